@@ -1,0 +1,78 @@
+//! The command line.
+
+mod audit;
+mod check;
+mod render;
+mod rules;
+mod serve;
+mod test;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::load::Sources;
+use crate::text;
+
+/// The exit code for a job that could not be done. clap uses it for a wrong command line too.
+const CANNOT_RUN: u8 = 2;
+
+/// Defaults, validates and guards Kubernetes custom resources, in the cluster and in CI.
+#[derive(Parser)]
+#[command(name = "crdgate", version)]
+#[command(after_help = "Exit codes: 0 fine, 1 a denial or a failed test, 2 could not do the job.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the admission webhook
+    Serve(Box<serve::Args>),
+    /// Give the cluster's verdict on manifest files
+    Check(check::Args),
+    /// Print manifests with their defaults
+    Render(render::Args),
+    /// Run policy test cases
+    Test(test::Args),
+    /// List the loaded rules, or explain one
+    Rules(rules::Args),
+    /// Judge what is already in the cluster
+    Audit(audit::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    let Cli { command, sources } = Cli::parse();
+    let outcome = match command {
+        Command::Serve(args) => serve::run(*args, &sources),
+        Command::Check(args) => check::run(args, &sources),
+        Command::Render(args) => render::run(args, &sources),
+        Command::Test(args) => test::run(args, &sources),
+        Command::Rules(args) => rules::run(args, &sources),
+        Command::Audit(args) => audit::run(args, &sources),
+        Command::Completions { shell } => completions(shell),
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader such as `head` has gone away on purpose, and needs no message.
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            let message = format!("{error:#}");
+            let lines: Vec<_> = message.lines().map(text::printable).collect();
+            let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+        }
+        ExitCode::from(CANNOT_RUN)
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "crdgate", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,12 @@
+//! `crdgate serve`
+
+use std::process::ExitCode;
+
+use crate::load::Sources;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args, _sources: &Sources) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("serve is not built yet")
+}

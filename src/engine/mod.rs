@@ -1,0 +1,5 @@
+//! The engine.
+
+mod review;
+
+pub use review::{FieldValidation, Operation, Review};

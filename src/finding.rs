@@ -1,0 +1,276 @@
+//! What every layer reports, and the bounded list that collects it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::json::Value;
+use crate::path::FieldPath;
+use crate::text;
+
+/// How many denials, and how many warnings, one verdict spells out. The rest are counted.
+pub const FINDING_LIMIT: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Deny,
+    Warn,
+}
+
+impl Action {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Action::Deny => "deny",
+            Action::Warn => "warn",
+        }
+    }
+}
+
+/// The API server's cause types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Reason {
+    Invalid,
+    TypeInvalid,
+    Required,
+    NotSupported,
+    Forbidden,
+    Duplicate,
+    TooLong,
+    TooMany,
+}
+
+impl Reason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Reason::Invalid => "FieldValueInvalid",
+            Reason::TypeInvalid => "FieldValueTypeInvalid",
+            Reason::Required => "FieldValueRequired",
+            Reason::NotSupported => "FieldValueNotSupported",
+            Reason::Forbidden => "FieldValueForbidden",
+            Reason::Duplicate => "FieldValueDuplicate",
+            Reason::TooLong => "FieldValueTooLong",
+            Reason::TooMany => "FieldValueTooMany",
+        }
+    }
+
+    /// Whether the API server skips CEL after an error of this type.
+    pub fn blocks_cel(self) -> bool {
+        !matches!(self, Reason::Invalid | Reason::Forbidden | Reason::Duplicate)
+    }
+}
+
+/// Who found something.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum RuleId {
+    Schema,
+    /// `policy/rule`.
+    Policy(Arc<str>),
+}
+
+impl RuleId {
+    pub fn as_str(&self) -> &str {
+        match self {
+            RuleId::Schema => "schema",
+            RuleId::Policy(id) => id,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub rule: RuleId,
+    pub action: Action,
+    pub field: FieldPath,
+    pub reason: Reason,
+    /// One printable line of bounded length, without the field or the rule id.
+    pub message: String,
+}
+
+impl Finding {
+    const MESSAGE_LIMIT: usize = 5 * 1024;
+    const FIELD_LIMIT: usize = 512;
+
+    pub fn new(rule: RuleId, action: Action, field: FieldPath, reason: Reason, message: &str) -> Finding {
+        let message = text::printable(&text::clip(message, Self::MESSAGE_LIMIT)).into_owned();
+        Finding { rule, action, field, reason, message }
+    }
+
+    /// The field as one printable line of bounded length. It is empty for the whole object.
+    pub fn field_text(&self) -> String {
+        text::printable(&text::clip(&self.field.to_string(), Self::FIELD_LIMIT)).into_owned()
+    }
+
+    /// ` [policy/rule]`, or nothing for a schema finding.
+    pub fn tag(&self) -> String {
+        match &self.rule {
+            RuleId::Schema => String::new(),
+            RuleId::Policy(id) => format!(" [{id}]"),
+        }
+    }
+
+    /// The message, and after it the id of the policy rule that gave it.
+    pub fn tagged_message(&self) -> Cow<'_, str> {
+        match &self.rule {
+            RuleId::Schema => self.message.as_str().into(),
+            RuleId::Policy(_) => format!("{}{}", self.message, self.tag()).into(),
+        }
+    }
+}
+
+/// `field: message [policy/rule]`
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.field.is_root() {
+            write!(f, "{}: ", self.field_text())?;
+        }
+        f.write_str(&self.tagged_message())
+    }
+}
+
+/// The findings of one review. Past [`FINDING_LIMIT`] they are counted, and never put into words.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    kept: Vec<Finding>,
+    tally: Tally,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    denials: usize,
+    warnings: usize,
+    blockers: usize,
+}
+
+/// A point that [`Findings`] can be taken back to.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark(usize, Tally);
+
+impl Findings {
+    pub fn push(&mut self, finding: Finding) {
+        self.push_with(finding.action, || finding);
+    }
+
+    /// Counts a finding, and builds it only if there is room.
+    pub fn push_with(&mut self, action: Action, finding: impl FnOnce() -> Finding) {
+        let count = match action {
+            Action::Deny => &mut self.tally.denials,
+            Action::Warn => &mut self.tally.warnings,
+        };
+        *count += 1;
+        if *count <= FINDING_LIMIT {
+            self.kept.push(finding());
+        }
+    }
+
+    /// Adds a denial by the schema layer. `describe` gives its field and message.
+    pub fn deny(&mut self, reason: Reason, describe: impl FnOnce() -> (FieldPath, String)) {
+        self.tally.blockers += usize::from(reason.blocks_cel());
+        self.push_with(Action::Deny, || {
+            let (field, message) = describe();
+            Finding::new(RuleId::Schema, Action::Deny, field, reason, &message)
+        });
+    }
+
+    /// Adds the API server's `Invalid value: 5: detail`.
+    pub fn invalid(&mut self, field: impl FnOnce() -> FieldPath, value: &Value, detail: impl fmt::Display) {
+        self.deny(Reason::Invalid, || (field(), format!("Invalid value: {}: {detail}", text::show(value))));
+    }
+
+    pub fn append(&mut self, other: Findings) {
+        let omitted = [other.omitted(Action::Deny), other.omitted(Action::Warn)];
+        other.kept.into_iter().for_each(|finding| self.push(finding));
+        self.tally.denials += omitted[0];
+        self.tally.warnings += omitted[1];
+        self.tally.blockers += other.tally.blockers;
+    }
+
+    /// The findings that were spelled out, in the order in which they were found.
+    pub fn iter(&self) -> std::slice::Iter<'_, Finding> {
+        self.kept.iter()
+    }
+
+    pub fn with_action(&self, action: Action) -> impl Iterator<Item = &Finding> {
+        self.iter().filter(move |finding| finding.action == action)
+    }
+
+    /// How many there are, spelled out or not.
+    pub fn count(&self, action: Action) -> usize {
+        match action {
+            Action::Deny => self.tally.denials,
+            Action::Warn => self.tally.warnings,
+        }
+    }
+
+    /// How many were only counted.
+    pub fn omitted(&self, action: Action) -> usize {
+        self.count(action).saturating_sub(FINDING_LIMIT)
+    }
+
+    pub fn denies(&self) -> bool {
+        self.tally.denials > 0
+    }
+
+    /// Whether the schema found the kind of error after which the API server skips CEL.
+    pub fn blocks_cel(&self) -> bool {
+        self.tally.blockers > 0
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.kept.len(), self.tally)
+    }
+
+    pub fn denies_since(&self, mark: Mark) -> bool {
+        self.tally.denials > mark.1.denials
+    }
+
+    pub fn rewind(&mut self, mark: Mark) {
+        self.kept.truncate(mark.0);
+        self.tally = mark.1;
+    }
+}
+
+/// Something wrong in a CRD or a Policy, found while loading it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mistake {
+    /// The place in the document.
+    pub path: FieldPath,
+    pub message: String,
+}
+
+impl Mistake {
+    pub fn new(path: FieldPath, message: impl AsRef<str>) -> Mistake {
+        Mistake { path, message: text::printable(message.as_ref()).into_owned() }
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.path.is_root() {
+            write!(f, "{}: ", text::printable(&self.path.to_string()))?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn findings_past_the_limit_are_counted_and_still_block() {
+        let mut findings = Findings::default();
+        for _ in 0..FINDING_LIMIT {
+            findings.invalid(FieldPath::default, &Value::Null, "no");
+        }
+        let mark = findings.mark();
+        findings.deny(Reason::Required, || panic!("there is no room for this one"));
+        assert_eq!((findings.iter().len(), findings.omitted(Action::Deny)), (FINDING_LIMIT, 1));
+        assert!(findings.blocks_cel());
+        findings.rewind(mark);
+        assert!(!findings.blocks_cel());
+        assert_eq!(findings.omitted(Action::Deny), 0);
+    }
+}

@@ -1,0 +1,110 @@
+//! Where in an object something is.
+
+use std::fmt::{self, Write};
+
+use crate::json::Text;
+
+/// One step down from a value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Step<S = Text> {
+    /// Shown as `.name`.
+    Field(S),
+    /// Shown as `[name]`.
+    Key(S),
+    Index(usize),
+}
+
+/// A place in an object, shown as the API server shows it: `spec.subnets[0].labels[team]`. The root is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FieldPath(pub Vec<Step>);
+
+impl FieldPath {
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn field(mut self, name: &str) -> FieldPath {
+        self.0.push(Step::Field(name.into()));
+        self
+    }
+
+    pub fn index(mut self, index: usize) -> FieldPath {
+        self.0.push(Step::Index(index));
+        self
+    }
+
+    /// The path as an RFC 6901 pointer.
+    pub fn pointer(&self) -> String {
+        let mut pointer = String::new();
+        for step in &self.0 {
+            let _ = match step {
+                Step::Field(name) | Step::Key(name) => {
+                    write!(pointer, "/{}", name.replace('~', "~0").replace('/', "~1"))
+                }
+                Step::Index(index) => write!(pointer, "/{index}"),
+            };
+        }
+        pointer
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
+            Step::Field(name) if position == 0 => f.write_str(name),
+            Step::Field(name) => write!(f, ".{name}"),
+            Step::Key(name) => write!(f, "[{name}]"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}
+
+/// The path of a walk, linked through the call stack, so that it costs nothing until something is found.
+#[derive(Clone, Copy, Debug)]
+pub struct Trail<'a>(Option<(&'a Trail<'a>, Step<&'a Text>)>);
+
+impl Copy for Step<&Text> {}
+
+impl<'a> Trail<'a> {
+    pub const ROOT: Trail<'static> = Trail(None);
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn field(&'a self, name: &'a Text) -> Trail<'a> {
+        Trail(Some((self, Step::Field(name))))
+    }
+
+    pub fn key(&'a self, name: &'a Text) -> Trail<'a> {
+        Trail(Some((self, Step::Key(name))))
+    }
+
+    pub fn index(&'a self, index: usize) -> Trail<'a> {
+        Trail(Some((self, Step::Index(index))))
+    }
+
+    pub fn path(&self) -> FieldPath {
+        let Some((parent, step)) = self.0 else { return FieldPath::default() };
+        let mut path = parent.path();
+        path.0.push(match step {
+            Step::Field(name) => Step::Field(name.clone()),
+            Step::Key(name) => Step::Key(name.clone()),
+            Step::Index(index) => Step::Index(index),
+        });
+        path
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trail_is_shown_as_the_api_server_shows_it_and_escaped_as_a_pointer() {
+        let (spec, key) = (Text::from("spec"), Text::from("a/b~c"));
+        let path = Trail::ROOT.field(&spec).index(2).key(&key).path().field("x");
+        assert_eq!(path.to_string(), "spec[2][a/b~c].x");
+        assert_eq!(path.pointer(), "/spec/2/a~1b~0c/x");
+    }
+}

@@ -1,0 +1,5 @@
+//! The schema layer.
+
+mod gvk;
+
+pub use gvk::Gvk;

@@ -1,0 +1,136 @@
+//! Puts users' text into messages: quoted, cut short, and free of control codes.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use crate::json::Value;
+
+/// An echoed value is cut after this many characters: enough for any name that Kubernetes allows.
+const ECHO_LIMIT: usize = 256;
+
+/// At most `limit` characters, the last of which is `…` if any were cut.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    let mut starts = text.char_indices().map(|(start, _)| start).skip(limit.saturating_sub(1));
+    match (starts.next(), starts.next()) {
+        (Some(cut), Some(_)) => format!("{}…", &text[..cut]).into(),
+        _ => text.into(),
+    }
+}
+
+/// Whether a character can move the cursor, break a line or reorder what a terminal shows.
+fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// The text on one line, with what is unprintable written as Go escapes it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_unprintable) {
+        return text.into();
+    }
+    let mut line = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        let _ = match c {
+            '\n' => line.write_str("\\n"),
+            '\r' => line.write_str("\\r"),
+            '\t' => line.write_str("\\t"),
+            c if c.is_ascii_control() => write!(line, "\\x{:02x}", c as u32),
+            c if is_unprintable(c) => write!(line, "\\u{:04x}", c as u32),
+            c => line.write_char(c),
+        };
+    }
+    line.into()
+}
+
+/// The text in double quotes, as Go's `%q` writes it, and cut if long.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", printable(&clip(text, ECHO_LIMIT).replace('\\', "\\\\").replace('"', "\\\"")))
+}
+
+/// A float as Go's `%v` writes it.
+pub fn go_float(number: f64) -> String {
+    if number == 0.0 || (1e-4..1e21).contains(&number.abs()) {
+        return number.to_string();
+    }
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
+        Some((digits, power)) => format!("{digits}e{power:+03}"),
+        None => scientific,
+    }
+}
+
+/// A value as the API server echoes it, and cut if long.
+pub fn show(value: &Value) -> String {
+    match value {
+        Value::String(text) => quote(text),
+        Value::Float(number) => go_float(*number),
+        _ => {
+            // The writer refuses what does not fit, so a huge value costs no more than a small one.
+            let mut start = [0; 4 * (ECHO_LIMIT + 1)];
+            let mut writer = std::io::Cursor::new(&mut start[..]);
+            let _ = serde_json::to_writer(&mut writer, value);
+            let end = writer.position() as usize;
+            printable(&clip(&String::from_utf8_lossy(&start[..end]), ECHO_LIMIT)).into_owned()
+        }
+    }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let allowed = (word.len() / 3).clamp(1, 3);
+    let word = clip(word, ECHO_LIMIT).to_lowercase();
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= allowed)
+        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// `; did you mean "x"?`, or nothing.
+pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    closest(word, candidates).map(|candidate| format!("; did you mean {}?", quote(candidate))).unwrap_or_default()
+}
+
+/// `1 item` or `2 items`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_counts_characters() {
+        assert_eq!(clip("ééé", 3), "ééé");
+        assert_eq!(clip("éééé", 3), "éé…");
+    }
+
+    #[test]
+    fn quoted_text_holds_no_control_codes() {
+        assert_eq!(quote("a\"\\\n\x1b[0m\u{9b}\u{202e}é"), r#""a\"\\\n\x1b[0m\u009b\u202eé""#);
+    }
+
+    #[test]
+    fn floats_are_written_as_go_writes_them() {
+        for (number, text) in [(0.5, "0.5"), (2.0, "2"), (1e21, "1e+21"), (0.00001, "1e-05"), (-1.5e300, "-1.5e+300")] {
+            assert_eq!(go_float(number), text);
+        }
+    }
+
+    #[test]
+    fn a_huge_value_is_cut() {
+        let shown = show(&Value::List(vec![Value::Int(1); 100_000]));
+        assert_eq!(shown.chars().count(), ECHO_LIMIT);
+        assert!(shown.starts_with("[1,1,") && shown.ends_with('…'));
+    }
+
+    #[test]
+    fn only_a_near_word_is_suggested() {
+        assert_eq!(closest("regionslug", ["region", "regionSlug"]), Some("regionSlug"));
+        assert_eq!(closest("slgu", ["slug", "url"]), Some("slug"));
+        assert_eq!(closest("colour", ["slug", "url"]), None);
+    }
+}
