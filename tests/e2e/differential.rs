@@ -1,0 +1,1 @@
+//! The engine and a real API server judge the same generated objects.

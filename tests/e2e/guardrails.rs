@@ -1,0 +1,1 @@
+//! The built-in guardrails, behind a real API server with the full CRDs.

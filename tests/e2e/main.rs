@@ -1,0 +1,7 @@
+//! Tests against a real etcd and kube-apiserver on loopback. `scripts/e2e.sh` runs them.
+
+mod differential;
+mod guardrails;
+mod harness;
+mod render;
+mod webhook;

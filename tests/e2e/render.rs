@@ -1,0 +1,1 @@
+//! `crdgate render` and kubectl read files alike.

@@ -1,0 +1,1 @@
+//! A standalone server defaults and validates writes to a real API server.
