@@ -1,0 +1,206 @@
+//! Builds a value from events, within the limits on size and depth.
+
+use std::ops::Range;
+
+use super::json::JsonEvents;
+use super::position::Place;
+use super::scalar::Scalar;
+use super::split::{Chunk, Syntax};
+use super::yaml::YamlEvents;
+use super::{Fault, SIZE_LIMIT};
+use crate::finding::FINDING_LIMIT;
+use crate::json::{MAX_DEPTH, Map, Text, Value};
+use crate::path::{FieldPath, Trail};
+
+#[derive(Clone)]
+pub struct Event {
+    pub token: Token,
+    /// Bytes of the file.
+    pub span: Range<usize>,
+}
+
+#[derive(Clone)]
+pub enum Token {
+    Scalar(Scalar),
+    ListStart,
+    MapStart,
+    End,
+}
+
+pub trait Events {
+    fn next(&mut self) -> Result<Event, Fault>;
+
+    /// Checks what follows the value.
+    fn finish(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub struct Built {
+    pub value: Value,
+    pub start: usize,
+    /// Where each of the top-level `items` begins.
+    pub item_starts: Vec<usize>,
+    pub duplicates: Vec<(FieldPath, Range<usize>)>,
+}
+
+pub fn value(text: &str, chunk: &Chunk) -> Result<Built, Fault> {
+    build(text, chunk, None)
+}
+
+/// Reads a document again for where its values are. Most have no finding, and never need that.
+pub fn places(text: &str, chunk: &Chunk) -> Place {
+    let mut root = Place::default();
+    // It was read once without a fault.
+    let _ = build(text, chunk, Some(&mut root));
+    root
+}
+
+fn build(text: &str, chunk: &Chunk, place: Option<&mut Place>) -> Result<Built, Fault> {
+    let range = chunk.range.clone();
+    if range.len() > SIZE_LIMIT && !text[range.clone()].contains("items") {
+        return Err(Fault::too_large(range.start));
+    }
+    match &chunk.syntax {
+        Syntax::Json => Builder::run(JsonEvents::new(text, range.clone()), range, place),
+        Syntax::Yaml => Builder::run(YamlEvents::new(text, range.clone()), range, place),
+        Syntax::BrokenJson { offset, message } => {
+            Builder::run(YamlEvents::new(text, range.clone()), range, place).map_err(|_| Fault::new(*offset, message))
+        }
+    }
+}
+
+struct Builder<E> {
+    events: E,
+    built: Built,
+    /// Where the document begins, or the item of a List. The limits count from here.
+    object_start: usize,
+    object_duplicates: usize,
+}
+
+/// Where the builder is in the value.
+#[derive(Clone, Copy)]
+struct At<'a> {
+    trail: &'a Trail<'a>,
+    depth: usize,
+    is_items: bool,
+}
+
+impl<E: Events> Builder<E> {
+    fn run(events: E, range: Range<usize>, place: Option<&mut Place>) -> Result<Built, Fault> {
+        let mut builder = Builder { events, built: Built::default(), object_start: range.start, object_duplicates: 0 };
+        let first = builder.next()?;
+        let start = first.span.start;
+        let value = builder.node(first, At { trail: &Trail::ROOT, depth: 0, is_items: false }, place)?;
+        builder.check_size(range.end)?;
+        builder.events.finish()?;
+        Ok(Built { value, start, ..builder.built })
+    }
+
+    fn check_size(&self, end: usize) -> Result<(), Fault> {
+        if end.saturating_sub(self.object_start) > SIZE_LIMIT {
+            Err(Fault::too_large(self.object_start))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn next(&mut self) -> Result<Event, Fault> {
+        let event = self.events.next()?;
+        self.check_size(event.span.end)?;
+        Ok(event)
+    }
+
+    /// The first event of the next item or entry, if there is one.
+    fn next_inside(&mut self) -> Result<Option<Event>, Fault> {
+        Ok(Some(self.next()?).filter(|event| !matches!(event.token, Token::End)))
+    }
+
+    fn node(&mut self, first: Event, at: At, mut place: Option<&mut Place>) -> Result<Value, Fault> {
+        let Event { token, span } = first;
+        if let Some(place) = &mut place {
+            place.begin(span.clone(), matches!(token, Token::Scalar(_)));
+        }
+        match token {
+            Token::Scalar(scalar) => scalar.into_value().map_err(|why| Fault::new(span.start, why)),
+            _ if at.depth >= MAX_DEPTH => Err(Fault::too_deep(span.start)),
+            Token::ListStart => self.list(at, place),
+            Token::MapStart => self.map(at, place),
+            Token::End => Err(Fault::new(span.start, "a value is missing")),
+        }
+    }
+
+    fn list(&mut self, at: At, mut place: Option<&mut Place>) -> Result<Value, Fault> {
+        let mut items = Vec::new();
+        if at.is_items {
+            self.built.item_starts.clear();
+        }
+        while let Some(first) = self.next_inside()? {
+            if at.is_items {
+                self.built.item_starts.push(first.span.start);
+                self.object_start = self.object_start.max(first.span.start);
+                self.object_duplicates = 0;
+            }
+            let inside = At { trail: &at.trail.index(items.len()), depth: at.depth + 1, is_items: false };
+            let place = place.as_deref_mut().map(|place| place.child(Text::default(), 0..0));
+            items.push(self.node(first, inside, place)?);
+        }
+        Ok(Value::List(items))
+    }
+
+    fn map(&mut self, at: At, mut place: Option<&mut Place>) -> Result<Value, Fault> {
+        let mut map = Map::default();
+        // Keys that only a merge has set: writing one is no duplicate.
+        let mut merged = foldhash::HashSet::default();
+        while let Some(Event { token, span }) = self.next_inside()? {
+            let key = match token {
+                Token::Scalar(Scalar::Merge) => {
+                    // With kubectl, a merge also replaces the keys above it.
+                    for (key, value) in self.merge(at, span.start, place.as_deref_mut())? {
+                        if map.insert(key.clone(), value).is_none() {
+                            merged.insert(key);
+                        }
+                    }
+                    continue;
+                }
+                Token::Scalar(scalar) => scalar.into_key().map_err(|why| Fault::new(span.start, why))?,
+                _ => return Err(Fault::new(span.start, "a key cannot be a list or a map")),
+            };
+            let trail = &at.trail.field(&key);
+            if map.contains_key(&key) && !merged.remove(&key) && self.object_duplicates < FINDING_LIMIT {
+                self.object_duplicates += 1;
+                self.built.duplicates.push((trail.path(), span.clone()));
+            }
+            let inside = At { trail, depth: at.depth + 1, is_items: at.depth == 0 && key == "items" };
+            let first = self.next()?;
+            let value = self.node(first, inside, place.as_deref_mut().map(|place| place.child(key.clone(), span)))?;
+            map.insert(key, value);
+        }
+        Ok(Value::Map(map))
+    }
+
+    /// The entries that a `<<` brings. Of several maps, the first that has a key gives its value.
+    fn merge(&mut self, at: At, offset: usize, place: Option<&mut Place>) -> Result<Map, Fault> {
+        let mut places = Place::default();
+        let first = self.next()?;
+        let inside = At { depth: at.depth + 1, is_items: false, ..at };
+        let (maps, places) = match self.node(first, inside, place.is_some().then_some(&mut places))? {
+            Value::List(maps) => (maps, places.into_children().collect()),
+            map => (vec![map], vec![places]),
+        };
+        if let Some(place) = place {
+            places.into_iter().rev().for_each(|merged| place.merge(merged));
+        }
+        let mut entries = Map::default();
+        for map in maps {
+            let Value::Map(map) = map else { return Err(Fault::new(offset, "<< takes a map or a list of maps")) };
+            for (key, value) in map {
+                if !entries.contains_key(&key) {
+                    entries.insert(key, value);
+                }
+            }
+        }
+        Ok(entries)
+    }
+}

@@ -1,0 +1,191 @@
+//! Where in a file a value was written. Nothing is worked out until someone asks.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::build;
+use super::split::Chunk;
+use crate::json::Text;
+use crate::path::{FieldPath, Step};
+use crate::text;
+
+/// An excerpt keeps about this many bytes of each of its parts, as a JSON file may be one long line.
+const EXCERPT_LIMIT: usize = 120;
+
+/// A line and a column, from 1. Columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+    pub excerpt: Excerpt,
+}
+
+/// A source line, made printable, and the bytes of it to underline.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Excerpt {
+    pub text: String,
+    pub marked: Range<usize>,
+}
+
+/// The text of a file.
+pub struct Source {
+    text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    pub fn new(text: String) -> Source {
+        Source { text, line_starts: OnceLock::new() }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The number of the line that holds a byte, and where that line begins.
+    fn line(&self, offset: usize) -> (usize, usize) {
+        let starts = self.line_starts.get_or_init(|| {
+            let bytes = self.text.as_bytes();
+            let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&end| !bytes[end..].starts_with(b"\r\n"));
+            std::iter::once(0).chain(ends.map(|end| end + 1)).collect()
+        });
+        let line = starts.partition_point(|&start| start <= offset);
+        (line, starts[line - 1])
+    }
+
+    pub fn position(&self, span: Range<usize>) -> Position {
+        let text = self.text.as_str();
+        // A fault at the very end belongs to the last line that holds something.
+        let start = text.floor_char_boundary(span.start.min(text.trim_end().len()));
+        let (line, line_start) = self.line(start);
+        let reach = text.floor_char_boundary(start + 2 * EXCERPT_LIMIT);
+        let line_end = text[start..reach].find(['\r', '\n']).map(|end| start + end);
+        let (from, to) =
+            (text.ceil_char_boundary(start.saturating_sub(EXCERPT_LIMIT)).max(line_start), line_end.unwrap_or(reach));
+        let end = text.floor_char_boundary(span.end.clamp(start, to));
+        let mut shown = String::from(if from > line_start { "…" } else { "" });
+        shown.push_str(&text::printable(&text[from..start]));
+        let marked = text::printable(&text[start..end]);
+        let range = shown.len()..shown.len() + marked.len();
+        shown.extend([&*marked, &text::printable(&text[end..to])]);
+        if line_end.is_none() && reach < text.len() {
+            shown.push('…');
+        }
+        Position {
+            line,
+            column: text[line_start..start].chars().count() + 1,
+            excerpt: Excerpt { text: shown, marked: range },
+        }
+    }
+}
+
+/// Where a value and all that it holds were written.
+#[derive(Default)]
+pub struct Place {
+    /// Empty for a list's item and for the root.
+    key: Range<usize>,
+    /// The scalar, or only the start of a list or map.
+    value: Range<usize>,
+    is_scalar: bool,
+    /// In the order in which they were set, so the last of a name counts.
+    children: Vec<(Text, Place)>,
+}
+
+impl Place {
+    pub fn begin(&mut self, value: Range<usize>, is_scalar: bool) {
+        (self.value, self.is_scalar) = (value, is_scalar);
+    }
+
+    pub fn child(&mut self, name: Text, key: Range<usize>) -> &mut Place {
+        &mut self.children.push_mut((name, Place { key, ..Place::default() })).1
+    }
+
+    pub fn merge(&mut self, other: Place) {
+        self.children.extend(other.children);
+    }
+
+    pub fn into_children(self) -> impl Iterator<Item = Place> {
+        self.children.into_iter().map(|(_, place)| place)
+    }
+
+    fn get(&self, step: &Step) -> Option<&Place> {
+        let child = match step {
+            Step::Field(name) | Step::Key(name) => self.children.iter().rfind(|(held, _)| held == name),
+            Step::Index(index) => self.children.get(*index),
+        };
+        child.map(|(_, place)| place)
+    }
+
+    /// The key, or for what has none, its first key or else itself.
+    fn head(&self) -> Range<usize> {
+        let first_key = self.children.first().map(|(_, first)| &first.key).filter(|key| key.start >= self.value.start);
+        [Some(&self.key), first_key].into_iter().flatten().find(|key| !key.is_empty()).unwrap_or(&self.value).clone()
+    }
+}
+
+/// What the objects of one document share.
+struct Layout {
+    source: Arc<Source>,
+    chunk: Chunk,
+    item_starts: Vec<usize>,
+    root: OnceLock<Place>,
+}
+
+/// Finds the fields of one object in its file.
+#[derive(Clone)]
+pub struct Positions {
+    layout: Arc<Layout>,
+    /// The way from the document to the object, if that is an item of a List.
+    prefix: FieldPath,
+    start: usize,
+}
+
+impl Positions {
+    pub(super) fn new(source: Arc<Source>, chunk: Chunk, start: usize, item_starts: Vec<usize>) -> Positions {
+        let layout = Arc::new(Layout { source, chunk, item_starts, root: OnceLock::new() });
+        Positions { layout, prefix: FieldPath::default(), start }
+    }
+
+    pub(super) fn item(&self, index: usize) -> Positions {
+        let start = self.layout.item_starts.get(index).filter(|_| self.prefix.is_root()).unwrap_or(&self.start);
+        Positions {
+            layout: Arc::clone(&self.layout),
+            prefix: self.prefix.clone().field("items").index(index),
+            start: *start,
+        }
+    }
+
+    /// The line on which the object begins.
+    pub fn line(&self) -> usize {
+        self.layout.source.line(self.start).0
+    }
+
+    /// Where a field's value is, or its key if the value is no scalar. For a missing field, the nearest that exists.
+    pub fn locate(&self, path: &FieldPath) -> Position {
+        let (place, is_exact) = self.nearest(path);
+        let shows_value = is_exact && place.is_scalar && !place.value.is_empty();
+        self.layout.source.position(if shows_value { place.value.clone() } else { place.head() })
+    }
+
+    /// Where a field's key is, for a finding about the name.
+    pub fn locate_key(&self, path: &FieldPath) -> Position {
+        self.layout.source.position(self.nearest(path).0.head())
+    }
+
+    fn nearest(&self, path: &FieldPath) -> (&Place, bool) {
+        let Layout { source, chunk, root, .. } = &*self.layout;
+        let mut place = root.get_or_init(|| build::places(source.text(), chunk));
+        for step in self.prefix.0.iter().chain(&path.0) {
+            let Some(child) = place.get(step) else { return (place, false) };
+            place = child;
+        }
+        (place, true)
+    }
+}
+
+impl fmt::Debug for Positions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}", self.line())
+    }
+}

@@ -1,0 +1,1 @@
+//! Reading and writing, from bytes to values and back.

@@ -1,0 +1,122 @@
+//! Writes YAML that kubectl reads back to the same values.
+
+use std::fmt::Write;
+
+use super::scalar::Scalar;
+use crate::json::Value;
+use crate::text;
+
+/// YAML lets a key stand before its colon for 1,024 characters.
+const SIMPLE_KEY_LIMIT: usize = 1000;
+
+/// One document in kubectl's layout, with its keys in order and without a `---`.
+pub fn to_yaml(value: &Value) -> String {
+    let mut out = String::new();
+    write_node(&mut out, value, 0);
+    out
+}
+
+/// Goes on from the end of `out`, and ends the line. Further lines begin at `indent`.
+fn write_node(out: &mut String, value: &Value, indent: usize) {
+    match value {
+        Value::List(items) if !items.is_empty() => {
+            for (index, item) in items.iter().enumerate() {
+                pad(out, if index == 0 { 0 } else { indent });
+                out.push_str("- ");
+                write_node(out, item, indent + 2);
+            }
+        }
+        Value::Map(map) if !map.is_empty() => {
+            for (index, (key, value)) in map.iter().enumerate() {
+                pad(out, if index == 0 { 0 } else { indent });
+                write_entry(out, key, value, indent);
+            }
+        }
+        Value::String(text) if indent > 0 && fits_block(text) => write_block(out, text, indent),
+        _ => {
+            match value {
+                Value::String(text) => write_string(out, text),
+                Value::Float(number) => write_float(out, *number),
+                _ => out.push_str(&value.to_string()),
+            }
+            out.push('\n');
+        }
+    }
+}
+
+fn write_entry(out: &mut String, key: &str, value: &Value, indent: usize) {
+    let start = out.len();
+    write_string(out, key);
+    if out.len() - start > SIMPLE_KEY_LIMIT {
+        out.insert_str(start, "? ");
+        out.push('\n');
+        pad(out, indent);
+    }
+    out.push(':');
+    let inner = if matches!(value, Value::List(_)) { indent } else { indent + 2 };
+    if value.items().is_empty() && value.entries().next().is_none() {
+        out.push(' ');
+    } else {
+        out.push('\n');
+        pad(out, inner);
+    }
+    write_node(out, value, inner);
+}
+
+fn pad(out: &mut String, width: usize) {
+    out.extend(std::iter::repeat_n(' ', width));
+}
+
+/// Other YAML 1.1 readers take an exponent only with a sign and after a point.
+fn write_float(out: &mut String, number: f64) {
+    let written = text::go_float(number);
+    out.push_str(&if written.contains('.') { written } else { written.replace('e', ".0e") });
+}
+
+fn write_string(out: &mut String, text: &str) {
+    if is_safe_plain(text) {
+        return out.push_str(text);
+    }
+    out.push('"');
+    for c in text.chars() {
+        let _ = match c {
+            '"' | '\\' => write!(out, "\\{c}"),
+            c => out.write_str(&text::printable(c.encode_utf8(&mut [0; 4]))),
+        };
+    }
+    out.push('"');
+}
+
+fn is_printable(text: &str) -> bool {
+    text::printable(text) == text
+}
+
+fn is_safe_plain(text: &str) -> bool {
+    // To other YAML readers these may be dates, times or numbers, so they get quotes as well.
+    let looks_numeric = text.starts_with(|c: char| c.is_ascii_digit())
+        && (text.chars().all(|c| c.is_ascii_hexdigit() || "-+:._ xoTtZ".contains(c)) && text.matches('.').count() < 2);
+    text.starts_with(|c: char| c.is_alphanumeric() || matches!(c, '/' | '_' | '$' | '(' | '^'))
+        && !looks_numeric
+        && !text.ends_with([' ', ':'])
+        && !text.contains(": ")
+        && !text.contains(" #")
+        && is_printable(text)
+        && matches!(Scalar::plain(text), Scalar::Text(_))
+}
+
+/// Whether `|` can hold the text with no indicator but `-`, and with no blank at a line's end for an editor to trim.
+fn fits_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.starts_with([' ', '\t', '\n'])
+        && !text.ends_with("\n\n")
+        && text.split('\n').all(|line| !line.ends_with([' ', '\t']) && line.split('\t').all(is_printable))
+}
+
+fn write_block(out: &mut String, text: &str, indent: usize) {
+    out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+    for line in text.lines() {
+        pad(out, if line.is_empty() { 0 } else { indent });
+        out.push_str(line);
+        out.push('\n');
+    }
+}

@@ -1,0 +1,172 @@
+//! The events of one YAML document, with each alias replaced by what it stands for.
+
+use std::ops::Range;
+
+use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarKind, ScanError, StrInput};
+
+use super::build::{Event, Events, Token};
+use super::scalar::Scalar;
+use super::{Fault, SIZE_LIMIT};
+
+pub struct YamlEvents<'t> {
+    parser: Parser<'t, StrInput<'t>>,
+    /// Where the document begins in its file.
+    base: usize,
+    depth: usize,
+    /// Everything that was read under an anchor.
+    tape: Vec<Recorded>,
+    /// The anchors that have begun and not ended.
+    open: Vec<OpenAnchor>,
+    anchors: foldhash::HashMap<usize, Range<usize>>,
+    /// What is left to play of the tape, the innermost alias last.
+    playing: Vec<Range<usize>>,
+    last_alias: usize,
+    growth: Growth,
+}
+
+#[derive(Clone)]
+enum Recorded {
+    Event(Event),
+    Alias(Range<usize>),
+}
+
+struct OpenAnchor {
+    id: usize,
+    depth: usize,
+    start: usize,
+}
+
+/// How much aliases have added to the document.
+#[derive(Default)]
+struct Growth {
+    nodes: usize,
+    aliased_nodes: usize,
+    aliased_bytes: usize,
+}
+
+impl Growth {
+    /// kubectl lets aliases make up 99% of a small document, and less of a larger one, down to 10%.
+    fn is_excessive(&self) -> bool {
+        let largeness = ((self.nodes as f64 - 4e5) / 36e5).clamp(0.0, 1.0);
+        let allowed = self.nodes as f64 * (0.99 - 0.89 * largeness);
+        (self.nodes > 1000 && self.aliased_nodes as f64 > allowed) || self.aliased_bytes > SIZE_LIMIT
+    }
+}
+
+impl<'t> YamlEvents<'t> {
+    pub fn new(text: &'t str, range: Range<usize>) -> YamlEvents<'t> {
+        let options = granit_parser::options! { emit_comments: false, block_scalar_indent_at_least_one: true };
+        YamlEvents {
+            base: range.start,
+            parser: Parser::new_from_str_with_options(&text[range], options),
+            depth: 0,
+            tape: Vec::new(),
+            open: Vec::new(),
+            anchors: foldhash::HashMap::default(),
+            playing: Vec::new(),
+            last_alias: 0,
+            growth: Growth::default(),
+        }
+    }
+
+    fn parse(&mut self) -> Result<Option<(Parsed<'t>, Range<usize>)>, Fault> {
+        while let Some((event, span)) = self.parser.next().transpose().map_err(|error| self.fault(&error))? {
+            if event.is_node() || matches!(event, Parsed::SequenceEnd { .. } | Parsed::MappingEnd { .. }) {
+                let span = span.byte_range().unwrap_or_default();
+                return Ok(Some((event, self.base + span.start..self.base + span.end)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn fault(&self, error: &ScanError) -> Fault {
+        let offset = self.base + error.marker().byte_offset().unwrap_or_default();
+        match error.kind() {
+            ErrorKind::RecursionLimitExceeded => Fault::too_deep(offset),
+            _ => Fault::new(offset, format!("invalid YAML: {}", error.info())),
+        }
+    }
+
+    /// The next thing in the text, which goes on the tape if an anchor is open.
+    fn read(&mut self) -> Result<Recorded, Fault> {
+        let Some((parsed, span)) = self.parse()? else {
+            return Ok(Recorded::Event(Event { token: Token::Scalar(Scalar::Null), span: self.base..self.base }));
+        };
+        if let Some(id) = parsed.anchor_id() {
+            self.open.push(OpenAnchor { id, depth: self.depth, start: self.tape.len() });
+        }
+        let recorded = match parsed.alias_id() {
+            Some(id) => {
+                self.last_alias = span.start;
+                let range = self.anchors.get(&id).ok_or_else(|| Fault::new(span.start, "the anchor holds itself"))?;
+                Recorded::Alias(range.clone())
+            }
+            None => Recorded::Event(Event { token: token(parsed).map_err(|why| Fault::new(span.start, why))?, span }),
+        };
+        match &recorded {
+            Recorded::Event(Event { token: Token::MapStart | Token::ListStart, .. }) => self.depth += 1,
+            Recorded::Event(Event { token: Token::End, .. }) => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        if !self.open.is_empty() {
+            self.tape.push(recorded.clone());
+        }
+        if let Some(anchor) = self.open.pop_if(|anchor| anchor.depth == self.depth) {
+            self.anchors.insert(anchor.id, anchor.start..self.tape.len());
+        }
+        Ok(recorded)
+    }
+
+    fn play(&mut self) -> Result<Option<Recorded>, Fault> {
+        while self.playing.pop_if(|rest| rest.start == rest.end).is_some() {}
+        let Some(recorded) = self.playing.last_mut().and_then(|rest| self.tape.get(rest.next()?)) else {
+            return Ok(None);
+        };
+        match recorded {
+            Recorded::Event(Event { token: Token::End, .. }) => return Ok(Some(recorded.clone())),
+            Recorded::Event(Event { token: Token::Scalar(_), span }) => self.growth.aliased_bytes += span.len(),
+            _ => {}
+        }
+        self.growth.aliased_nodes += 1;
+        if self.growth.is_excessive() {
+            return Err(Fault::new(self.last_alias, "aliases make the document too large"));
+        }
+        Ok(Some(recorded.clone()))
+    }
+}
+
+impl Events for YamlEvents<'_> {
+    fn next(&mut self) -> Result<Event, Fault> {
+        loop {
+            let recorded = match self.play()? {
+                Some(recorded) => recorded,
+                None => self.read()?,
+            };
+            self.growth.nodes += usize::from(!matches!(recorded, Recorded::Event(Event { token: Token::End, .. })));
+            match recorded {
+                Recorded::Event(event) => return Ok(event),
+                Recorded::Alias(range) => self.playing.push(range),
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<(), Fault> {
+        match self.parse()? {
+            Some((_, span)) => Err(Fault::new(span.start, "kubectl would drop this: put a line of \"---\" before it")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn token(parsed: Parsed) -> Result<Token, String> {
+    Ok(match parsed {
+        Parsed::Scalar { value, style, tag, .. } => Token::Scalar(match tag {
+            Some(tag) => Scalar::tagged(&tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default(), &value)?,
+            None if style.kind() == ScalarKind::Plain => Scalar::plain(&value),
+            None => Scalar::Text(value.as_ref().into()),
+        }),
+        Parsed::SequenceStart { .. } => Token::ListStart,
+        Parsed::MappingStart { .. } => Token::MapStart,
+        _ => Token::End,
+    })
+}
