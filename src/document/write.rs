@@ -1,6 +1,8 @@
-//! Writes YAML that kubectl reads back to the same values.
+//! Writes YAML and JSON that kubectl reads back to the same values.
 
+use std::borrow::Cow;
 use std::fmt::Write;
+use std::io;
 
 use super::scalar::Scalar;
 use crate::json::Value;
@@ -8,6 +10,26 @@ use crate::text;
 
 /// YAML lets a key stand before its colon for 1,024 characters.
 const SIMPLE_KEY_LIMIT: usize = 1000;
+
+/// Compact JSON that can send no control code to a terminal.
+pub fn write_json(out: &mut impl io::Write, value: &impl serde::Serialize) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, PrintableJson))?)
+}
+
+/// JSON itself asks for escapes only below U+0020.
+struct PrintableJson;
+
+impl serde_json::ser::Formatter for PrintableJson {
+    fn write_string_fragment<W: io::Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        if is_printable(fragment) {
+            return out.write_all(fragment.as_bytes());
+        }
+        fragment.chars().try_for_each(|c| match is_printable(c.encode_utf8(&mut [0; 4])) {
+            true => write!(out, "{c}"),
+            false => write!(out, "\\u{:04x}", c as u32),
+        })
+    }
+}
 
 /// One document in kubectl's layout, with its keys in order and without a `---`.
 pub fn to_yaml(value: &Value) -> String {
@@ -88,7 +110,7 @@ fn write_string(out: &mut String, text: &str) {
 }
 
 fn is_printable(text: &str) -> bool {
-    text::printable(text) == text
+    matches!(text::printable(text), Cow::Borrowed(_))
 }
 
 fn is_safe_plain(text: &str) -> bool {

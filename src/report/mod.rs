@@ -1,1 +1,140 @@
-//! The report module.
+//! Prints verdicts in each format, and turns them into an exit code.
+
+mod github;
+mod json;
+mod junit;
+mod outcome;
+mod sarif;
+mod text;
+
+use std::fmt;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+pub use outcome::{Outcome, Subject, Verdict};
+
+use crate::finding::Action;
+use crate::text::counted;
+
+/// How to report.
+#[derive(clap::Args, Clone, Copy, Debug)]
+#[group(id = "report")]
+pub struct Options {
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// The mildest finding that gives exit code 1
+    #[arg(long, value_enum, value_name = "ACTION", default_value_t = FailOn::Deny)]
+    fail_on: FailOn,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+    Junit,
+    Github,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+enum FailOn {
+    Deny,
+    Warn,
+}
+
+impl FailOn {
+    fn fails(self, outcome: &Outcome) -> bool {
+        outcome.verdict == Verdict::Denied || (self == FailOn::Warn && outcome.warnings > 0)
+    }
+}
+
+impl Options {
+    /// Prints the report to stdout, in the order given.
+    pub fn print(self, outcomes: &[Outcome]) -> io::Result<ExitCode> {
+        let summary = Summary::of(outcomes);
+        let mut out = BufWriter::new(io::stdout().lock());
+        let written = match self.format {
+            Format::Text => text::write(&mut out, outcomes, &summary, has_colour(&io::stdout())),
+            Format::Json => json::write(&mut out, outcomes, &summary),
+            Format::Sarif => sarif::write(&mut out, outcomes),
+            Format::Junit => junit::write(&mut out, outcomes, self.fail_on),
+            Format::Github => github::write(&mut out, outcomes),
+        };
+        allow_closed_pipe(written.and_then(|()| out.flush()))?;
+        if matches!(self.format, Format::Github) {
+            // A job's log would otherwise not show that anything was checked.
+            let _ = writeln!(io::stderr(), "{summary}");
+        }
+        Ok(ExitCode::from(match summary.error {
+            0 => u8::from(outcomes.iter().any(|outcome| self.fail_on.fails(outcome))),
+            _ => 2,
+        }))
+    }
+}
+
+/// Prints findings as text to stderr, for a command whose stdout holds something else.
+pub fn print_aside(outcomes: &[Outcome]) {
+    let _ = text::write_findings(&mut io::stderr().lock(), outcomes, has_colour(&io::stderr()));
+}
+
+/// Prints a warning about the run itself to stderr.
+pub fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "warning: {}", crate::text::printable(message));
+}
+
+/// A reader such as `head` leaves on purpose, and changes no verdict.
+pub fn allow_closed_pipe(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+fn has_colour(stream: &impl anstream::stream::RawStream) -> bool {
+    anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never
+}
+
+/// SARIF and GitHub have the same words for these.
+fn level(action: Action) -> &'static str {
+    match action {
+        Action::Deny => "error",
+        Action::Warn => "warning",
+    }
+}
+
+#[derive(Default, serde::Serialize)]
+struct Summary {
+    allowed: usize,
+    denied: usize,
+    skipped: usize,
+    error: usize,
+    #[serde(skip)]
+    warnings: usize,
+}
+
+impl Summary {
+    fn of(outcomes: &[Outcome]) -> Summary {
+        let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
+        Summary {
+            allowed: count(Verdict::Allowed),
+            denied: count(Verdict::Denied),
+            skipped: count(Verdict::Skipped),
+            error: count(Verdict::Error),
+            warnings: outcomes.iter().map(|outcome| outcome.warnings).sum(),
+        }
+    }
+}
+
+/// `3 objects: 1 allowed, 1 denied, 1 skipped; 2 warnings`
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Summary { allowed, denied, skipped, error, warnings } = *self;
+        let objects = counted(allowed + denied + skipped, "object");
+        write!(f, "{objects}: {allowed} allowed, {denied} denied, {skipped} skipped")?;
+        if warnings > 0 {
+            write!(f, "; {}", counted(warnings, "warning"))?;
+        }
+        if error > 0 {
+            write!(f, "; {} could not be read", counted(error, "input"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! The report as JSON.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::{Outcome, Summary, Verdict};
+use crate::document::write_json;
+use crate::finding::Action;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry<'a> {
+    file: Option<&'a str>,
+    line: Option<usize>,
+    api_version: Option<&'a str>,
+    kind: Option<&'a str>,
+    namespace: Option<&'a str>,
+    name: Option<&'a str>,
+    verdict: Verdict,
+    findings: Vec<Finding<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    omitted: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    rule: &'a str,
+    action: Action,
+    field: String,
+    reason: &'a str,
+    message: Cow<'a, str>,
+    line: Option<usize>,
+    column: Option<usize>,
+}
+
+/// Each result has its own line, so that two reports can be compared with `diff`.
+pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &Summary) -> io::Result<()> {
+    out.write_all(b"{\"results\":[")?;
+    for (index, outcome) in outcomes.iter().enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        write_json(out, &entry(outcome))?;
+    }
+    out.write_all(b"\n],\"summary\":")?;
+    write_json(out, summary)?;
+    out.write_all(b"}\n")
+}
+
+fn entry(outcome: &Outcome) -> Entry<'_> {
+    let findings = outcome.remarks.iter().map(|remark| Finding {
+        rule: outcome.rule(remark),
+        action: remark.finding.action,
+        field: remark.finding.field_text(),
+        reason: remark.finding.reason.as_str(),
+        message: remark.finding.tagged_message(),
+        line: remark.position.as_ref().map(|position| position.line),
+        column: remark.position.as_ref().map(|position| position.column),
+    });
+    let subject = outcome.subject.as_ref();
+    Entry {
+        file: outcome.file.as_deref(),
+        line: outcome.line,
+        api_version: subject.and_then(|subject| subject.api_version.as_deref()),
+        kind: subject.and_then(|subject| subject.kind.as_deref()),
+        namespace: subject.and_then(|subject| subject.namespace.as_deref()),
+        name: subject.and_then(|subject| subject.name.as_deref()),
+        verdict: outcome.verdict,
+        findings: findings.collect(),
+        omitted: Some(outcome.omitted).filter(|&count| count > 0),
+    }
+}

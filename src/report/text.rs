@@ -1,0 +1,74 @@
+//! The report for people: each finding over its source line, and a summary.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anstyle::Style;
+
+use super::outcome::Remark;
+use super::{Outcome, Summary, Verdict};
+use crate::finding::Action;
+use crate::text;
+
+/// How many of the skipped kinds are named.
+const KIND_LIMIT: usize = 8;
+
+pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &Summary, colour: bool) -> io::Result<()> {
+    write_findings(out, outcomes, colour)?;
+    if summary.skipped > 0 {
+        writeln!(out, "No schema or policy for: {}", skipped_kinds(outcomes))?;
+    }
+    let style = if colour { Style::new().bold() } else { Style::new() };
+    writeln!(out, "{style}{summary}{style:#}")
+}
+
+pub fn write_findings(out: &mut impl Write, outcomes: &[Outcome], colour: bool) -> io::Result<()> {
+    let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+    for outcome in outcomes {
+        for (index, remark) in outcome.remarks.iter().enumerate() {
+            let omission = outcome.omission().filter(|_| index + 1 == outcome.remarks.len());
+            let group = describe(outcome, remark).elements(omission.map(|rest| Level::NOTE.message(rest)));
+            writeln!(out, "{}\n", renderer.render(&[group]))?;
+        }
+    }
+    Ok(())
+}
+
+fn describe<'a>(outcome: &'a Outcome, remark: &'a Remark) -> Group<'a> {
+    let Remark { finding, position } = remark;
+    let level = match finding.action {
+        Action::Deny => Level::ERROR,
+        Action::Warn => Level::WARNING,
+    };
+    let field = if finding.field.is_root() { String::new() } else { finding.field_text() + ": " };
+    let title = level.primary_title(field + &finding.message).id(text::printable(outcome.rule(remark)));
+    let subject = outcome.subject.as_ref().map(ToString::to_string);
+    let group = Group::with_title(title);
+    match (outcome.file.as_deref().map(text::printable), position) {
+        (Some(file), Some(position)) => {
+            // The excerpt may be cut or escaped, so its own columns are not the file's.
+            let origin = Origin::path(file).line(position.line).char_column(position.column);
+            let mark = AnnotationKind::Primary.span(position.excerpt.marked.clone()).label(subject);
+            group
+                .element(origin)
+                .element(Snippet::source(&position.excerpt.text).line_start(position.line).annotation(mark))
+        }
+        (file, _) => group.elements(file.or(subject.map(Into::into)).map(Origin::path)),
+    }
+}
+
+fn skipped_kinds(outcomes: &[Outcome]) -> String {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for outcome in outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Skipped) {
+        *counts
+            .entry(outcome.subject.as_ref().and_then(|subject| subject.kind.as_deref()).unwrap_or_default())
+            .or_default() += 1;
+    }
+    let name = |(kind, count): (&&str, &usize)| format!("{} ({count})", text::printable(&text::clip(kind, 100)));
+    let mut named: Vec<_> = counts.iter().take(KIND_LIMIT).map(name).collect();
+    if counts.len() > KIND_LIMIT {
+        named.push(format!("and {}", text::counted(counts.len() - KIND_LIMIT, "more kind")));
+    }
+    named.join(", ")
+}
