@@ -1,7 +1,7 @@
-//! Regular expressions as Go reads them, matched by the regex crate's engine.
+//! Regular expressions as Go reads them, matched by the regex crate.
 //!
 //! The two dialects differ in too many small ways to patch one text into the other, so `parse` reads Go's syntax into
-//! a tree, `alphabet` shrinks its Unicode classes, and the engine is built from that tree.
+//! a tree, `alphabet` shrinks its Unicode classes, and `tree` writes it out in the crate's syntax.
 
 mod alphabet;
 mod classes;
@@ -118,9 +118,9 @@ impl fmt::Debug for Pattern {
 impl Matcher {
     fn build(source: &str) -> Option<Self> {
         let (tree, alphabet) = translate(source).ok()?;
-        let regex = RegexBuilder::new(&tree.into_hir().to_string())
+        let regex = RegexBuilder::new(&tree.to_string())
             .size_limit(usize::MAX)
-            .nest_limit(1000)
+            .nest_limit(u32::MAX)
             .dfa_size_limit(CACHE_BYTES)
             .build()
             .ok()?;

@@ -1,6 +1,8 @@
 //! A parsed pattern, with its flags already applied.
 
-use regex_syntax::hir::{Class, ClassUnicode, Hir, Look, Repetition};
+use std::fmt;
+
+use regex_syntax::hir::{Class, ClassUnicode, Hir, Look};
 
 pub enum Node {
     Char(char),
@@ -38,17 +40,25 @@ impl Node {
             Self::Repeat { node, .. } => node.each_leaf(visit),
         }
     }
+}
 
-    pub fn into_hir(self) -> Hir {
-        let all = |nodes: Vec<Self>| nodes.into_iter().map(Self::into_hir).collect();
+/// In the regex crate's syntax, with nothing left to its flags or its precedence.
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Char(c) => Hir::literal(c.encode_utf8(&mut [0; 4]).as_bytes()),
-            Self::Class(class) => Hir::class(Class::Unicode(class)),
-            Self::Look(look) => Hir::look(look),
-            Self::Sequence(nodes) => Hir::concat(all(nodes)),
-            Self::Choice(nodes) => Hir::alternation(all(nodes)),
+            Self::Char(c) => write!(f, r"\x{{{:x}}}", u32::from(*c)),
+            Self::Class(class) => Hir::class(Class::Unicode(class.clone())).fmt(f),
+            Self::Look(look) => Hir::look(*look).fmt(f),
+            Self::Sequence(nodes) => nodes.iter().try_for_each(|node| node.fmt(f)),
+            Self::Choice(nodes) => {
+                for (index, node) in nodes.iter().enumerate() {
+                    write!(f, "{}{node}", if index == 0 { "(?:" } else { "|" })?;
+                }
+                f.write_str(")")
+            }
             Self::Repeat { node, min, max, greedy } => {
-                Hir::repetition(Repetition { min, max, greedy, sub: Box::new(node.into_hir()) })
+                let max = max.map(|max| max.to_string()).unwrap_or_default();
+                write!(f, "(?:{node}){{{min},{max}}}{}", if *greedy { "" } else { "?" })
             }
         }
     }

@@ -4,8 +4,7 @@
 
 use std::net::IpAddr;
 
-use base64::Engine;
-
+use super::bytes::is_base64;
 use super::{is_hex, split_while};
 
 pub fn is_email(text: &str) -> bool {
@@ -23,7 +22,7 @@ fn mailbox(text: &str) -> Option<&str> {
         // The first comment after a bare address is its display name.
         let Some(inside) = rest.strip_prefix('(') else { return Some(rest) };
         let after = comment(inside)?;
-        let name = &inside[..inside.len() - after.len() - 1];
+        let name = inside[..inside.len() - after.len() - 1].replace('\\', "");
         return (!name.split([' ', '\t']).any(has_unknown_charset)).then_some(after);
     }
     let bracketed = if text.starts_with('<') { text } else { spaces(phrase(text)?) };
@@ -110,7 +109,7 @@ fn has_unknown_charset(word: &str) -> bool {
     let Some(inside) = word.strip_prefix("=?").and_then(|word| word.strip_suffix("?=")) else { return false };
     let [charset, encoding, payload] = inside.split('?').collect::<Vec<_>>()[..] else { return false };
     let is_well_formed = match encoding {
-        "b" | "B" => base64::prelude::BASE64_STANDARD.decode(payload).is_ok(),
+        "b" | "B" => payload.is_empty() || is_base64(&payload.replace(['\r', '\n'], "")),
         "q" | "Q" => {
             payload.is_ascii() && payload.split('=').skip(1).all(|code| code.get(..2).is_some_and(|hex| is_hex(hex, 2)))
         }
