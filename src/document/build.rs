@@ -1,5 +1,6 @@
 //! Builds a value from events, within the limits on size and depth.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::json::JsonEvents;
@@ -64,9 +65,24 @@ fn build(text: &str, chunk: &Chunk, place: Option<&mut Place>) -> Result<Built, 
     }
     match &chunk.syntax {
         Syntax::Json => Builder::run(JsonEvents::new(text, range.clone()), range, place),
-        Syntax::Yaml => Builder::run(YamlEvents::new(text, range.clone()), range, place),
+        Syntax::Yaml => build_yaml(text, range, place),
         Syntax::BrokenJson { offset, message } => {
-            Builder::run(YamlEvents::new(text, range.clone()), range, place).map_err(|_| Fault::new(*offset, message))
+            build_yaml(text, range, place).map_err(|_| Fault::new(*offset, message))
+        }
+    }
+}
+
+fn build_yaml(text: &str, range: Range<usize>, mut place: Option<&mut Place>) -> Result<Built, Fault> {
+    let mut text = Cow::Borrowed(&text[range.clone()]);
+    // Each repair costs another reading, so all of them together get what the largest document takes.
+    let mut repairs_left = SIZE_LIMIT / text.len().max(1);
+    loop {
+        match Builder::run(YamlEvents::new(&text, range.start), range.clone(), place.as_deref_mut()) {
+            Err(Fault { repair: Some(repair), .. }) if repairs_left > 0 => {
+                repairs_left -= 1;
+                text.to_mut().replace_range(repair.range(), &repair.with);
+            }
+            result => return result,
         }
     }
 }

@@ -3,6 +3,7 @@
 //! `split` cuts the text into documents, `yaml` and `json` turn one into events, and `build` turns events into a value.
 
 mod build;
+mod dialect;
 mod json;
 mod position;
 mod scalar;
@@ -19,7 +20,7 @@ pub use position::{Excerpt, Position, Positions};
 pub use write::{to_yaml, write_json};
 
 use crate::json::{MAX_DEPTH, Map, Text, Value};
-use crate::path::{FieldPath, Step};
+use crate::path::{FieldPath, Step, Trail};
 use crate::text;
 use position::Source;
 use split::Chunk;
@@ -57,11 +58,12 @@ impl std::error::Error for ReadError {}
 struct Fault {
     offset: usize,
     message: String,
+    repair: Option<dialect::Repair>,
 }
 
 impl Fault {
     fn new(offset: usize, message: impl Into<String>) -> Fault {
-        Fault { offset, message: message.into() }
+        Fault { offset, message: message.into(), repair: None }
     }
 
     fn too_large(offset: usize) -> Fault {
@@ -81,8 +83,12 @@ impl Fault {
 /// The documents of a file, without the empty ones. A broken one does not hide those after it.
 pub fn read(bytes: &[u8]) -> impl Iterator<Item = Result<Document, ReadError>> + use<> {
     // Like kubectl, this follows a byte order mark, and reads what is not valid as U+FFFD.
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let source = Arc::new(Source::new(text.into_owned()));
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let mut text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() };
+    if !text.ends_with('\n') {
+        text.push('\n');
+    }
+    let source = Arc::new(Source::new(text, is_damaged));
     split::split(source.text()).into_iter().filter_map(move |chunk| {
         chunk.and_then(|chunk| parse(&source, chunk)).map_err(|fault| fault.locate(&source)).transpose()
     })
@@ -99,6 +105,11 @@ fn parse(source: &Arc<Source>, chunk: Chunk) -> Result<Option<Document>, Fault> 
 }
 
 impl Document {
+    /// The first field that holds bytes which are not valid in the file's encoding.
+    pub fn damaged_field(&self) -> Option<FieldPath> {
+        self.positions.is_file_damaged().then(|| find_damage(&self.value, &Trail::ROOT))?
+    }
+
     /// Whether kubectl would take this for a list of objects.
     fn is_list(&self) -> bool {
         let kind = self.value["kind"].text();
@@ -136,6 +147,17 @@ impl Document {
         }
         objects.into_iter().flat_map(Document::into_objects).collect()
     }
+}
+
+fn find_damage(value: &Value, trail: &Trail) -> Option<FieldPath> {
+    let mut items = value.items().iter().enumerate();
+    let in_entry = |(key, value): (&Text, &Value)| match key.contains(char::REPLACEMENT_CHARACTER) {
+        true => Some(trail.field(key).path()),
+        false => find_damage(value, &trail.field(key)),
+    };
+    (value.text().contains(char::REPLACEMENT_CHARACTER).then(|| trail.path()))
+        .or_else(|| items.find_map(|(index, item)| find_damage(item, &trail.index(index))))
+        .or_else(|| value.entries().find_map(in_entry))
 }
 
 /// The API server leaves the kind out of the items of a typed list, such as a `SecretList`.

@@ -31,12 +31,14 @@ pub struct Excerpt {
 /// The text of a file.
 pub struct Source {
     text: String,
+    /// Whether some bytes could not be decoded.
+    is_damaged: bool,
     line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Source {
-    pub fn new(text: String) -> Source {
-        Source { text, line_starts: OnceLock::new() }
+    pub fn new(text: String, is_damaged: bool) -> Source {
+        Source { text, is_damaged, line_starts: OnceLock::new() }
     }
 
     pub fn text(&self) -> &str {
@@ -94,7 +96,7 @@ pub struct Place {
 
 impl Place {
     pub fn begin(&mut self, value: Range<usize>, is_scalar: bool) {
-        (self.value, self.is_scalar) = (value, is_scalar);
+        (self.value, self.is_scalar, self.children) = (value, is_scalar, Vec::new());
     }
 
     pub fn child(&mut self, name: Text, key: Range<usize>) -> &mut Place {
@@ -148,12 +150,18 @@ impl Positions {
     }
 
     pub(super) fn item(&self, index: usize) -> Positions {
-        let start = self.layout.item_starts.get(index).filter(|_| self.prefix.is_root()).unwrap_or(&self.start);
+        let item = FieldPath::default().field("items").index(index);
+        let known = self.layout.item_starts.get(index).filter(|_| self.prefix.is_root());
+        let start = known.copied().unwrap_or_else(|| self.nearest(&item).0.value.start);
         Positions {
             layout: Arc::clone(&self.layout),
-            prefix: self.prefix.clone().field("items").index(index),
-            start: *start,
+            prefix: FieldPath([self.prefix.0.clone(), item.0].concat()),
+            start,
         }
+    }
+
+    pub(super) fn is_file_damaged(&self) -> bool {
+        self.layout.source.is_damaged
     }
 
     /// The line on which the object begins.

@@ -1,6 +1,7 @@
 //! What a YAML scalar means to kubectl: YAML 1.1 as go-yaml v2 has it, and then a trip through JSON.
 
-use base64::Engine;
+use base64::engine::general_purpose::{GeneralPurpose, PAD};
+use base64::{Engine, alphabet};
 
 use crate::json::{Text, Value};
 use crate::text;
@@ -122,7 +123,9 @@ fn begins_with_year(word: &str) -> bool {
 }
 
 fn binary(word: &str) -> Option<Scalar> {
-    let bytes = base64::engine::general_purpose::STANDARD.decode(word.replace(['\r', '\n'], "")).ok()?;
+    let bytes = GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true))
+        .decode(word.replace(['\r', '\n'], ""))
+        .ok()?;
     let mut text = Text::default();
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());

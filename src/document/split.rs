@@ -39,10 +39,10 @@ pub fn split(text: &str) -> Vec<Result<Chunk, Fault>> {
             start = values.byte_offset();
             continue;
         };
-        let Fault { offset, message } = json_fault(text, &error);
+        let Fault { offset, message, .. } = json_fault(text, &error);
         match chunks.len() {
             0 | 1 => split_yaml(text, start, Syntax::BrokenJson { offset, message }, &mut chunks),
-            _ => chunks.push(Err(Fault { offset, message })),
+            _ => chunks.push(Err(Fault::new(offset, message))),
         }
         break;
     }

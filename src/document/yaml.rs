@@ -2,17 +2,22 @@
 
 use std::ops::Range;
 
-use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarKind, ScanError, StrInput};
+use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarKind, ScanError, StrInput, StructureStyle};
 
 use super::build::{Event, Events, Token};
 use super::scalar::Scalar;
-use super::{Fault, SIZE_LIMIT};
+use super::{Fault, SIZE_LIMIT, dialect};
 
 pub struct YamlEvents<'t> {
     parser: Parser<'t, StrInput<'t>>,
+    text: &'t str,
     /// Where the document begins in its file.
     base: usize,
     depth: usize,
+    /// How many of the open lists and maps are in brackets.
+    brackets: usize,
+    /// The end of the last event, in `text`.
+    parsed_to: usize,
     /// Everything that was read under an anchor.
     tape: Vec<Recorded>,
     /// The anchors that have begun and not ended.
@@ -54,12 +59,15 @@ impl Growth {
 }
 
 impl<'t> YamlEvents<'t> {
-    pub fn new(text: &'t str, range: Range<usize>) -> YamlEvents<'t> {
+    pub fn new(text: &'t str, base: usize) -> YamlEvents<'t> {
         let options = granit_parser::options! { emit_comments: false, block_scalar_indent_at_least_one: true };
         YamlEvents {
-            base: range.start,
-            parser: Parser::new_from_str_with_options(&text[range], options),
+            text,
+            base,
+            parser: Parser::new_from_str_with_options(text, options),
             depth: 0,
+            brackets: 0,
+            parsed_to: 0,
             tape: Vec::new(),
             open: Vec::new(),
             anchors: foldhash::HashMap::default(),
@@ -73,6 +81,20 @@ impl<'t> YamlEvents<'t> {
         while let Some((event, span)) = self.parser.next().transpose().map_err(|error| self.fault(&error))? {
             if event.is_node() || matches!(event, Parsed::SequenceEnd { .. } | Parsed::MappingEnd { .. }) {
                 let span = span.byte_range().unwrap_or_default();
+                self.parsed_to = span.end;
+                match &event {
+                    Parsed::Scalar { style, .. } => {
+                        let written = self.text.get(span.clone()).unwrap_or_default();
+                        if let Some(why) = dialect::refusal(written, style.kind(), self.brackets > 0) {
+                            return Err(Fault::new(self.base + span.start, why));
+                        }
+                    }
+                    Parsed::SequenceStart { style, .. } | Parsed::MappingStart { style, .. } => {
+                        self.brackets += usize::from(*style == StructureStyle::Flow);
+                    }
+                    Parsed::Alias { .. } => {}
+                    _ => self.brackets = self.brackets.saturating_sub(1),
+                }
                 return Ok(Some((event, self.base + span.start..self.base + span.end)));
             }
         }
@@ -83,7 +105,16 @@ impl<'t> YamlEvents<'t> {
         let offset = self.base + error.marker().byte_offset().unwrap_or_default();
         match error.kind() {
             ErrorKind::RecursionLimitExceeded => Fault::too_deep(offset),
-            _ => Fault::new(offset, format!("invalid YAML: {}", error.info())),
+            _ if self.text.contains('\0') => {
+                Fault::new(offset, "this holds NUL bytes, as UTF-16 does: save it as UTF-8")
+            }
+            _ => {
+                // The parser reads ahead of its events.
+                let held_back = self.text.get(self.parsed_to..offset - self.base).unwrap_or_default();
+                let opens_brackets = held_back.matches(['[', '{']).count() > held_back.matches([']', '}']).count();
+                let repair = dialect::repair(self.text, error, self.brackets > 0 || opens_brackets);
+                Fault { repair, ..Fault::new(offset, format!("invalid YAML: {}", error.info())) }
+            }
         }
     }
 
