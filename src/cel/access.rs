@@ -1,0 +1,109 @@
+//! Fields, indexes and `has`.
+
+use super::collections::{MapView, member};
+use super::eval::Scope;
+use super::evaluator::STEP;
+use super::tree::{Field, Node, Path, Selector};
+use super::value::Outcome;
+use super::{Error, Shape, Val, library};
+
+/// Where a path ends.
+enum End<'a> {
+    Value(Val<'a>),
+    Optional(Option<Val<'a>>),
+}
+
+impl<'a> Scope<'_, 'a> {
+    pub fn path(&self, path: &'a Path) -> Outcome<'a> {
+        match self.walk(path, false)? {
+            End::Value(value) => Ok(value),
+            End::Optional(value) => self.ev.optional(value),
+        }
+    }
+
+    pub fn optional_path(&self, path: &'a Path) -> Outcome<'a, Option<Val<'a>>> {
+        match self.walk(path, false)? {
+            End::Value(value) => value.as_optional(),
+            End::Optional(value) => Ok(value),
+        }
+    }
+
+    pub fn has(&self, path: &'a Path) -> Outcome<'a, bool> {
+        Ok(!matches!(self.walk(path, true)?, End::Optional(None)))
+    }
+
+    /// With `testing`, the last step is optional.
+    #[inline(always)]
+    fn walk(&self, path: &'a Path, testing: bool) -> Outcome<'a, End<'a>> {
+        let (mut value, mut optional) = match self.eval(&path.base)? {
+            Val::Optional(None) => return Ok(End::Optional(None)),
+            Val::Optional(Some(value)) => (*value, true),
+            value => (value, false),
+        };
+        for (at, step) in path.steps.iter().enumerate() {
+            self.ev.tick(STEP)?;
+            optional |= step.optional || (testing && at + 1 == path.steps.len());
+            let found = match &step.selector {
+                Selector::Field(field) => self.field(value, field, optional)?,
+                Selector::Index(index) => self.index(value, index, optional)?,
+            };
+            let Some(found) = found else { return Ok(End::Optional(None)) };
+            value = found;
+        }
+        Ok(if optional { End::Optional(Some(value)) } else { End::Value(value) })
+    }
+
+    /// None only if `optional`.
+    #[inline(always)]
+    fn field(&self, value: Val<'a>, field: &'a Field, optional: bool) -> Outcome<'a, Option<Val<'a>>> {
+        self.ev.skim(field.name.len())?;
+        let found = match value {
+            Val::JsonMap(map, shape) => {
+                let escaped = field.unescaped.as_ref().filter(|_| matches!(shape, Shape::Object { .. }));
+                match escaped.and_then(|name| member(map, shape, name)).or_else(|| member(map, shape, &field.name)) {
+                    Some((json, shape)) => Some(self.ev.read(json, shape)?),
+                    None => None,
+                }
+            }
+            Val::Map(entries) => MapView::Built(entries).get(self.ev, Val::Str(&field.name))?,
+            _ => None,
+        };
+        match found {
+            None if !optional => Err(Error::NoSuchField(&field.name)),
+            Some(Val::Null) if optional && hides_null(value) => Ok(None),
+            found => Ok(found),
+        }
+    }
+
+    /// None only if `optional`.
+    fn index(&self, value: Val<'a>, index: &'a Node, optional: bool) -> Outcome<'a, Option<Val<'a>>> {
+        let index = self.eval(index)?;
+        if let Ok(list) = value.as_list() {
+            let position = match index {
+                Val::Int(position) => position,
+                Val::Uint(position) => i64::try_from(position).unwrap_or(i64::MAX),
+                Val::Double(position) if position.fract() == 0.0 => position as i64,
+                _ => return Err(Error::NoSuchOverload),
+            };
+            return match usize::try_from(position).ok().filter(|at| *at < list.len()) {
+                Some(at) => list.get(self.ev, at).map(Some),
+                None if optional => Ok(None),
+                None => Err(self.ev.fail(format_args!("index out of bounds: {position}"))),
+            };
+        }
+        let found = match value.as_map() {
+            Ok(map) => map.get(self.ev, index)?,
+            Err(_) => None,
+        };
+        match found {
+            None if !optional => Err(Error::NoSuchKey(self.ev.keep(library::text_of(self.ev, index)?)?)),
+            Some(Val::Null) if optional && hides_null(value) => Ok(None),
+            found => Ok(found),
+        }
+    }
+}
+
+/// Without a schema, a map cannot be told from an object, whose null fields are absent. `has` and `?` take it for one.
+fn hides_null(parent: Val) -> bool {
+    matches!(parent, Val::JsonMap(_, Shape::Any))
+}

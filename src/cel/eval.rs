@@ -1,0 +1,200 @@
+//! Evaluates the tree.
+//!
+//! [`Scope::test`] and [`Scope::optional`] are [`Scope::eval`] for where a bool or an optional is wanted. They spare
+//! the common chains a round trip through [`Val`], and an optional its allocation.
+
+use super::evaluator::STEP;
+use super::library::Function;
+use super::tree::{Element, LiteralSearch, Node};
+use super::value::Outcome;
+use super::{Activation, Error, Evaluator, Val};
+
+/// The ticks for a node that is free in the API server, such as a term of `&&`.
+const GLANCE: usize = 3;
+
+/// The variables that a node sees. Each loop variable is a link of its own, on the stack.
+#[derive(Clone, Copy)]
+pub struct Scope<'s, 'a> {
+    pub ev: &'s Evaluator<'a>,
+    variables: &'s dyn Activation<'a>,
+    local: Val<'a>,
+    outer: Option<&'s Scope<'s, 'a>>,
+}
+
+impl<'s, 'a> Scope<'s, 'a> {
+    pub fn new(ev: &'s Evaluator<'a>, variables: &'s dyn Activation<'a>) -> Self {
+        Scope { ev, variables, local: Val::Null, outer: None }
+    }
+
+    #[inline]
+    pub fn with(&self, local: Val<'a>) -> Scope<'_, 'a> {
+        Scope { ev: self.ev, variables: self.variables, local, outer: Some(self) }
+    }
+
+    #[inline]
+    pub fn eval(&self, node: &'a Node) -> Outcome<'a> {
+        match node {
+            Node::Constant(constant) => Ok(constant.value()),
+            Node::Variable(slot) => self.ev.tick(STEP).and_then(|()| self.variables.get(*slot)),
+            Node::Local(distance) => self.local(*distance),
+            _ => self.compound(node),
+        }
+    }
+
+    #[inline]
+    fn local(&self, distance: usize) -> Outcome<'a> {
+        self.ev.tick(STEP / 2 + distance)?;
+        Ok((0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)).local)
+    }
+
+    fn compound(&self, node: &'a Node) -> Outcome<'a> {
+        match node {
+            Node::Constant(_) | Node::Variable(_) | Node::Local(_) => self.eval(node),
+            Node::Path(path) => self.path(path),
+            Node::Has(_)
+            | Node::Not(_)
+            | Node::And(_)
+            | Node::Or(_)
+            | Node::Equals(_)
+            | Node::In(_)
+            | Node::HasValue(_) => self.test(node).map(Val::Bool),
+            Node::Conditional(parts) => self.conditional(parts),
+            Node::Call(function, arguments) => self.call(function, arguments),
+            Node::Search(search) => self.search(search),
+            Node::List(elements) => self.list(elements),
+            Node::Map(entries) => self.map(entries),
+            Node::OrValue(parts) => self.or_value(parts),
+            Node::OptionalOr(_) | Node::OptFlatMap(_) => self.optional(node).and_then(|value| self.ev.optional(value)),
+            Node::Loop(looped) => self.run_loop(looped),
+        }
+    }
+
+    pub fn test(&self, node: &'a Node) -> Outcome<'a, bool> {
+        self.ev.tick(GLANCE)?;
+        match node {
+            Node::Has(path) => self.has(path),
+            Node::Not(operand) => self.test(operand).map(|holds| !holds),
+            Node::And(terms) => self.logic(terms, false),
+            Node::Or(terms) => self.logic(terms, true),
+            Node::Equals(operands) => self.operands(operands).and_then(|(a, b)| self.ev.equal(a, b)),
+            Node::In(operands) => self.operands(operands).and_then(|(item, within)| self.ev.contains(within, item)),
+            Node::HasValue(operand) => self.optional(operand).map(|value| value.is_some()),
+            _ => match self.eval(node)? {
+                Val::Bool(holds) => Ok(holds),
+                _ => Err(Error::NoSuchOverload),
+            },
+        }
+    }
+
+    pub fn optional(&self, node: &'a Node) -> Outcome<'a, Option<Val<'a>>> {
+        self.ev.tick(GLANCE)?;
+        match node {
+            Node::Path(path) => self.optional_path(path),
+            Node::OptionalOr(parts) => match self.optional(&parts[0])? {
+                None => self.optional(&parts[1]),
+                found => Ok(found),
+            },
+            Node::OptFlatMap(parts) => match self.optional(&parts[0])? {
+                Some(value) => self.with(value).optional(&parts[1]),
+                None => Ok(None),
+            },
+            _ => self.eval(node)?.as_optional(),
+        }
+    }
+
+    #[inline]
+    fn operands(&self, [a, b]: &'a [Node; 2]) -> Outcome<'a, (Val<'a>, Val<'a>)> {
+        Ok((self.eval(a)?, self.eval(b)?))
+    }
+
+    /// `||` if `decisive` is true, else `&&`.
+    fn logic(&self, terms: &'a [Node], decisive: bool) -> Outcome<'a, bool> {
+        let mut verdict = Verdict::new(decisive);
+        for term in terms {
+            if verdict.is_decided_by(self.test(term))? {
+                return Ok(decisive);
+            }
+        }
+        verdict.undecided()
+    }
+
+    fn conditional(&self, [condition, then, otherwise]: &'a [Node; 3]) -> Outcome<'a> {
+        self.eval(if self.test(condition)? { then } else { otherwise })
+    }
+
+    fn or_value(&self, [optional, fallback]: &'a [Node; 2]) -> Outcome<'a> {
+        self.optional(optional)?.map_or_else(|| self.eval(fallback), Ok)
+    }
+
+    fn call(&self, function: &Function, arguments: &'a [Node]) -> Outcome<'a> {
+        self.ev.tick(STEP)?;
+        // No function takes more.
+        let mut values = [Val::Null; 4];
+        for (value, argument) in values.iter_mut().zip(arguments) {
+            *value = self.eval(argument)?;
+        }
+        function.call(self.ev, values.as_slice().get(..arguments.len()).unwrap_or_default())
+    }
+
+    fn search(&self, literal: &'a LiteralSearch) -> Outcome<'a> {
+        let [text, _, rest @ ..] = literal.arguments.as_slice() else { return Err(Error::NoSuchOverload) };
+        let text = self.eval(text)?;
+        let limit = rest.first().map(|limit| self.eval(limit)).transpose()?;
+        literal.search.run(self.ev, &literal.pattern, text, limit)
+    }
+
+    fn element(&self, element: &'a Element) -> Outcome<'a, Option<Val<'a>>> {
+        if element.optional { self.optional(&element.value) } else { self.eval(&element.value).map(Some) }
+    }
+
+    fn list(&self, elements: &'a [Element]) -> Outcome<'a> {
+        let items = elements.iter().filter_map(|element| self.element(element).transpose());
+        self.ev.build_list(elements.len(), items).map(Val::List)
+    }
+
+    fn map(&self, entries: &'a [(Node, Element)]) -> Outcome<'a> {
+        self.ev.tick_each(entries.len() + 2, STEP)?;
+        let mut built = Vec::with_capacity(entries.len());
+        for (key, element) in entries {
+            let key = self.eval(key)?;
+            built.extend(self.element(element)?.map(|value| (key, value)));
+        }
+        self.ev.map(built).map(Val::Map)
+    }
+}
+
+impl<'a> Val<'a> {
+    #[inline]
+    pub(super) fn as_optional(self) -> Outcome<'a, Option<Val<'a>>> {
+        if let Val::Optional(value) = self { Ok(value.copied()) } else { Err(Error::NoSuchOverload) }
+    }
+}
+
+/// The state of `||`, `&&`, `exists` or `all`: one decisive term outweighs the errors of the others.
+pub struct Verdict<'a> {
+    decisive: bool,
+    first_error: Option<Error<'a>>,
+}
+
+impl<'a> Verdict<'a> {
+    pub fn new(decisive: bool) -> Self {
+        Verdict { decisive, first_error: None }
+    }
+
+    #[inline]
+    pub fn is_decided_by(&mut self, term: Outcome<'a, bool>) -> Outcome<'a, bool> {
+        match term {
+            Ok(holds) => Ok(holds == self.decisive),
+            Err(error) if error.is_cost_limit() => Err(error),
+            Err(error) => {
+                self.first_error.get_or_insert(error);
+                Ok(false)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn undecided(self) -> Outcome<'a, bool> {
+        self.first_error.map_or(Ok(!self.decisive), Err)
+    }
+}

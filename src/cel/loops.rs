@@ -1,0 +1,103 @@
+//! The macros that loop.
+
+use super::eval::{Scope, Verdict};
+use super::evaluator::STEP;
+use super::tree::{Loop, LoopKind};
+use super::value::Outcome;
+use super::{Val, library};
+
+impl<'a> Scope<'_, 'a> {
+    pub fn run_loop(&self, looped: &'a Loop) -> Outcome<'a> {
+        self.ev.tick(STEP)?;
+        let range = self.eval(&looped.range)?;
+        match looped.kind {
+            LoopKind::All => self.quantify(looped, range, false).map(Val::Bool),
+            LoopKind::Exists => self.quantify(looped, range, true).map(Val::Bool),
+            LoopKind::ExistsOne => self.count(looped, range).map(|count| Val::Bool(count == 1)),
+            LoopKind::List => self.results(looped, range).and_then(|items| self.ev.list(&items)),
+            LoopKind::SortBy => self.results(looped, range).and_then(|keys| library::sort_by(self.ev, range, &keys)),
+            LoopKind::TransformMap | LoopKind::TransformMapEntry => self.transform_map(looped, range),
+        }
+    }
+
+    /// Calls `visit` with the scope and the index or key of each element that passes the filter, until it gives true.
+    #[inline]
+    fn any(
+        &self,
+        looped: &'a Loop,
+        range: Val<'a>,
+        mut visit: impl FnMut(&Scope<'_, 'a>, Val<'a>) -> Outcome<'a, bool>,
+    ) -> Outcome<'a, bool> {
+        let mut round = |key: Val<'a>, last: Val<'a>| {
+            self.ev.tick(STEP)?;
+            let with_key = self.with(key);
+            let scope = if looped.two_variables { with_key.with(last) } else { self.with(last) };
+            match &looped.filter {
+                Some(filter) if !scope.test(filter)? => Ok(false),
+                _ => visit(&scope, key),
+            }
+        };
+        if let Ok(list) = range.as_list() {
+            for at in 0..list.len() {
+                if round(Val::Int(at as i64), list.get(self.ev, at)?)? {
+                    return Ok(true);
+                }
+            }
+            return Ok(false);
+        }
+        let map = range.as_map()?;
+        for at in 0..map.len() {
+            let Some(key) = map.key(self.ev, at)? else { continue };
+            if round(key, if looped.two_variables { map.value(self.ev, at)? } else { key })? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn quantify(&self, looped: &'a Loop, range: Val<'a>, decisive: bool) -> Outcome<'a, bool> {
+        let mut verdict = Verdict::new(decisive);
+        let decided = self.any(looped, range, |scope, _| verdict.is_decided_by(scope.test(&looped.body)))?;
+        if decided { Ok(decisive) } else { verdict.undecided() }
+    }
+
+    fn count(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a, usize> {
+        let mut count = 0;
+        self.any(looped, range, |scope, _| {
+            count += usize::from(scope.test(&looped.body)?);
+            Ok(false)
+        })?;
+        Ok(count)
+    }
+
+    /// They gather on the heap, since a list that grew in the arena would leave each of its earlier sizes behind.
+    fn results(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a, Vec<Val<'a>>> {
+        let mut results = Vec::new();
+        self.any(looped, range, |scope, _| {
+            self.ev.tick(STEP)?;
+            results.push(scope.eval(&looped.body)?);
+            Ok(false)
+        })?;
+        Ok(results)
+    }
+
+    fn transform_map(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a> {
+        let mut entries = Vec::new();
+        self.any(looped, range, |scope, key| {
+            let result = scope.eval(&looped.body)?;
+            if looped.kind == LoopKind::TransformMap {
+                self.ev.tick(4 * STEP)?;
+                entries.push((key, result));
+            } else {
+                entries.extend(result.as_map()?.entries(self.ev)?);
+            }
+            Ok(false)
+        })?;
+        self.ev.sort_entries(&mut entries)?;
+        if let Some([(key, _), _]) = entries.array_windows().find(|[a, b]| a.0.total_order(b.0).is_eq()) {
+            let key = library::text_of(self.ev, *key)?;
+            return Err(self.ev.fail(format_args!("insert failed: key {key} already exists")));
+        }
+        self.ev.keep_all(&entries).map(Val::Map)
+    }
+}
