@@ -26,7 +26,7 @@ pub fn repair(text: &str, error: &ScanError, is_in_brackets: bool) -> Option<Rep
         ErrorKind::CommentNotSeparated if rest.starts_with('#') => {
             Some(Repair { at, with: " ".repeat(rest.find(['\r', '\n'])?) })
         }
-        ErrorKind::TabInBlockIndentation | ErrorKind::TabNotAllowed if is_in_brackets => {
+        ErrorKind::TabInBlockIndentation if is_in_brackets => {
             let start = before.trim_end_matches([' ', '\t']).len();
             Some(Repair { at: start, with: " ".repeat(at - start) }).filter(|_| before[start..].contains('\t'))
         }

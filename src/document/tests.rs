@@ -69,7 +69,7 @@ fn anchors_and_merges_are_followed() {
 fn what_only_yaml_1_1_allows_is_read() {
     for (written, json) in [
         ("v: \"a\"#why\nw: [b]#not", r#"{"v":"a","w":["b"]}"#),
-        ("v: {\n\t\"a\": [\n\t\t1\n\t]\n}", r#"{"v":{"a":[1]}}"#),
+        ("v: {\n\t\"a\": [\n\t\t1,\n\t]\n}", r#"{"v":{"a":[1]}}"#),
         (r#"v: "it\'s \\""#, r#"{"v":"it's \\"}"#),
         ("v: [\n1\n]", r#"{"v":[1]}"#),
     ] {
