@@ -91,7 +91,6 @@ pub struct Finding {
 
 impl Finding {
     const MESSAGE_LIMIT: usize = 5 * 1024;
-    const FIELD_LIMIT: usize = 512;
 
     pub fn new(rule: RuleId, action: Action, field: FieldPath, reason: Reason, message: &str) -> Finding {
         let message = text::printable(&text::clip(message, Self::MESSAGE_LIMIT)).into_owned();
@@ -100,7 +99,7 @@ impl Finding {
 
     /// The field as one printable line of bounded length. It is empty for the whole object.
     pub fn field_text(&self) -> String {
-        text::printable(&text::clip(&self.field.to_string(), Self::FIELD_LIMIT)).into_owned()
+        self.field.shown()
     }
 
     /// ` [policy/rule]`, or nothing for a schema finding.
@@ -168,6 +167,11 @@ impl Findings {
     /// Adds a denial by the schema layer. `describe` gives its field and message.
     pub fn deny(&mut self, reason: Reason, describe: impl FnOnce() -> (FieldPath, String)) {
         self.tally.blockers += usize::from(reason.blocks_cel());
+        self.deny_by_rule(reason, describe);
+    }
+
+    /// Like [`Findings::deny`] for a CRD's CEL rule, which blocks nothing whatever reason it gives.
+    pub fn deny_by_rule(&mut self, reason: Reason, describe: impl FnOnce() -> (FieldPath, String)) {
         self.push_with(Action::Deny, || {
             let (field, message) = describe();
             Finding::new(RuleId::Schema, Action::Deny, field, reason, &message)
@@ -249,7 +253,7 @@ impl Mistake {
 impl fmt::Display for Mistake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.path.is_root() {
-            write!(f, "{}: ", text::printable(&self.path.to_string()))?;
+            write!(f, "{}: ", self.path.shown())?;
         }
         f.write_str(&self.message)
     }

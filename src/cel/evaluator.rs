@@ -84,6 +84,11 @@ impl<'a> Evaluator<'a> {
         self.spent.get()
     }
 
+    /// What is left of the review's budget, between rules. Zero if it has run out.
+    pub fn remaining(&self) -> u64 {
+        if self.is_spent() { 0 } else { self.ticks.get() / STEP as u64 }
+    }
+
     pub fn arena(&self) -> &'a Bump {
         self.arena
     }

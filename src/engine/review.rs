@@ -2,42 +2,10 @@
 
 use jiff::Timestamp;
 
+use super::Treatment;
 use crate::json::{Text, Value};
-use crate::schema::Gvk;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Operation {
-    Create,
-    Update,
-    Delete,
-    Connect,
-}
-
-impl Operation {
-    pub const ALL: [Operation; 4] = [Operation::Create, Operation::Update, Operation::Delete, Operation::Connect];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Operation::Create => "CREATE",
-            Operation::Update => "UPDATE",
-            Operation::Delete => "DELETE",
-            Operation::Connect => "CONNECT",
-        }
-    }
-
-    pub fn parse(name: &str) -> Option<Operation> {
-        Operation::ALL.into_iter().find(|operation| operation.as_str() == name)
-    }
-}
-
-/// What an unknown field leads to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum FieldValidation {
-    Strict,
-    #[default]
-    Warn,
-    Ignore,
-}
+use crate::policy::{Index, Operation, Request, Subject};
+use crate::schema::{FieldValidation, Gvk};
 
 /// One write to judge. The engine fills defaults into `object` and `old_object` in place.
 #[derive(Clone, Debug)]
@@ -85,6 +53,12 @@ impl Review {
     /// The object being written or deleted.
     pub fn subject(&self) -> Option<&Value> {
         self.object.as_ref().or(self.old_object.as_ref())
+    }
+
+    pub(super) fn subject_for<'a>(&'a self, treatment: &'a Treatment, index: &'a Index) -> Subject<'a> {
+        let Review { kind, operation, namespace, dry_run, user_info, now, .. } = self;
+        let request = Request { kind, operation: *operation, namespace, dry_run: *dry_run, user_info, now: *now };
+        Subject { request, old: self.old_object.as_ref(), kind: treatment.kind(), index }
     }
 
     /// The object's own name, as a collection delete sends none in the request.

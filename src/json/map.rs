@@ -94,6 +94,10 @@ impl Map {
         }
     }
 
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.entries.shrink_to_fit();
+    }
+
     #[inline]
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {

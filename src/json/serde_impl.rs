@@ -10,6 +10,9 @@ use super::{Map, Text, Value};
 /// Every walk over a value recurses, so this bounds the stack.
 pub const MAX_DEPTH: usize = 128;
 
+/// Below this depth, containers give back their spare room: `[[[[0]]]]` would otherwise take 64 times its text.
+const SHALLOW: usize = 8;
+
 /// Reads a value that lies inside this many lists and maps.
 #[derive(Clone, Copy)]
 pub struct Nested(pub usize);
@@ -73,6 +76,9 @@ impl<'de> Visitor<'de> for Nested {
         while let Some(item) = seq.next_element_seed(inner)? {
             items.push(item);
         }
+        if self.0 > SHALLOW {
+            items.shrink_to_fit();
+        }
         Ok(Value::List(items))
     }
 
@@ -81,6 +87,9 @@ impl<'de> Visitor<'de> for Nested {
         let mut map = Map::default();
         while let Some(key) = entries.next_key::<Text>()? {
             map.insert(key, entries.next_value_seed(inner)?);
+        }
+        if self.0 > SHALLOW {
+            map.shrink_to_fit();
         }
         Ok(Value::Map(map))
     }

@@ -1,6 +1,21 @@
 //! Loads schemas and policies from files.
 
-use std::path::PathBuf;
+mod builtin;
+mod policies;
+mod reload;
+mod schemas;
+mod skim;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use reload::Reloader;
+
+use crate::document::Document;
+use crate::finding::Mistake;
+use crate::policy::Policy;
+use crate::schema::Schemas;
+use crate::text::printable;
 
 /// Where schemas and policies come from.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -15,4 +30,32 @@ pub struct Sources {
     /// Leave out the built-in policies, stack and gcp
     #[arg(long, global = true)]
     pub no_guardrails: bool,
+}
+
+/// What an engine is made of.
+#[derive(Clone, Default)]
+pub struct Config {
+    pub schemas: Schemas,
+    pub policies: Vec<Arc<Policy>>,
+    /// What did not stop the load, but should be seen.
+    pub warnings: Vec<String>,
+}
+
+impl Sources {
+    pub fn load(&self) -> anyhow::Result<Config> {
+        Ok(Reloader::start(self)?.1)
+    }
+}
+
+/// `file:line:column: path: message`
+fn located(file: &Path, document: &Document, mistake: &Mistake) -> String {
+    let position = match mistake.message.starts_with("unknown key") {
+        true => document.positions.locate_key(&mistake.path),
+        false => document.positions.locate(&mistake.path),
+    };
+    format!("{}:{}:{}: {mistake}", shown(file), position.line, position.column)
+}
+
+fn shown(file: &Path) -> String {
+    printable(&file.to_string_lossy()).into_owned()
 }

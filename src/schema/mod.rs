@@ -1,5 +1,34 @@
-//! The schema layer.
+//! The schema layer: defaults and validates an object as kube-apiserver 1.34 does.
+//!
+//! A schema is compiled once into a tree of [`Node`]s. Each pass over an object has a module of its own, and
+//! [`Kind`] runs them in the API server's order.
 
+mod compile;
+mod crd;
+mod defaults;
 mod gvk;
+mod keywords;
+mod kind;
+mod lists;
+mod metadata;
+mod node;
+mod numbers;
+mod ratchet;
+mod registry;
+mod rules;
+mod scale;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod unknown;
 
+pub use compile::compile_keywords;
+pub use crd::{compile_catalog, compile_crd, is_crd, served_kinds};
+pub use defaults::{Filler, PatchOp};
 pub use gvk::Gvk;
+pub use keywords::check_value;
+pub use kind::{Kind, Origin, Request, Write};
+pub use metadata::{NameRule, check_own_metadata};
+pub use node::Node;
+pub use registry::{Deferred, Schemas};
+pub use unknown::FieldValidation;

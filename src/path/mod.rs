@@ -1,8 +1,13 @@
 //! Where in an object something is.
 
+mod selector;
+
 use std::fmt::{self, Write};
 
+pub use selector::{Segment, Selector};
+
 use crate::json::Text;
+use crate::text;
 
 /// One step down from a value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,6 +36,11 @@ impl FieldPath {
     pub fn index(mut self, index: usize) -> FieldPath {
         self.0.push(Step::Index(index));
         self
+    }
+
+    /// The path as one printable line of bounded length.
+    pub fn shown(&self) -> String {
+        text::printable(&text::clip(&self.to_string(), 512)).into_owned()
     }
 
     /// The path as an RFC 6901 pointer.

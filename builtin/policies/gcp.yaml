@@ -1,0 +1,5 @@
+apiVersion: crdgate.dev/v1alpha1
+kind: Policy
+metadata:
+  name: gcp
+spec: {}

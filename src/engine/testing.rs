@@ -1,0 +1,1 @@
+//! Builds engines and objects from YAML, for tests.

@@ -1,0 +1,103 @@
+//! Compiles the policies in files, and says where each mistake is.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{located, shown};
+use crate::document::{self, Document};
+use crate::finding::Mistake;
+use crate::json::Value;
+use crate::path::FieldPath;
+use crate::policy::{self, Policy};
+use crate::schema::Schemas;
+use crate::text::{closest, quote};
+
+#[derive(Default)]
+pub struct PolicyFiles {
+    loaded: Vec<(PathBuf, Document, Arc<Policy>)>,
+    problems: Vec<String>,
+    /// How many of the first are not held against the schemas.
+    trusted: usize,
+}
+
+impl PolicyFiles {
+    /// Documents of other kinds, such as a policy's tests, are passed over. `must_hold_one` is for a file that the user named.
+    pub fn add(&mut self, path: &Path, bytes: &[u8], must_hold_one: bool) {
+        let before = self.loaded.len() + self.problems.len();
+        for document in document::read(bytes) {
+            match document {
+                Ok(document) => document.into_objects().into_iter().for_each(|object| self.compile(path, object)),
+                Err(error) => self.problems.push(format!("{}:{error}", shown(path))),
+            }
+        }
+        if must_hold_one && self.loaded.len() + self.problems.len() == before {
+            let (group, version, kind) = (policy::GROUP, policy::VERSION, policy::KIND);
+            self.problems.push(format!(
+                "{}: it holds no policy, which starts with `apiVersion: {group}/{version}` and `kind: {kind}`",
+                shown(path)
+            ));
+        }
+    }
+
+    pub fn trust_those_so_far(&mut self) {
+        self.trusted = self.loaded.len();
+    }
+
+    fn compile(&mut self, path: &Path, document: Document) {
+        if !is_meant_as_policy(&document.value) {
+            return;
+        }
+        for (key, position) in &document.duplicate_keys {
+            self.problems.push(format!(
+                "{}:{}:{}: {}: this key is given twice",
+                shown(path),
+                position.line,
+                position.column,
+                key.shown()
+            ));
+        }
+        match Policy::compile(&document.value) {
+            Ok(policy) => self.loaded.push((path.into(), document, Arc::new(policy))),
+            Err(mistakes) => self.problems.extend(mistakes.iter().map(|mistake| located(path, &document, mistake))),
+        }
+    }
+
+    /// The policies and the doubts about them, or all that is wrong.
+    pub fn finish(mut self, schemas: &Schemas) -> Result<(Vec<Arc<Policy>>, Vec<String>), Vec<String>> {
+        let policies: Vec<_> = self.loaded.iter().map(|(.., policy)| policy.clone()).collect();
+        // An override of a rule in a broken policy is no second mistake.
+        let are_all_compiled = self.problems.is_empty();
+        let (trusted, others) = self.loaded.split_at(self.trusted);
+        let mut files: HashMap<_, _> = trusted.iter().map(|(path, _, policy)| (&policy.name, path)).collect();
+        let mut doubts = Vec::new();
+        for (path, document, policy) in others {
+            let mut mistakes = if are_all_compiled {
+                policy.mistakes_among(schemas, &policies)
+            } else {
+                policy.mistakes_against(schemas)
+            };
+            if let Some(other) = files.insert(&policy.name, path) {
+                let message =
+                    format!("the name {} is used twice, also in {}: rename one", quote(&policy.name), shown(other));
+                mistakes.push(Mistake::new(FieldPath::default().field("metadata").field("name"), message));
+            }
+            self.problems.extend(mistakes.iter().map(|mistake| located(path, document, mistake)));
+            doubts.extend(policy.doubts_among(schemas).iter().map(|doubt| located(path, document, doubt)));
+        }
+        if self.problems.is_empty() { Ok((policies, doubts)) } else { Err(self.problems) }
+    }
+}
+
+/// A slip in `apiVersion` or `kind` must not make a policy vanish, but other tools have a kind Policy too.
+fn is_meant_as_policy(document: &Value) -> bool {
+    let (api_version, kind) = (document["apiVersion"].text(), document["kind"].text());
+    let group = api_version.split('/').next().unwrap_or_default();
+    let is_ours = group.starts_with("crdgate") || closest(group, [policy::GROUP]).is_some();
+    match kind {
+        "" => is_ours,
+        policy::KIND => is_ours || api_version.is_empty() || api_version == policy::VERSION,
+        _ => is_ours && closest(kind, [policy::KIND]).is_some(),
+    }
+}

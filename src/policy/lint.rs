@@ -1,0 +1,204 @@
+//! Finds the mistakes in a policy that show only beside the schemas and the other policies.
+
+use std::sync::Arc;
+
+use super::expression::Shapes;
+use super::places::{item_shape, member_shape};
+use super::target::glob_matches;
+use super::{Effect, Expression, Field, FieldDefault, Filling, Policy, Target};
+use crate::cel::Shape;
+use crate::finding::{Findings, Mistake};
+use crate::json::Value;
+use crate::path::{FieldPath, Segment, Selector, Trail};
+use crate::schema::{Filler, Gvk, Kind, Node, Schemas, check_value};
+use crate::text::{closest, did_you_mean, quote};
+
+impl Policy {
+    /// What must stop it from loading. `all` holds this policy too.
+    pub fn mistakes_among(&self, schemas: &Schemas, all: &[Arc<Policy>]) -> Vec<Mistake> {
+        let mut mistakes = self.mistakes_against(schemas);
+        mistakes.extend(self.override_mistakes(all));
+        mistakes
+    }
+
+    pub fn mistakes_against(&self, schemas: &Schemas) -> Vec<Mistake> {
+        let mut mistakes = Vec::new();
+        for kinds in self.targets.iter().map(|target| kinds_of(target, schemas)) {
+            mistakes.extend(self.defaults.iter().flat_map(|default| default_mistakes(default, &kinds)));
+        }
+        mistakes.dedup_by(|one, other| one.path == other.path);
+        let Some(kinds) = self.all_kinds(schemas) else { return mistakes };
+        for field in self.headings().flat_map(|heading| &heading.fields) {
+            let lacks = kinds.iter().map(|kind| resolve(kind, &field.selector).err());
+            mistakes.extend(first_if_all(lacks).map(|message| Mistake::new(field.source.clone(), message)));
+        }
+        mistakes.extend(self.type_errors(&kinds).into_iter().filter(is_misspelling));
+        mistakes
+    }
+
+    /// What is probably wrong, but may be meant.
+    pub fn doubts_among(&self, schemas: &Schemas) -> Vec<Mistake> {
+        let targets = self.targets.iter().enumerate().filter_map(|(index, target)| {
+            let at = FieldPath::default().field("spec").field("targets").index(index);
+            Some(Mistake::new(
+                at,
+                format!("no schema is known for {target}; did you mean {}?", near_miss(target, schemas)?),
+            ))
+        });
+        let type_errors = self.all_kinds(schemas).map(|kinds| self.type_errors(&kinds)).unwrap_or_default();
+        targets.chain(type_errors.into_iter().filter(|error| !is_misspelling(error))).collect()
+    }
+
+    pub fn override_mistakes(&self, all: &[Arc<Policy>]) -> Vec<Mistake> {
+        let ids = || all.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id);
+        let is_default =
+            |id: &str| all.iter().flat_map(|policy| &policy.defaults).any(|default| *default.heading.id == *id);
+        let patterns =
+            self.overrides.iter().flat_map(|entry| entry.patterns.iter().map(move |pattern| (entry, pattern)));
+        let mistakes = patterns.filter_map(|(entry, (pattern, at))| {
+            let message = if entry.effect != Effect::Ignore && is_default(pattern) {
+                format!("{} is a default, which an override can only `ignore`", quote(pattern))
+            } else if matches!(pattern.as_str(), "*" | "*/*") || ids().any(|id| glob_matches(pattern, id)) {
+                return None;
+            } else {
+                let whole_policies: Vec<_> = all.iter().map(|policy| format!("{}/*", policy.name)).collect();
+                let known = || {
+                    whole_policies
+                        .iter()
+                        .map(String::as_str)
+                        .chain(all.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id))
+                };
+                let unqualified = known()
+                    .find(|id| id.split_once('/').is_some_and(|(policy, rule)| rule == pattern || policy == pattern));
+                let advice = match unqualified.or_else(|| closest(pattern, known())) {
+                    Some(near) => format!("did you mean {}?", quote(near)),
+                    None => "`crdgate rules` lists the ids".into(),
+                };
+                format!("{} matches no known rule; {advice}", quote(pattern))
+            };
+            Some(Mistake::new(at.clone(), message))
+        });
+        mistakes.collect()
+    }
+
+    /// None unless every target's schema is known.
+    fn all_kinds(&self, schemas: &Schemas) -> Option<Vec<Arc<Kind>>> {
+        let kinds = self.targets.iter().map(|target| Some(kinds_of(target, schemas)).filter(|kinds| !kinds.is_empty()));
+        Some(kinds.collect::<Option<Vec<_>>>()?.concat()).filter(|kinds| !kinds.is_empty())
+    }
+
+    /// Expressions that cannot work on any of the kinds, at any of their fields.
+    fn type_errors(&self, kinds: &[Arc<Kind>]) -> Vec<Mistake> {
+        let objects: Vec<_> = kinds.iter().map(|kind| kind.described_shape()).collect();
+        let error = |(expression, fields): (&Expression, &[Field])| {
+            let errors = objects.iter().flat_map(|object| {
+                let anywhere = fields.is_empty().then_some(Shapes { object, this: Shape::ANY, item: Shape::ANY });
+                fields.iter().map(move |field| shapes_at(object, &field.selector)).chain(anywhere)
+            });
+            first_if_all(errors.map(|shapes| expression.check(shapes).err()))
+                .map(|message| Mistake::new(expression.at.clone(), message))
+        };
+        self.expressions().filter_map(error).collect()
+    }
+}
+
+/// A field that a schema lacks may be in a newer CRD. One that is nearly the name of another is a slip.
+fn is_misspelling(error: &Mistake) -> bool {
+    error.message.contains("did you mean")
+}
+
+fn first_if_all(errors: impl Iterator<Item = Option<String>>) -> Option<String> {
+    errors.collect::<Option<Vec<_>>>()?.into_iter().next()
+}
+
+/// The schemas of a target's versions. Empty if any of them cannot be known.
+fn kinds_of(target: &Target, schemas: &Schemas) -> Vec<Arc<Kind>> {
+    let versions = match target.versions.is_empty() {
+        true => schemas.versions(&target.group, &target.kind),
+        false => target.versions.iter().collect(),
+    };
+    let kind = |version| {
+        schemas.get(&Gvk::new(&target.group, version, &target.kind)).ok()?.filter(|kind| kind.root().is_some())
+    };
+    versions.into_iter().map(|version| kind(version.as_str())).collect::<Option<_>>().unwrap_or_default()
+}
+
+fn near_miss(target: &Target, schemas: &Schemas) -> Option<String> {
+    if target.has_wildcard() || !schemas.versions(&target.group, &target.kind).is_empty() {
+        return None;
+    }
+    let is_slip = |typed: &str, known: &str| strsim::osa_distance(&typed.to_lowercase(), &known.to_lowercase()) <= 1;
+    let is_near = |gvk: &&Gvk| match (gvk.group == target.group, gvk.kind == target.kind) {
+        (true, _) => is_slip(&target.kind, &gvk.kind),
+        (_, true) => target.group.is_empty() || is_slip(&target.group, &gvk.group),
+        _ => false,
+    };
+    schemas.names().filter(is_near).min().map(|gvk| format!("{{group: {}, kind: {}}}", gvk.group, gvk.kind))
+}
+
+/// The schemas along a path, as far as they are known. An error says where the kind is sure to lack it.
+fn resolve<'k>(kind: &'k Kind, selector: &Selector) -> Result<Vec<&'k Node>, String> {
+    let segments = selector.segments();
+    let is_standard = segments
+        .first()
+        .and_then(Segment::name)
+        .is_some_and(|name| matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
+    let (Some(mut node), mut nodes) = (kind.root().filter(|_| !is_standard), Vec::new()) else { return Ok(Vec::new()) };
+    for segment in segments {
+        let why =
+            match (segment.name(), segment.name().map_or(node.items().or(node.values()), |name| node.member(name))) {
+                (_, Some(next)) => {
+                    node = next;
+                    nodes.push(next);
+                    continue;
+                }
+                (Some(name), None) if node.is_list() => {
+                    format!("write [*] before {}, as that is in a list", quote(name))
+                }
+                _ if node.is_open() => break,
+                (Some(name), None) => {
+                    format!("there is no {}{}", quote(name), did_you_mean(name, node.property_names()))
+                }
+                (None, None) if node.property_names().next().is_some() => break,
+                (None, None) => "[*] needs a list or a map".into(),
+            };
+        return Err(format!("{} is not in the schema of {}: {why}", quote(&selector.to_string()), kind.gvk.kind));
+    }
+    Ok(nodes)
+}
+
+/// The mistakes that hold for all of one target's versions.
+fn default_mistakes<'d>(default: &'d FieldDefault, kinds: &'d [Arc<Kind>]) -> impl Iterator<Item = Mistake> {
+    default.heading.fields.iter().filter_map(move |field| {
+        let segments = field.selector.segments();
+        let why = |kind: &Arc<Kind>| {
+            let nodes = resolve(kind, &field.selector).ok()?;
+            let is_in_default = |(depth, node): (usize, &&Node)| {
+                let below = |value| segments[depth + 1..].iter().try_fold(value, |value: &Value, segment| value.get(segment.name()?));
+                segments[depth] != Segment::Each && node.default_value().and_then(below).is_some()
+            };
+            if nodes.iter().enumerate().any(is_in_default) {
+                return Some(format!(
+                    "the schema of {} has its own default for {}, which the API server fills in first, so this one would never apply: write a rule instead",
+                    kind.gvk.kind, field.selector
+                ));
+            }
+            let (Filling::Value(value), Some(node)) = (&default.filling, nodes.get(segments.len().checked_sub(1)?)) else { return None };
+            let (mut value, mut findings) = (value.clone(), Findings::default());
+            Filler::in_memory().fill(node, &mut value, &Trail::ROOT);
+            check_value(node, &value, &Trail::ROOT.field(&"value".into()), &mut findings);
+            findings.iter().next().map(|finding| format!("the default breaks the schema of {}: {finding}", kind.gvk.kind))
+        };
+        first_if_all(kinds.iter().map(why)).map(|message| Mistake::new(field.source.clone(), message))
+    })
+}
+
+fn shapes_at<'s>(object: &'s Shape, selector: &Selector) -> Shapes<'s> {
+    let start = Shapes { object, this: object, item: Shape::ANY };
+    selector.segments().iter().fold(start, |shapes, segment| match (segment.name(), shapes.this) {
+        (Some(name), this) => Shapes { this: member_shape(this, name), ..shapes },
+        (None, Shape::Map(values)) => Shapes { this: values, ..shapes },
+        (None, Shape::Object { .. }) => Shapes { this: Shape::ANY, ..shapes },
+        (None, this) => Shapes { this: item_shape(this), item: item_shape(this), ..shapes },
+    })
+}

@@ -1,0 +1,113 @@
+//! Reads the parts of a Policy document, and notes each mistake with its place.
+
+use std::cell::RefCell;
+
+use crate::finding::Mistake;
+use crate::json::Value;
+use crate::path::FieldPath;
+use crate::text::{closest, quote, show};
+
+/// A value in the document. A null counts as left out.
+#[derive(Clone)]
+pub struct Part<'d> {
+    pub value: &'d Value,
+    pub at: FieldPath,
+    mistakes: &'d RefCell<Vec<Mistake>>,
+}
+
+impl<'d> Part<'d> {
+    pub fn root(value: &'d Value, mistakes: &'d RefCell<Vec<Mistake>>) -> Part<'d> {
+        Part { value, at: FieldPath::default(), mistakes }
+    }
+
+    pub fn mistake(&self, message: impl AsRef<str>) {
+        self.mistakes.borrow_mut().push(Mistake::new(self.at.clone(), message));
+    }
+
+    /// Notes the error, if it is one.
+    pub fn noting<T>(&self, result: Result<T, String>) -> Option<T> {
+        result.map_err(|message| self.mistake(message)).ok()
+    }
+
+    /// Requires a map with no other keys than these.
+    pub fn with_keys(self, known: &[&str]) -> Option<Part<'d>> {
+        for (key, _) in
+            self.expect(self.value.as_map(), "a map")?.iter().filter(|(key, _)| !known.contains(&key.as_str()))
+        {
+            let advice = match closest(key, known.iter().copied()) {
+                Some(near) => format!("did you mean {}?", quote(near)),
+                None => format!("the keys here are {}", known.join(", ")),
+            };
+            self.child(key).mistake(format!("unknown key {}; {advice}", quote(key)));
+        }
+        Some(self)
+    }
+
+    pub fn get(&self, key: &str) -> Option<Part<'d>> {
+        Some(self.child(key)).filter(|part| !part.value.is_null())
+    }
+
+    pub fn require(&self, key: &str) -> Option<Part<'d>> {
+        let part = self.get(key);
+        if part.is_none() {
+            self.mistake(format!("{} is missing", quote(key)));
+        }
+        part
+    }
+
+    /// The items of the list under `key`, if there is one.
+    pub fn list(&self, key: &str) -> Vec<Part<'d>> {
+        let list = self.get(key).filter(|part| part.expect(part.value.as_list(), "a list").is_some());
+        list.map_or_else(Vec::new, |list| list.one_or_more())
+    }
+
+    /// The items of a list, or else the value itself.
+    pub fn one_or_more(&self) -> Vec<Part<'d>> {
+        let Some(items) = self.value.as_list() else { return vec![self.clone()] };
+        items
+            .iter()
+            .enumerate()
+            .map(|(index, value)| Part { value, at: self.at.clone().index(index), ..*self })
+            .collect()
+    }
+
+    /// Like [`Part::one_or_more`], where an empty list would quietly turn something off.
+    pub fn at_least_one(&self) -> Vec<Part<'d>> {
+        let parts = self.one_or_more();
+        if parts.is_empty() {
+            self.mistake("must not be an empty list");
+        }
+        parts
+    }
+
+    pub fn text(&self) -> Option<&'d str> {
+        self.expect(self.value.as_str(), "a string")
+    }
+
+    /// The prose under `key`.
+    pub fn prose(&self, key: &str) -> Option<String> {
+        Some(self.get(key)?.text()?.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        let part = self.get(key)?;
+        part.expect(part.value.as_bool(), "true or false")
+    }
+
+    pub fn one_of<T: Copy>(&self, choices: &[T], name: impl Fn(T) -> &'static str) -> Option<T> {
+        let names: Vec<_> = choices.iter().map(|choice| name(*choice)).collect();
+        let chosen = choices.iter().copied().find(|choice| self.value.as_str() == Some(name(*choice)));
+        self.expect(chosen, &format!("one of {}", names.join(", ")))
+    }
+
+    fn expect<T>(&self, read: Option<T>, wanted: &str) -> Option<T> {
+        if read.is_none() {
+            self.mistake(format!("must be {wanted}, not {}", show(self.value)));
+        }
+        read
+    }
+
+    fn child(&self, key: &str) -> Part<'d> {
+        Part { value: &self.value[key], at: self.at.clone().field(key), ..*self }
+    }
+}

@@ -1,0 +1,70 @@
+//! What a policy knows of a request.
+
+use jiff::Timestamp;
+
+use crate::json::Value;
+use crate::schema::Gvk;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+    Connect,
+}
+
+impl Operation {
+    /// Those that a rule can name.
+    pub const WRITES: [Operation; 3] = [Operation::Create, Operation::Update, Operation::Delete];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Operation::Create => "CREATE",
+            Operation::Update => "UPDATE",
+            Operation::Delete => "DELETE",
+            Operation::Connect => "CONNECT",
+        }
+    }
+
+    pub fn parse(name: &str) -> Option<Operation> {
+        Operation::WRITES.into_iter().chain([Operation::Connect]).find(|operation| operation.as_str() == name)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub kind: &'a Gvk,
+    pub operation: Operation,
+    /// The object's own is used where this is empty.
+    pub namespace: &'a str,
+    pub dry_run: bool,
+    pub user_info: &'a Value,
+    pub now: Timestamp,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn namespace_of(&self, object: &'a Value) -> &'a str {
+        if self.namespace.is_empty() { object["metadata"]["namespace"].text() } else { self.namespace }
+    }
+
+    /// The value of `request` in CEL. What is unknown is there, and empty.
+    pub(super) fn to_value(self, object: &'a Value) -> Value {
+        let (user, Gvk { group, version, kind }) = (self.user_info, self.kind);
+        let user_info = [
+            ("username", user["username"].text().into()),
+            ("uid", user["uid"].text().into()),
+            ("groups", Value::List(user["groups"].items().to_vec())),
+            ("extra", Value::Map(user["extra"].as_map().cloned().unwrap_or_default())),
+        ];
+        let kind = [("group", group), ("version", version), ("kind", kind)]
+            .map(|(key, text)| (key, Value::String(text.clone())));
+        Value::from_iter([
+            ("operation", self.operation.as_str().into()),
+            ("name", object["metadata"]["name"].text().into()),
+            ("namespace", self.namespace_of(object).into()),
+            ("dryRun", Value::Bool(self.dry_run)),
+            ("userInfo", Value::from_iter(user_info)),
+            ("kind", Value::from_iter(kind)),
+        ])
+    }
+}
