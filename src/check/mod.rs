@@ -1,1 +1,12 @@
-//! The check module.
+//! Judges and renders manifest files, with no cluster.
+
+mod context;
+mod inputs;
+mod judge;
+mod near_miss;
+mod plan;
+mod progress;
+mod render;
+
+pub use judge::{Settings, check};
+pub use render::render;

@@ -74,7 +74,7 @@ impl Options {
 }
 
 /// Prints findings as text to stderr, for a command whose stdout holds something else.
-pub fn print_aside(outcomes: &[Outcome]) {
+pub fn print_aside<'o>(outcomes: impl Iterator<Item = &'o Outcome>) {
     let _ = text::write_findings(&mut io::stderr().lock(), outcomes, has_colour(&io::stderr()));
 }
 

@@ -36,7 +36,7 @@ impl Subject {
             api_version: text(&object["apiVersion"]),
             kind: text(&object["kind"]),
             namespace: text(&metadata["namespace"]),
-            name: text(&metadata["name"]).or_else(|| text(&metadata["generateName"])),
+            name: text(&metadata["name"]),
             is_deleted: false,
         }
     }
@@ -107,7 +107,7 @@ impl Outcome {
     }
 
     /// Gives the object its line and each finding its position, and puts the findings in the file's order.
-    pub fn located(mut self, line: usize, locate: impl Fn(&Finding) -> Position) -> Outcome {
+    pub fn located(mut self, line: usize, mut locate: impl FnMut(&Finding) -> Position) -> Outcome {
         self.line = Some(line);
         self.remarks.iter_mut().for_each(|remark| remark.position = Some(locate(&remark.finding)));
         self.remarks.sort_by_key(|remark| remark.position.as_ref().map(|position| (position.line, position.column)));

@@ -15,7 +15,7 @@ use crate::text;
 const KIND_LIMIT: usize = 8;
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &Summary, colour: bool) -> io::Result<()> {
-    write_findings(out, outcomes, colour)?;
+    write_findings(out, outcomes.iter(), colour)?;
     if summary.skipped > 0 {
         writeln!(out, "No schema or policy for: {}", skipped_kinds(outcomes))?;
     }
@@ -23,7 +23,11 @@ pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &Summary, colo
     writeln!(out, "{style}{summary}{style:#}")
 }
 
-pub fn write_findings(out: &mut impl Write, outcomes: &[Outcome], colour: bool) -> io::Result<()> {
+pub fn write_findings<'o>(
+    out: &mut impl Write,
+    outcomes: impl Iterator<Item = &'o Outcome>,
+    colour: bool,
+) -> io::Result<()> {
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
     for outcome in outcomes {
         for (index, remark) in outcome.remarks.iter().enumerate() {

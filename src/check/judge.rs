@@ -1,0 +1,162 @@
+//! Gives each object the verdict of the API server and the webhook together.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::context;
+use super::inputs::{self, Input, Object};
+use super::near_miss::near_miss;
+use super::plan::{self, OldSet};
+use super::progress::Progress;
+use crate::engine::{Coverage, Engine, Index, Review};
+use crate::finding::{Action, Reason};
+use crate::json::Value;
+use crate::load::Config;
+use crate::path::FieldPath;
+use crate::report::{self, Outcome, Subject};
+use crate::schema::{self, Gvk};
+use crate::text;
+
+pub struct Settings {
+    pub paths: Vec<PathBuf>,
+    pub old_paths: Vec<PathBuf>,
+    pub prune: bool,
+    pub namespace: Option<String>,
+    /// As in [`Review::user_info`].
+    pub user_info: Value,
+    pub require_schema: bool,
+}
+
+/// The outcomes of the new objects in the order of their files, then those of the old set.
+pub fn check(settings: &Settings, config: Config) -> anyhow::Result<Vec<Outcome>> {
+    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| inputs::is_stdin(path));
+    anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
+    let start = Instant::now();
+    let mut new = inputs::read(&settings.paths, start);
+    let (mut old, mut old_errors) = (Vec::new(), Vec::new());
+    for input in inputs::read(&settings.old_paths, start) {
+        input.map_or_else(|error| old_errors.push(*error), |object| old.push(object));
+    }
+
+    let engine = context::engine(config, new.iter_mut().flatten(), &old);
+    new.retain(|input| !input.as_ref().is_ok_and(|object| context::is_tool_config(object, &engine)));
+    old.retain(|object| !context::is_tool_config(object, &engine));
+    if new.is_empty() {
+        report::warn("the input holds no objects");
+    }
+    let index = context::index(old.iter().chain(new.iter().flatten()));
+    let mut kinds = HashMap::<Gvk, KindFacts>::default();
+    for object in old.iter_mut().chain(new.iter_mut().flatten()) {
+        let facts = kinds.entry(object.kind.clone()).or_insert_with(|| KindFacts::of(&object.kind, &engine));
+        plan::settle_namespace(&mut object.value, facts.is_cluster_scoped, settings.namespace.as_deref());
+    }
+
+    let old = OldSet::new(old);
+    let only_old = old.pair(new.iter_mut().flatten(), |kind| kinds.get(kind).is_some_and(|facts| facts.coverage.known));
+    let is_complete = new.iter().all(Result::is_ok);
+    if settings.prune && !is_complete {
+        report::warn("no delete is judged, as an input that could not be read may hold the object");
+    }
+    let (deleted, staying) =
+        if settings.prune && is_complete { (only_old, Vec::new()) } else { (Vec::new(), only_old) };
+
+    let run = Run { settings, engine, index, kinds, old: &old, now: Timestamp::now() };
+    run.engine.expired_overrides(run.now).iter().for_each(|warning| report::warn(warning));
+    let peers: Vec<_> =
+        staying.into_iter().chain(new.iter().flatten().filter(|object| !object.is_superseded)).collect();
+    let progress = Progress::stage(start, "checking", peers.len() + new.len() + deleted.len());
+    peers.into_par_iter().inspect(|_| progress.advance(1)).for_each(|object| run.enrol(object));
+    let writes = new.into_par_iter().map(|input| run.write(input));
+    let deletes = deleted.into_par_iter().map(|object| run.delete(object));
+    Ok(writes.chain(deletes).inspect(|_| progress.advance(1)).chain(old_errors).collect())
+}
+
+/// What holds for every object of a kind.
+struct KindFacts {
+    coverage: Coverage,
+    is_cluster_scoped: bool,
+    near_miss: Option<(FieldPath, String)>,
+}
+
+impl KindFacts {
+    fn of(kind: &Gvk, engine: &Engine) -> KindFacts {
+        let coverage = engine.coverage(kind);
+        KindFacts {
+            is_cluster_scoped: plan::is_cluster_scoped(kind, &coverage),
+            near_miss: if coverage.has_schema { None } else { near_miss(kind, engine.schemas().names()) },
+            coverage,
+        }
+    }
+}
+
+struct Run<'r> {
+    settings: &'r Settings,
+    engine: Engine,
+    index: Index,
+    kinds: HashMap<Gvk, KindFacts>,
+    old: &'r OldSet,
+    now: Timestamp,
+}
+
+impl Run<'_> {
+    fn coverage(&self, object: &Object) -> Option<&Coverage> {
+        self.kinds.get(&object.kind).map(|facts| &facts.coverage).filter(|coverage| coverage.known)
+    }
+
+    fn review(&self, object: Option<Value>, old: Option<Value>) -> Review {
+        Review { user_info: self.settings.user_info.clone(), ..Review::of(object, old, self.now) }
+    }
+
+    /// Makes an object a peer of the others, with the defaults that it would be stored with.
+    fn enrol(&self, object: &Object) {
+        if !object.name().is_empty() && self.coverage(object).is_some_and(|coverage| coverage.peers.is_some()) {
+            let mut review = self.review(Some(object.value.clone()), self.old.replaced_by(&object.value));
+            self.engine.mutate(&mut review, &self.index);
+            review.object.iter().for_each(|stored| self.index.put(&self.engine, stored));
+        }
+    }
+
+    fn write(&self, input: Input) -> Outcome {
+        let mut object = match input {
+            Ok(object) => object,
+            Err(error) => return *error,
+        };
+        self.note_missing_schema(&mut object);
+        let (subject, mut findings) = (object.subject(), object.origin.findings());
+        let Some(coverage) = self.coverage(&object) else {
+            return object.origin.place(Outcome::skipped(subject, &findings));
+        };
+        if let Some(why) = &coverage.broken {
+            return object.origin.without_schema(why);
+        }
+        let old = self.old.replaced_by(&object.value);
+        findings.append(self.engine.admit(&mut self.review(Some(object.value), old), &self.index));
+        object.origin.place(Outcome::judged(subject, &findings))
+    }
+
+    fn delete(&self, object: &Object) -> Outcome {
+        let subject = Subject { is_deleted: true, ..object.subject() };
+        let findings = self.engine.admit(&mut self.review(None, Some(object.value.clone())), &self.index);
+        let outcome = if self.coverage(object).is_some() { Outcome::judged } else { Outcome::skipped };
+        object.origin.place(outcome(subject, &findings))
+    }
+
+    fn note_missing_schema(&self, object: &mut Object) {
+        let Some(facts) = self.kinds.get(&object.kind) else { return };
+        // A CRD was compiled, which is all the checking that a schema would give it.
+        let is_wanted = self.settings.require_schema && !schema::is_crd(&object.value);
+        let (field, advice) = match &facts.near_miss {
+            Some((field, suggestion)) => (field.clone(), suggestion.as_str()),
+            None if is_wanted && !facts.coverage.known => {
+                (FieldPath::default().field("kind"), "give its CRD with --schema")
+            }
+            None => return,
+        };
+        let message = format!("there is no schema for {}; {advice}", text::clip(&object.kind.to_string(), 400));
+        object.origin.note(if is_wanted { Action::Deny } else { Action::Warn }, field, Reason::NotSupported, &message);
+    }
+}

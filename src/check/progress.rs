@@ -1,0 +1,36 @@
+//! Shows on a terminal that a long run is moving.
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+/// A run that ends sooner shows nothing.
+const PATIENCE: Duration = Duration::from_millis(400);
+
+/// One stage of a run. It leaves the screen when dropped.
+pub struct Progress {
+    /// None if stderr is no terminal.
+    bar: Option<ProgressBar>,
+    run_start: Instant,
+}
+
+impl Progress {
+    pub fn stage(run_start: Instant, name: &'static str, steps: usize) -> Progress {
+        let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {human_pos}/{human_len}").ok();
+        let bar = style.filter(|_| io::stderr().is_terminal()).map(|style| {
+            let bar = ProgressBar::with_draw_target(Some(steps as u64), ProgressDrawTarget::hidden());
+            bar.with_style(style).with_message(name).with_finish(ProgressFinish::AndClear)
+        });
+        Progress { bar, run_start }
+    }
+
+    /// With no steps, this only turns the spinner.
+    pub fn advance(&self, steps: u64) {
+        let Some(bar) = &self.bar else { return };
+        if bar.is_hidden() && self.run_start.elapsed() > PATIENCE {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        bar.inc(steps);
+    }
+}
