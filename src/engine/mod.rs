@@ -5,6 +5,8 @@ mod coverage;
 mod finalizers;
 mod mutate;
 mod offline;
+#[cfg(test)]
+mod patch_properties;
 mod review;
 #[cfg(test)]
 pub mod testing;

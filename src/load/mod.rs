@@ -5,6 +5,8 @@ mod policies;
 mod reload;
 mod schemas;
 mod skim;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
