@@ -1,12 +1,79 @@
 //! `crdgate serve`
 
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::load::Sources;
+use jiff::Timestamp;
+
+use crate::engine::Engine;
+use crate::load::{Config, Reloader, Sources};
+use crate::server::{self, Log, PairFiles, Server, State, TlsFiles, cert_dir, reload};
+use crate::syntax::duration;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Where to serve HTTPS
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8443", value_parser = address)]
+    listen: SocketAddr,
+    /// Where to keep a certificate for localhost, which is made if there is none
+    #[arg(long, value_name = "DIR", default_value = "certs", conflicts_with_all = ["tls_cert", "tls_key"])]
+    cert_dir: PathBuf,
+    /// A PEM certificate chain to serve instead. It is reloaded when it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM private key of --tls-cert
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Take reviews only from clients with a certificate from one of these PEM CAs
+    #[arg(long, value_name = "FILE")]
+    client_ca: Option<PathBuf>,
+    /// Also serve /metrics, /healthz and /readyz here, over plain HTTP
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    metrics_listen: Option<SocketAddr>,
+    /// How long to keep serving after SIGTERM
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = delay)]
+    shutdown_delay: Duration,
+}
 
-pub fn run(_args: Args, _sources: &Sources) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("serve is not built yet")
+pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let _log = Log::start()?;
+    let runtime = server::runtime()?;
+    let outcome = runtime.block_on(serve(args, sources));
+    // Dropping it would wait for reviews whose callers have gone.
+    runtime.shutdown_background();
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+async fn serve(args: Args, sources: &Sources) -> anyhow::Result<()> {
+    let (reloader, config) = Reloader::start(sources)?;
+    reload::report_warnings(&config);
+    let engine_for = |config: Config| Engine::new(config.schemas, config.policies);
+    let state = Arc::new(State::new(engine_for(config)));
+
+    let pair = match args.tls_cert.zip(args.tls_key) {
+        Some((certificate, key)) => Some(PairFiles { certificate, key }),
+        None => Some(cert_dir::prepare(&args.cert_dir, Timestamp::now())?),
+    };
+    let tls = TlsFiles::load(state.clone(), pair, args.client_ca)?;
+    let server = Server::start(state.clone(), &tls, args.listen, args.metrics_listen)?;
+    reload::follow(state.clone(), tls, reloader, move |config| state.engine.store(Arc::new(engine_for(config))))?;
+    server.run(args.shutdown_delay).await;
+    Ok(())
+}
+
+/// `HOST:PORT`, or `:PORT` for every IPv4 address, as Go programs take it.
+fn address(text: &str) -> Result<SocketAddr, String> {
+    if let Some(port) = text.strip_prefix(':').and_then(|port| port.parse().ok()) {
+        return Ok((Ipv4Addr::UNSPECIFIED, port).into());
+    }
+    let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or_else(|| "write a host and a port, such as 127.0.0.1:8443 or [::]:8443".to_owned())
+}
+
+fn delay(text: &str) -> Result<Duration, String> {
+    let nanoseconds = duration::parse_go(text).and_then(|nanoseconds| u64::try_from(nanoseconds).ok());
+    nanoseconds.map(Duration::from_nanos).ok_or_else(|| "write a duration such as 5s or 500ms".to_owned())
 }

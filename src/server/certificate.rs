@@ -10,6 +10,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
 };
+use rustls::crypto::CryptoProvider;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use rustls_pki_types::pem::PemObject;
@@ -18,6 +19,12 @@ use time::OffsetDateTime;
 
 /// How the name of every CA made here begins.
 const AUTHORITY_NAME: &str = "crdgate CA";
+
+/// The cryptography behind every TLS connection.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc-rs is a far larger C build")]
+pub fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
 
 /// A certificate and its private key, both in PEM.
 #[derive(Clone, PartialEq, Eq)]
@@ -52,8 +59,7 @@ impl Pair {
 
     /// The pair as rustls takes it, if the key belongs to the certificate.
     pub fn certified_key(&self) -> anyhow::Result<CertifiedKey> {
-        let provider = rustls::crypto::ring::default_provider();
-        CertifiedKey::from_der(chain(&self.certificate)?, private_key(&self.key)?, &provider).map_err(|error| {
+        CertifiedKey::from_der(chain(&self.certificate)?, private_key(&self.key)?, &provider()).map_err(|error| {
             match error {
                 rustls::Error::InconsistentKeys(_) => anyhow!("the key does not belong to the certificate"),
                 error => error.into(),

@@ -10,7 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use super::{Route, Verdict};
+use super::{Route, Verdict, log};
 use crate::engine::Operation;
 use crate::finding::{Findings, RuleId};
 use crate::json::Text;
@@ -85,7 +85,6 @@ pub struct Metrics {
     cluster_failures: Family<Label, Counter>,
     certificate_expiry: Family<Vec<(&'static str, &'static str)>, Gauge>,
     pub(super) connections: Gauge,
-    pub(super) dropped_log_lines: Counter,
 }
 
 fn register<M: prometheus_client::registry::Metric + Clone + Default>(to: &mut Registry, name: &str, help: &str) -> M {
@@ -97,6 +96,7 @@ fn register<M: prometheus_client::registry::Metric + Clone + Default>(to: &mut R
 impl Default for Metrics {
     fn default() -> Metrics {
         let mut registry = Registry::with_prefix("crdgate");
+        registry.register("dropped_log_lines", "Log lines lost because nothing read them", log::DROPPED.clone());
         let latency: Family<Label, Histogram> = Family::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS));
         registry.register("review_duration_seconds", "Time from a review's headers to its answer", latency.clone());
         let to = &mut registry;
@@ -114,7 +114,6 @@ impl Default for Metrics {
                 "When the served certificate ends",
             ),
             connections: register(to, "connections", "Open connections"),
-            dropped_log_lines: register(to, "dropped_log_lines", "Log lines lost because nothing read them"),
             registry,
         };
         // An alert on an increase misses the first one, unless the series starts at zero.

@@ -1,7 +1,46 @@
 //! The admission webhook.
 
+mod body;
+pub mod cert_dir;
 pub mod certificate;
+mod connections;
+mod lifecycle;
+mod listener;
+mod log;
 pub mod metrics;
+mod pool;
+mod refusal;
+pub mod reload;
+mod request;
+mod response;
+mod routes;
+mod state;
+mod tls;
+mod webhook;
+
+pub use lifecycle::Server;
+pub use log::Log;
+pub use state::{DeleteGuard, ReadinessHold, State};
+pub use tls::{PairFiles, TlsFiles};
+#[cfg(fuzzing)]
+pub use {
+    request::parse as parse_review,
+    response::{Subject, encode as encode_answer},
+};
+
+/// The same as a main thread's, so that whatever `check` can judge, the server can. Unused pages cost nothing.
+const STACK_SIZE: usize = 8 << 20;
+/// Each thread costs memory, and four of them outrun any API server.
+const WORKER_LIMIT: usize = 4;
+
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(WORKER_LIMIT);
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .thread_stack_size(STACK_SIZE)
+        .enable_all()
+        .build()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Route {

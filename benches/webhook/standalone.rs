@@ -1,0 +1,79 @@
+//! crdgate with its defaults: beside the floor and OPA, at its start, and in the long run.
+
+use std::time::Instant;
+
+use serde_json::Value;
+
+use crate::common::{Answer, Server};
+use crate::load::{Job, compare};
+use crate::{quantile, recorded, servers, table};
+
+const OPA_PATH: &str = "/v0/data/admit/review";
+
+/// Makes sure that a server is judging: it must deny the recorded Stack once its slug is wrong.
+fn assert_denies_a_bad_slug(server: &Server, path: &str) {
+    let mut review = recorded("stack-create");
+    review["request"]["object"]["spec"]["forProvider"]["slug"] = "My Shop".into();
+    let answer = Answer::of(&review, &server.client().post(path, review.to_string()).unwrap());
+    assert!(!answer.allowed() && answer.message().contains("slug"), "{answer:?}");
+}
+
+pub fn reviews() {
+    table(&["review", "server", "CPU, µs", "× floor", "reviews/s", "p50, µs", "p99, µs", "peak memory, MiB"]);
+    // OPA's policy knows only the writes of a Stack.
+    for (name, suits_opa) in
+        [("stack-create", true), ("stack-update", true), ("stack-delete", false), ("gcpmanagedcluster-create", false)]
+    {
+        let review = recorded(name);
+        let (floor, crdgate, opa) = (servers::floor(), servers::crdgate(&[]), suits_opa.then(servers::opa));
+        assert_denies_a_bad_slug(&crdgate, "/validate");
+        let mut rows = vec![
+            ("floor", Job::validate(&floor, &review)),
+            ("crdgate /validate", Job::validate(&crdgate, &review)),
+            ("crdgate /mutate", Job { path: "/mutate", ..Job::validate(&crdgate, &review) }),
+        ];
+        if let Some(opa) = &opa {
+            assert_denies_a_bad_slug(opa, OPA_PATH);
+            rows.push(("OPA", Job { path: OPA_PATH, ..Job::validate(opa, &review) }));
+        }
+        let figures = compare(&rows.iter().map(|(_, job)| *job).collect::<Vec<_>>());
+        for ((server, job), own) in rows.iter().zip(&figures) {
+            let (times_floor, peak) = (own.cpu / figures[0].cpu, job.server.memory("VmHWM"));
+            println!(
+                "| {name} | {server} | {:.1} | {times_floor:.2} | {:.0} | {:.0} | {:.0} | {peak:.1} |",
+                own.cpu, own.per_second, own.p50, own.p99
+            );
+        }
+    }
+}
+
+pub fn start() {
+    let review: Value = recorded("gcpmanagedcluster-create");
+    let (mut ready, mut answered) = (Vec::new(), Vec::new());
+    for _ in 0..21 {
+        let (address, folder) = (servers::free_address(), tempfile::tempdir().unwrap());
+        let (command, started) = (servers::crdgate_command(address, &[]), Instant::now());
+        let server = servers::await_ready(Server::spawn(command, folder, address), "/readyz");
+        ready.push(started.elapsed().as_secs_f64() * 1e3);
+        assert!(server.client().validate(&review).allowed());
+        answered.push(started.elapsed().as_secs_f64() * 1e3);
+    }
+    table(&["from the start of the process, with a new certificate", "median, ms", "slowest, ms"]);
+    for (until, mut times) in [("to ready", ready), ("to the first verdict", answered)] {
+        println!("| {until} | {:.1} | {:.1} |", quantile(&mut times, 0.5), quantile(&mut times, 0.99));
+    }
+}
+
+pub fn million() {
+    let server = servers::crdgate(&[]);
+    let reviews = ["stack-create", "stack-update", "stack-delete", "gcpmanagedcluster-create"].map(recorded);
+    table(&["reviews so far", "resident memory, MiB"]);
+    for fifth in 1..=5 {
+        for review in &reviews {
+            for path in ["/mutate", "/validate"] {
+                Job { path, ..Job::validate(&server, review) }.run(25_000);
+            }
+        }
+        println!("| {} | {:.1} |", fifth * 200_000, server.memory("VmRSS"));
+    }
+}

@@ -1,0 +1,221 @@
+//! Takes one review from its bytes to its answer.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, header};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+
+use super::body::{self, Budget};
+use super::connections::Phase;
+use super::listener::Caller;
+use super::metrics::Metrics;
+use super::pool::Pool;
+use super::refusal::Refusal;
+use super::request::{self, Echo};
+use super::response::{self, Subject};
+use super::{Route, State, Verdict};
+use crate::engine::{Mutation, Operation, PatchOp, Review};
+use crate::finding::{Action, Findings};
+use crate::json::Text;
+use crate::schema::Gvk;
+use crate::text;
+
+/// No name in Kubernetes is longer, so a log line stays short whatever a caller sends.
+const NAME_LIMIT: usize = 256;
+
+pub struct Webhook {
+    state: Arc<State>,
+    demands_certificate: bool,
+    budget: Budget,
+    pool: Pool,
+}
+
+/// A review that the engine is done with, without its objects.
+struct Judged {
+    echo: Echo,
+    about: About,
+    findings: Findings,
+    patch: Vec<PatchOp>,
+    /// Findings still to come from the cluster.
+    pending: Option<BoxFuture<'static, Findings>>,
+}
+
+/// All that the log may know of a review.
+struct About {
+    kind: Gvk,
+    operation: Operation,
+    sub_resource: Text,
+    namespace: Text,
+    name: Text,
+    user: Text,
+    dry_run: bool,
+}
+
+impl Webhook {
+    pub fn new(state: Arc<State>, demands_certificate: bool) -> Webhook {
+        Webhook { state, demands_certificate, budget: Budget::default(), pool: Pool::default() }
+    }
+
+    pub async fn handle(&self, route: Route, request: Request) -> Response {
+        respond(&self.state.metrics, route, self.review(route, request)).await
+    }
+
+    async fn review(&self, route: Route, request: Request) -> Result<Bytes, Refusal> {
+        let started = Instant::now();
+        let (head, body) = request.into_parts();
+        let caller = head.extensions.get::<Caller>().ok_or(Refusal::Failed)?;
+        if self.demands_certificate && !caller.is_certified {
+            return Err(Refusal::Uncertified);
+        }
+        let body = self.budget.read(body, &caller.activity, started).await?;
+        if !is_json(&head.headers) {
+            return Err(Refusal::NotJson);
+        }
+        let quick = if body.len() <= body::SMALL { judge(&self.state, route, &body, Effort::Quick)? } else { None };
+        let mut judged = match quick {
+            Some(judged) => judged,
+            None => {
+                caller.activity.enter(Phase::Judging);
+                let state = self.state.clone();
+                let full = self.pool.run(body.len(), move || judge(&state, route, &body, Effort::Full));
+                Box::pin(full).await??.ok_or(Refusal::Failed)?
+            }
+        };
+        if let Some(pending) = judged.pending.take() {
+            caller.activity.enter(Phase::Judging);
+            judged.findings.append(pending.await);
+        }
+        let subject = Subject { kind: &judged.about.kind.kind, name: &judged.about.name };
+        let answer = response::encode(&judged.echo, &subject, &judged.findings, &judged.patch);
+        let answer = self.budget.charge(answer.map_err(|_| Refusal::Failed)?)?;
+        self.record(route, &judged, started);
+        Ok(answer)
+    }
+
+    fn record(&self, route: Route, judged: &Judged, started: Instant) {
+        let Judged { echo, about, findings, patch, .. } = judged;
+        let verdict = match patch.as_slice() {
+            _ if findings.denies() => Verdict::Denied,
+            [] => Verdict::Allowed,
+            _ => Verdict::Patched,
+        };
+        let took = started.elapsed();
+        let engine = self.state.engine.load();
+        self.state.metrics.reviewed(route, engine.kind_name(&about.kind).as_deref(), about.operation, verdict, took);
+        self.state.metrics.found(findings);
+        fn unless_empty(text: &str) -> Option<&str> {
+            Some(text).filter(|text| !text.is_empty())
+        }
+        tracing::info!(
+            route = route.as_str(),
+            uid = &*short(&echo.uid),
+            operation = about.operation.as_str(),
+            group = unless_empty(&short(&about.kind.group)),
+            kind = &*short(&about.kind.kind),
+            subresource = unless_empty(&short(&about.sub_resource)),
+            namespace = unless_empty(&about.namespace),
+            name = unless_empty(&about.name),
+            user = unless_empty(&about.user),
+            dry_run = about.dry_run.then_some("true"),
+            verdict = verdict.as_str(),
+            denials = unless_empty(&rule_ids(findings, Action::Deny)),
+            warnings = unless_empty(&rule_ids(findings, Action::Warn)),
+            micros = took.as_micros() as u64,
+            "review"
+        );
+    }
+}
+
+/// Turns the outcome of `review` into HTTP. A panic in it is a failed call, which admits nothing.
+async fn respond(metrics: &Metrics, route: Route, review: impl Future<Output = Result<Bytes, Refusal>>) -> Response {
+    match AssertUnwindSafe(review).catch_unwind().await.unwrap_or(Err(Refusal::Failed)) {
+        Ok(answer) => {
+            let mut response = Response::new(answer.into());
+            response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            response
+        }
+        Err(refusal) => {
+            let code = refusal.status().as_u16();
+            metrics.refused(code);
+            tracing::warn!(route = route.as_str(), code, why = %refusal, "refused");
+            refusal.into_response()
+        }
+    }
+}
+
+fn is_json(headers: &HeaderMap) -> bool {
+    let content_type = headers.get(header::CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+    let media_type = content_type.split(|byte| *byte == b';').next().unwrap_or_default();
+    media_type.trim_ascii().eq_ignore_ascii_case(b"application/json")
+}
+
+#[derive(Clone, Copy)]
+enum Effort {
+    /// No more than a thread that serves connections can spare.
+    Quick,
+    Full,
+}
+
+/// None if the review needs more effort.
+fn judge(state: &State, route: Route, body: &[u8], effort: Effort) -> Result<Option<Judged>, Refusal> {
+    let (echo, mut review) = request::parse(body, Timestamp::now()).map_err(Refusal::Malformed)?;
+    let (engine, index) = (state.engine.load(), &state.index);
+    let of_mutation = |mutation: Mutation| (mutation.warnings, mutation.patch);
+    let outcome = match (route, effort) {
+        (Route::Mutate, Effort::Quick) => engine.try_mutate(&mut review, index).map(of_mutation),
+        (Route::Mutate, Effort::Full) => Some(of_mutation(engine.mutate(&mut review, index))),
+        (Route::Validate, Effort::Quick) => engine.try_validate(&mut review, index).map(|found| (found, Vec::new())),
+        (Route::Validate, Effort::Full) => Some((engine.validate(&mut review, index), Vec::new())),
+    };
+    let Some((findings, patch)) = outcome else { return Ok(None) };
+    let guard = state.delete_guard.get().filter(|_| (route, review.operation) == (Route::Validate, Operation::Delete));
+    let pending = guard.and_then(|guard| guard.check(&review));
+    Ok(Some(Judged { echo, about: About::of(review), findings, patch, pending }))
+}
+
+impl About {
+    fn of(review: Review) -> About {
+        About {
+            namespace: short(review.namespace()).into(),
+            name: short(review.name()).into(),
+            user: short(review.user_info["username"].text()).into(),
+            kind: review.kind,
+            operation: review.operation,
+            sub_resource: review.sub_resource,
+            dry_run: review.dry_run,
+        }
+    }
+}
+
+fn short(name: &str) -> std::borrow::Cow<'_, str> {
+    if name.len() <= NAME_LIMIT { name.into() } else { text::clip(name, NAME_LIMIT) }
+}
+
+fn rule_ids(findings: &Findings, action: Action) -> String {
+    let mut ids: Vec<_> = findings.with_action(action).map(|finding| finding.rule.as_str()).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    ids.join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_on_either_kind_of_thread_is_a_failed_call_and_the_next_review_is_served() {
+        let (metrics, pool) = (Metrics::default(), Pool::default());
+        let inline = respond(&metrics, Route::Validate, async { panic!("a bug") }).await;
+        let pooled = respond(&metrics, Route::Validate, pool.run(body::SIZE_LIMIT, || panic!("a bug"))).await;
+        let next = respond(&metrics, Route::Validate, pool.run(body::SIZE_LIMIT, Bytes::new)).await;
+        assert_eq!([inline, pooled, next].map(|response| response.status().as_u16()), [500, 500, 200]);
+        assert!(metrics.text().contains("crdgate_refused_requests_total{code=\"500\"} 2\n"));
+    }
+}
