@@ -179,9 +179,8 @@ fn chart_of(file: &Path) -> Option<&Path> {
 }
 
 fn broken(error: &ReadError, file: &Arc<str>) -> Box<Outcome> {
-    let hint = if error.excerpt.text.contains("{{") { "; if this is a template, render it first" } else { "" };
     let position = Position { line: error.line, column: error.column, excerpt: error.excerpt.clone() };
-    let outcome = Outcome::error(&format!("{}{hint}", error.message));
+    let outcome = Outcome::error(&error.message);
     outcome.in_file(Arc::clone(file)).located(error.line, |_| position.clone()).into()
 }
 
@@ -197,7 +196,9 @@ fn identify(document: Document, file: &Arc<str>, is_in_folder: bool) -> Option<I
             text::closest(missing, value.entries().map(|(key, _)| key.as_str())).filter(|key| *key != missing);
         let hint = written.map(|key| format!("; is {} a misspelling of it?", text::quote(key))).unwrap_or_default();
         let error = Outcome::error(&format!("this is no Kubernetes object: it has no {missing}{hint}"));
-        return (!is_in_folder || marks >= 2).then(|| Err(origin.place(error).into()));
+        // With no plain space after its colons, a manifest reads as one string.
+        let is_meant = marks >= 2 || value.text().contains("apiVersion:");
+        return (!is_in_folder || is_meant).then(|| Err(origin.place(error).into()));
     }
     for (field, position) in duplicate_keys {
         let message = "duplicate field: this key is written twice, and its earlier value would be lost";

@@ -85,12 +85,27 @@ struct KindFacts {
 impl KindFacts {
     fn of(kind: &Gvk, engine: &Engine) -> KindFacts {
         let coverage = engine.coverage(kind);
+        let targeted = if coverage.known { Vec::new() } else { named_by_policies(engine, &kind.version) };
         KindFacts {
             is_cluster_scoped: plan::is_cluster_scoped(kind, &coverage),
-            near_miss: if coverage.has_schema { None } else { near_miss(kind, engine.schemas().names()) },
+            near_miss: if coverage.has_schema {
+                None
+            } else {
+                near_miss(kind, engine.schemas().names().chain(&targeted))
+            },
             coverage,
         }
     }
+}
+
+/// The kinds that policies target by name, in `version` if they take that.
+fn named_by_policies(engine: &Engine, version: &str) -> Vec<Gvk> {
+    let targets = engine.policies().iter().flat_map(|policy| &policy.targets).filter(|target| !target.has_wildcard());
+    let named = targets.map(|target| {
+        let other_version = target.versions.first().filter(|_| !target.matches_version(version));
+        Gvk::new(&target.group, other_version.map_or(version, |other| other), &target.kind)
+    });
+    named.collect()
 }
 
 struct Run<'r> {

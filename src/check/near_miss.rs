@@ -40,9 +40,12 @@ fn distance(written: &Gvk, known: &Gvk) -> Option<usize> {
 fn kind_distance(written: &str, known: &str) -> Option<usize> {
     let (written, known) = (written.to_lowercase(), known.to_lowercase());
     let has_same_digits = written.matches(char::is_numeric).eq(known.matches(char::is_numeric));
+    // Crossplane names a composite after its claim, with an X in front.
+    let is_composite = written.strip_prefix('x') == Some(&known) || known.strip_prefix('x') == Some(&written);
     let allowed = match known.len() {
+        _ if !written.is_ascii() => NAME_LIMIT,
+        _ if is_composite => 0,
         ..5 => usize::from(written.len() != known.len()),
-        12.. if written.get(..3) == known.get(..3) => 2,
         _ => 1,
     };
     Some(osa_distance(&written, &known)).filter(|distance| has_same_digits && *distance <= allowed)
@@ -56,7 +59,8 @@ fn group_distance(written: &str, known: &str) -> Option<usize> {
     let is_other_service = ours.next().zip(theirs.next()).is_some_and(|(ours, theirs)| {
         ours != theirs && (theirs.len() < 5 || distance > 1 || ours.ends_with(char::is_numeric))
     });
-    let is_other_scope = ours.count() != theirs.count() && distance > 1;
+    let is_other_letter = ours.clone().zip(theirs.clone()).any(|(ours, theirs)| ours != theirs && theirs.len() == 1);
+    let is_other_scope = is_other_letter || (ours.count() != theirs.count() && distance > 1);
     (distance <= 2 && !is_other_service && !is_other_scope).then_some(distance)
 }
 
@@ -87,9 +91,10 @@ mod tests {
         for (written, field, meant) in [
             (format!("{stack} stack"), "kind", "Stack"),
             (format!("{stack} Stakc"), "kind", "Stack"),
+            (format!("{stack} Ｓｔａｃｋ"), "kind", "Stack"),
             (format!("{stack} Stacks"), "kind", "Stack"),
             (format!("{cluster} GcpManagedCluster"), "kind", "GCPManagedCluster"),
-            (format!("{cluster} GCPMangedClustr"), "kind", "GCPManagedCluster"),
+            (format!("{cluster} GCPMangedCluster"), "kind", "GCPManagedCluster"),
             ("cloud.grafana.crossplane.io/v1beta1 Stack".into(), "apiVersion", stack),
             ("cloud.grafana.crosplane.io/v1alpha1 Stack".into(), "apiVersion", stack),
             ("cloud.grafana.crossplane.io Stack".into(), "apiVersion", stack),
@@ -108,6 +113,7 @@ mod tests {
             "infrastructure.cluster.x-k8s.io/v1beta1 AWSManagedCluster",
             "infrastructure.cluster.x-k8s.io/v1beta1 OCIManagedCluster",
             "cloud.grafana.m.crossplane.io/v1alpha1 Stack",
+            "cloud.grafana.crossplane.io/v1alpha1 XStack",
             "pulumi.com/v1 Stack",
             "ecs.aws.upbound.io/v1 Cluster",
             "net.example.com/v1 TLSRoute",

@@ -181,7 +181,12 @@ impl<E: Events> Builder<E> {
                     continue;
                 }
                 Token::Scalar(scalar) => scalar.into_key().map_err(|why| Fault::new(span.start, why))?,
-                _ => return Err(Fault::new(span.start, "a key cannot be a list or a map")),
+                _ => {
+                    return Err(Fault::new(
+                        span.start,
+                        "a key cannot be a list or a map; if this is a template, render it first",
+                    ));
+                }
             };
             let trail = &at.trail.field(&key);
             if map.contains_key(&key) && !merged.remove(&key) && self.object_duplicates < FINDING_LIMIT {

@@ -72,3 +72,20 @@ pub fn refusal(written: &str, style: ScalarKind, is_in_brackets: bool) -> Option
         _ => None,
     }
 }
+
+/// What an editor or a paste may have done to a document that has an error at `at`, and that the error does not show.
+pub fn likely_cause(text: &str, at: usize) -> Option<&'static str> {
+    let line_end = text.get(at..)?.find('\n').map_or(text.len(), |end| at + end);
+    let nearby = || text[..line_end].rsplit('\n').take(2);
+    if text.contains('\0') {
+        Some("it holds NUL bytes, as UTF-16 does: save it as UTF-8")
+    } else if text.contains("\r---") {
+        Some("its lines end in a lone CR: save it with LF or CRLF")
+    } else if nearby().any(|line| line.contains('\u{a0}')) {
+        Some("a no-break space (U+00A0) stands here or on the line above")
+    } else if text.lines().any(|line| line.trim_start().starts_with("// ")) {
+        Some("kubectl knows no // comments")
+    } else {
+        nearby().any(|line| line.contains("{{")).then_some("if this is a template, render it first")
+    }
+}

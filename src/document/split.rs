@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use super::Fault;
+use super::{Fault, dialect};
 
 #[derive(Clone, Debug)]
 pub struct Chunk {
@@ -53,7 +53,9 @@ fn json_fault(text: &str, error: &serde_json::Error) -> Fault {
     let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-    Fault::new(line_start + error.column().saturating_sub(1), format!("invalid JSON: {message}"))
+    let offset = line_start + error.column().saturating_sub(1);
+    let cause = dialect::likely_cause(text, offset).map(|cause| format!("; {cause}")).unwrap_or_default();
+    Fault::new(offset, format!("invalid JSON: {message}{cause}"))
 }
 
 /// Any line that begins with `---` ends a document, whatever it stands in.

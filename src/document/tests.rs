@@ -135,7 +135,6 @@ fn a_broken_document_is_named_and_hides_no_other() {
         ("a: [::1]", "3:5: inside brackets"),
         (r#"a: "\/""#, "3:4: kubectl knows"),
         ("--- a: 1", "3:4: kubectl allows only a comment"),
-        ("a\0:\0", "3:2: this holds NUL bytes"),
     ] {
         let found = shown(format!("first: 1\n---\n{written}\n---\nlast: 1"));
         assert_eq!(found.len(), 3, "{found:?}");
@@ -144,6 +143,19 @@ fn a_broken_document_is_named_and_hides_no_other() {
     }
     assert!(shown("a: 1\n...\nb: 2")[0].starts_with("3:1: kubectl would drop this"));
     assert_eq!(shown("{\n  \"a\": 1\n  \"b\": 2\n}"), ["3:3: invalid JSON: expected `,` or `}`"]);
+}
+
+#[test]
+fn an_error_names_a_cause_that_cannot_be_seen() {
+    for (written, cause) in [
+        ("a\0:\0", "UTF-16"),
+        ("a: 1\r---\rb: 2\r", "lone CR"),
+        ("a:\u{a0}1\nb: 2", "no-break space"),
+        ("// settings\n{\n\"a\": 1}", "// comments"),
+        ("a: 1\n{{- if .Values.b }}\nb: 2", "template"),
+    ] {
+        assert!(shown(written)[0].contains(cause), "{:?}", shown(written));
+    }
 }
 
 #[test]

@@ -105,17 +105,19 @@ impl<'t> YamlEvents<'t> {
         let offset = self.base + error.marker().byte_offset().unwrap_or_default();
         match error.kind() {
             ErrorKind::RecursionLimitExceeded => Fault::too_deep(offset),
-            _ if self.text.contains('\0') => {
-                Fault::new(offset, "this holds NUL bytes, as UTF-16 does: save it as UTF-8")
-            }
             _ => {
                 // The parser reads ahead of its events.
                 let held_back = self.text.get(self.parsed_to..offset - self.base).unwrap_or_default();
                 let opens_brackets = held_back.matches(['[', '{']).count() > held_back.matches([']', '}']).count();
                 let repair = dialect::repair(self.text, error, self.brackets > 0 || opens_brackets);
-                Fault { repair, ..Fault::new(offset, format!("invalid YAML: {}", error.info())) }
+                Fault { repair, ..self.explained(offset, &format!("invalid YAML: {}", error.info())) }
             }
         }
+    }
+
+    fn explained(&self, offset: usize, message: &str) -> Fault {
+        let cause = dialect::likely_cause(self.text, offset - self.base);
+        Fault::new(offset, cause.map_or_else(|| message.to_owned(), |cause| format!("{message}; {cause}")))
     }
 
     /// The next thing in the text, which goes on the tape if an anchor is open.
@@ -183,7 +185,9 @@ impl Events for YamlEvents<'_> {
 
     fn finish(&mut self) -> Result<(), Fault> {
         match self.parse()? {
-            Some((_, span)) => Err(Fault::new(span.start, "kubectl would drop this: put a line of \"---\" before it")),
+            Some((_, span)) => {
+                Err(self.explained(span.start, "kubectl would drop this, as no line of \"---\" comes before it"))
+            }
             None => Ok(()),
         }
     }

@@ -8,6 +8,7 @@ use anstyle::Style;
 
 use super::outcome::Remark;
 use super::{Outcome, Summary, Verdict};
+use crate::document::Position;
 use crate::finding::Action;
 use crate::text;
 
@@ -33,7 +34,7 @@ pub fn write_findings<'o>(
         for (index, remark) in outcome.remarks.iter().enumerate() {
             let omission = outcome.omission().filter(|_| index + 1 == outcome.remarks.len());
             let group = describe(outcome, remark).elements(omission.map(|rest| Level::NOTE.message(rest)));
-            writeln!(out, "{}\n", renderer.render(&[group]))?;
+            writeln!(out, "{}\n", with_true_column(renderer.render(&[group]), remark))?;
         }
     }
     Ok(())
@@ -51,15 +52,21 @@ fn describe<'a>(outcome: &'a Outcome, remark: &'a Remark) -> Group<'a> {
     let group = Group::with_title(title);
     match (outcome.file.as_deref().map(text::printable), position) {
         (Some(file), Some(position)) => {
-            // The excerpt may be cut or escaped, so its own columns are not the file's.
-            let origin = Origin::path(file).line(position.line).char_column(position.column);
             let mark = AnnotationKind::Primary.span(position.excerpt.marked.clone()).label(subject);
-            group
-                .element(origin)
-                .element(Snippet::source(&position.excerpt.text).line_start(position.line).annotation(mark))
+            group.element(Snippet::source(&position.excerpt.text).path(file).line_start(position.line).annotation(mark))
         }
         (file, _) => group.elements(file.or(subject.map(Into::into)).map(Origin::path)),
     }
+}
+
+/// The renderer counts the column in the excerpt, which may be cut or escaped.
+fn with_true_column(rendered: String, remark: &Remark) -> String {
+    let (Some(Position { line, column, excerpt }), Some((title, rest))) = (&remark.position, rendered.split_once('\n'))
+    else {
+        return rendered;
+    };
+    let counted = excerpt.text.get(..excerpt.marked.start).unwrap_or_default().chars().count() + 1;
+    format!("{title}\n{}", rest.replacen(&format!(":{line}:{counted}"), &format!(":{line}:{column}"), 1))
 }
 
 fn skipped_kinds(outcomes: &[Outcome]) -> String {
