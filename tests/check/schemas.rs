@@ -1,0 +1,121 @@
+//! Which schema an object gets, and what the API server itself would refuse.
+
+use crate::*;
+
+#[test]
+fn a_crd_among_the_inputs_is_a_schema_wherever_it_stands() {
+    let repo = Repo::with(&[("a.yaml", DIAL), ("strict.yaml", &dial_crd(5)), ("loose.yaml", &dial_crd(9))]);
+    repo.check("a.yaml").gives(0, &["a.yaml:1 skipped"]);
+    repo.check("a.yaml strict.yaml").gives(1, &["a.yaml:1 denied schema@4:7", "strict.yaml:1 skipped"]);
+    repo.check("a.yaml loose.yaml --require-schema").gives(0, &["a.yaml:1 allowed", "loose.yaml:1 skipped"]);
+}
+
+#[test]
+fn a_new_crd_wins_over_a_given_one_and_that_over_an_old_one() {
+    let repo = Repo::with(&[("a.yaml", DIAL), ("strict.yaml", &dial_crd(5)), ("loose.yaml", &dial_crd(9))]);
+    for (arguments, code) in [
+        ("--old strict.yaml", 1),
+        ("--old strict.yaml loose.yaml", 0),
+        ("--old strict.yaml --schema loose.yaml", 0),
+        ("--schema strict.yaml loose.yaml", 0),
+    ] {
+        assert_eq!(repo.check(&format!("a.yaml {arguments}")).code, code, "{arguments}");
+    }
+}
+
+#[test]
+fn a_broken_crd_is_denied_at_its_mistake() {
+    check(&dial_crd(5).replace("pattern: m", "pattern: (m"), "").gives(1, &["-:1 denied schema@17:54"]);
+}
+
+#[test]
+fn a_broken_catalog_schema_is_an_error_only_when_it_is_needed() {
+    let broken = r#"{"type": "object", "properties": {"unit": {"type": "string", "pattern": "("}}}"#;
+    let repo = Repo::with(&[("a.yaml", DIAL), ("b.yaml", CONFIG_MAP), ("catalog/example.com/dial_v1.json", broken)]);
+    repo.check("b.yaml --schema catalog").gives(0, &["b.yaml:1 skipped"]);
+    repo.check("a.yaml --schema catalog").gives(2, &["a.yaml:1 error input@1:1"]).says("dial_v1.json");
+    assert_eq!(repo.run("render a.yaml --schema catalog").says("dial_v1.json").code, 2);
+}
+
+#[test]
+fn a_kind_with_no_schema_fails_only_on_request() {
+    check(CONFIG_MAP, "--fail-on warn").gives(0, &["-:1 skipped"]);
+    check(CONFIG_MAP, "--require-schema").gives(1, &["-:1 denied schema@2:7"]).says("no schema for v1 ConfigMap");
+}
+
+#[test]
+fn a_near_miss_gets_a_warning_and_a_sibling_none() {
+    let renamed = |kind| cluster("name: a", 'a').replace("GCPManagedCluster", kind);
+    check(&renamed("GcpManagedCluster"), "").gives(0, &["-:1 skipped schema@2:7"]).says("mean \"GCPManagedCluster\"?");
+    assert_eq!(check(&renamed("GCPManagedClutser"), "--fail-on warn").code, 1);
+    check(&renamed("GCPManagedClusterTemplate"), "--fail-on warn").gives(0, &["-:1 skipped"]);
+    let other_version = stack("a", "shop").replace("v1alpha1", "v1");
+    check(&other_version, "").gives(0, &["-:1 allowed schema@1:13"]).says("crossplane.io/v1alpha1\"?");
+    assert_eq!(check(&other_version, "--require-schema").code, 1);
+}
+
+#[test]
+fn a_near_miss_of_a_kind_that_only_a_policy_knows_gets_a_warning_too() {
+    let policy = config_map_policy("rules: [{id: data, field: data, required: true}]");
+    let repo = Repo::with(&[("policy.yaml", &policy), ("a.yaml", &CONFIG_MAP.replace("ConfigMap", "Configmap"))]);
+    repo.check("a.yaml --policy policy.yaml").gives(0, &["a.yaml:1 skipped schema@2:7"]).says("\"ConfigMap\"?");
+}
+
+#[test]
+fn an_unknown_field_is_denied_at_its_key_and_status_is_ignored() {
+    let typo = stack("a", "shop").replace("regionSlug", "regionslug");
+    check(&typo, "").gives(1, &["-:1 denied schema@8:5"]).says("did you mean \"regionSlug\"?");
+    check(&(stack("a", "shop") + "status: {atProvider: {slug: 5}}"), "").gives(0, &["-:1 allowed"]);
+}
+
+#[test]
+fn metadata_is_checked() {
+    for (metadata, field) in [
+        ("name: Shop", "metadata.name"),
+        ("labels: {a: b}", "metadata.name"),
+        ("name: a, namespace: Team_A", "metadata.namespace"),
+        ("name: a, namespace: no", "metadata.namespace"),
+        ("name: a, labels: {team: a b}", "metadata.labels"),
+        ("name: a, labels: {version: 1.0}", "metadata.labels"),
+        ("name: a, annotations: {a/b/c: d}", "metadata.annotations"),
+    ] {
+        let run = check(&cluster(metadata, 'a'), "--namespace fine");
+        assert_eq!(run.says(&format!("\"field\":\"{field}")).code, 1, "{metadata}");
+    }
+}
+
+#[test]
+fn the_namespace_flag_fills_in_only_where_one_belongs() {
+    let input =
+        [stack("a, namespace: Stray", "shop"), cluster("name: a", 'a'), cluster("name: a, namespace: own", 'a')];
+    let run = check(&input.join("---\n"), "--namespace team");
+    let namespaces: Vec<_> = (0..3).map(|index| run.json()["results"][index]["namespace"].clone()).collect();
+    assert_eq!((run.code, Value::from(namespaces)), (0, serde_json::json!([null, "team", "own"])));
+}
+
+#[test]
+fn a_rule_on_the_namespace_waits_until_one_is_named() {
+    let input = cluster("name: a", 'a') + "  credentialsRef: {name: key, namespace: team}\n";
+    check(&input, "").gives(0, &["-:1 allowed"]);
+    check(&input, "--namespace team").gives(0, &["-:1 allowed"]);
+    check(&input, "--namespace other").says("[gcp/credentials-namespace]");
+}
+
+#[test]
+fn policies_see_the_user_and_the_namespaces_among_the_inputs() {
+    let rule = "rules: [{id: prod, message: ask the admins, rule: \"'admins' in request.userInfo.groups || \
+        request.userInfo.username == 'ci' || namespaceObject.metadata.?labels.?env.orValue('') != 'prod'\"}]";
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop, labels: {env: prod}}";
+    let repo =
+        Repo::with(&[("policy.yaml", &config_map_policy(rule)), ("a.yaml", CONFIG_MAP), ("shop.yaml", namespace)]);
+    for (arguments, code) in [
+        ("--namespace shop", 0),
+        ("--namespace shop shop.yaml", 1),
+        ("--namespace shop --old shop.yaml", 1),
+        ("--namespace shop shop.yaml --as ci", 0),
+        ("--namespace shop shop.yaml --as dev --as-group admins", 0),
+        ("shop.yaml", 0),
+    ] {
+        assert_eq!(repo.check(&format!("--policy policy.yaml a.yaml {arguments}")).code, code, "{arguments}");
+    }
+}
