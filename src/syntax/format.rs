@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::url::Url;
-use super::{bytes, checksum, duration, email, is_digits, is_hex, names, network, time};
+use super::{bytes, checksum, duration, email, is_digits, is_hex, network, time};
 
 /// A schema's `format`.
 #[derive(Clone, Copy)]
@@ -11,8 +11,8 @@ pub struct Format(&'static (&'static str, Check));
 
 type Check = fn(&str) -> bool;
 
-/// By name, less any hyphens.
-static FORMATS: [(&str, Check); 26] = [
+/// By name, less any hyphens. Kubernetes 1.34 knows `k8s-short-name` and `k8s-long-name`, but does not check them yet.
+static FORMATS: [(&str, Check); 24] = [
     ("bsonobjectid", |text| is_hex(text, 24)),
     ("byte", bytes::is_base64),
     ("cidr", network::is_cidr),
@@ -28,8 +28,6 @@ static FORMATS: [(&str, Check); 26] = [
     ("isbn", |text| checksum::is_isbn10(text) || checksum::is_isbn13(text)),
     ("isbn10", checksum::is_isbn10),
     ("isbn13", checksum::is_isbn13),
-    ("k8slongname", |text| names::dns_subdomain(text).is_empty()),
-    ("k8sshortname", |text| names::dns_label(text).is_empty()),
     ("mac", network::is_mac),
     ("password", |_| true),
     ("rgbcolor", is_rgb_color),
@@ -45,6 +43,11 @@ impl Format {
     /// The format of this name, unless the API server ignores it.
     pub fn named(name: &str) -> Option<Self> {
         FORMATS.iter().find(|(known, _)| known.bytes().eq(name.bytes().filter(|&b| b != b'-'))).map(Self)
+    }
+
+    #[cfg(fuzzing)]
+    pub fn all() -> impl Iterator<Item = Self> {
+        FORMATS.iter().map(Self)
     }
 
     /// Whether the text has this format.

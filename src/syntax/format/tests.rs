@@ -25,8 +25,6 @@ const SAMPLES: &[(&str, &[&str], &[&str])] = &[
     ("isbn", &["0-00-000006-X", "978 0 00 000000 2"], &["0-00-000006-x"]),
     ("isbn10", &["000000006X"], &["0000000061", "000000006X0", "9780000000002"]),
     ("isbn13", &["9780000000002"], &["9780000000003", "000000006X"]),
-    ("k8s-long-name", &["a.b-c"], &["a_b", ""]),
-    ("k8s-short-name", &["0-a"], &["a.b", "A"]),
     ("mac", &["00:1a:2B:3c:4d:5e", "0011.2233.4455.6677"], &["00:11-22:33:44:55", "00:11:22:33:44", "001122334455"]),
     ("password", &["", "\n"], &[]),
     ("rgbcolor", &["rgb( 0,99 , 255)"], &["rgb(0,0,256)", "rgb(01,0,0)", "rgb(0,0)", "RGB(0,0,0)"]),
@@ -56,5 +54,11 @@ fn each_format_accepts_what_the_api_server_accepts() {
 fn hyphens_in_a_name_do_not_count_but_letter_case_does() {
     assert!(Format::named("credit-card").is_some());
     assert!(Format::named("IPv4").is_none());
-    assert!(Format::named("int32").is_none());
+}
+
+#[test]
+fn formats_that_the_api_server_does_not_check_are_unknown() {
+    for name in ["int32", "k8s-short-name", "k8s-long-name"] {
+        assert!(Format::named(name).is_none(), "{name}");
+    }
 }
