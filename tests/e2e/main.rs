@@ -1,5 +1,7 @@
 //! Tests against a real etcd and kube-apiserver on loopback. `scripts/e2e.sh` runs them.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod differential;
 mod guardrails;
 mod harness;
