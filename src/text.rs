@@ -23,9 +23,18 @@ fn is_unprintable(c: char) -> bool {
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
+/// Whether a character in a value would pass for a space, or for nothing.
+fn is_invisible(c: char) -> bool {
+    c != ' ' && c.is_whitespace() || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}')
+}
+
 /// The text on one line, with what is unprintable written as Go escapes it.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(is_unprintable) {
+    escaped(text, is_unprintable)
+}
+
+fn escaped(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.chars().any(&needs_escape) {
         return text.into();
     }
     let mut line = String::with_capacity(text.len() + 8);
@@ -34,8 +43,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
             '\n' => line.write_str("\\n"),
             '\r' => line.write_str("\\r"),
             '\t' => line.write_str("\\t"),
+            '\x0b' => line.write_str("\\v"),
+            '\x0c' => line.write_str("\\f"),
             c if c.is_ascii_control() => write!(line, "\\x{:02x}", c as u32),
-            c if is_unprintable(c) => write!(line, "\\u{:04x}", c as u32),
+            c if needs_escape(c) => write!(line, "\\u{:04x}", c as u32),
             c => line.write_char(c),
         };
     }
@@ -44,7 +55,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// The text in double quotes, as Go's `%q` writes it, and cut if long.
 pub fn quote(text: &str) -> String {
-    format!("\"{}\"", printable(&clip(text, ECHO_LIMIT).replace('\\', "\\\\").replace('"', "\\\"")))
+    let text = clip(text, ECHO_LIMIT).replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", escaped(&text, |c| is_unprintable(c) || is_invisible(c)))
 }
 
 /// A float as Go's `%v` writes it.
@@ -111,6 +123,11 @@ mod tests {
     #[test]
     fn quoted_text_holds_no_control_codes() {
         assert_eq!(quote("a\"\\\n\x1b[0m\u{9b}\u{202e}é"), r#""a\"\\\n\x1b[0m\u009b\u202eé""#);
+    }
+
+    #[test]
+    fn a_pasted_space_that_is_none_shows() {
+        assert_eq!(quote("a b\u{a0}c\u{200b}"), r#""a b\u00a0c\u200b""#);
     }
 
     #[test]
