@@ -1,0 +1,38 @@
+groups:
+  - name: crdgate
+    rules:
+      - alert: CrdgateDown
+        expr: absent(up{job="crdgate"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of crdgate answers, so creates, deletes and spec changes of guarded kinds fail.
+      - alert: CrdgateCallsFail
+        expr: sum(increase(apiserver_admission_webhook_rejection_count{name=~".*[.]crdgate[.]dev",error_type="calling_webhook_error"}[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server refuses writes because it cannot call crdgate.
+      - alert: CrdgateCertificateExpires
+        expr: crdgate_certificate_expiry_timestamp_seconds{job="crdgate"} - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate of {{ $labels.pod }} expires within a week and has not been renewed.
+      - alert: CrdgateReloadFailed
+        expr: sum by (source) (increase(crdgate_reload_failures_total{job="crdgate"}[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A change ({{ $labels.source }}) did not load, and the last good version is in force. The log says why.
+      - alert: CrdgateClusterCallsFail
+        expr: sum by (task) (increase(crdgate_cluster_failures_total{job="crdgate"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: crdgate's {{ $labels.task }} task keeps failing against the API server. The log says why.
+      - alert: CrdgateSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(crdgate_review_duration_seconds_bucket{job="crdgate"}[5m]))) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: One review in a hundred takes over 250 ms.

@@ -1,0 +1,79 @@
+image:
+  # No image is published: build and push your own, as docs/cluster.md shows.
+  repository: crdgate
+  # The chart's appVersion if empty.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The built-in policies, stack and gcp.
+guardrails: true
+# Turns every policy's denials into warnings. Overrides in your own policies win over this.
+warnOnly: false
+# ConfigMaps in the release's namespace, with files for --policy and --schema.
+policyConfigMap: ""
+schemaConfigMap: ""
+
+# What an outage does to creates, deletes and spec changes of guarded kinds: Fail or Ignore.
+failurePolicy: Fail
+# An outage never blocks an update by these. Each is NAMESPACE/NAME, and may hold *.
+providerServiceAccounts:
+  - crossplane-system/*provider*
+  - upbound-system/*provider*
+  - capg-system/capg-manager
+
+rbac:
+  # More kinds that crdgate may list and watch: for peers, CRD and namespace deletes, and the audit.
+  #   - {apiGroups: [s3.aws.upbound.io], resources: [buckets]}
+  read: []
+
+# By default crdgate runs its own CA. At most one of certManager and tls.secretName replaces it.
+certManager:
+  enabled: false
+  # An issuer that fills in ca.crt, such as {kind: ClusterIssuer, name: internal}. If empty, the chart makes one.
+  issuerRef: {}
+tls:
+  # A kubernetes.io/tls Secret that is valid for SERVICE.NAMESPACE.svc, and its CA in PEM.
+  secretName: ""
+  caBundle: ""
+  # A ConfigMap whose ca.crt signs the API server's client certificate. Reviews from anyone else are refused.
+  clientCAConfigMap: ""
+
+# These two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# Runs `crdgate audit` as a CronJob, which fails if a stored object would be denied.
+audit:
+  enabled: false
+  schedule: "17 3 * * *"
+  format: text
+
+replicaCount: 2
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    memory: 512Mi
+# "::" in an IPv6 cluster.
+listenAddress: 0.0.0.0
+# Private GKE control planes can reach 10250 with no firewall rule.
+port: 10250
+metricsPort: 8080
+# For control planes that cannot reach the pod network. The kubelet has 10250 there, so change the port too.
+hostNetwork: false
+# More flags for `crdgate serve`.
+extraArgs: []
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}

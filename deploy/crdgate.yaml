@@ -1,0 +1,406 @@
+# Generated from deploy/chart by scripts/manifest.sh.
+#
+# To uninstall and keep your Policy objects, leave out their CRD:
+#   kubectl delete -f crdgate.yaml -l app.kubernetes.io/component!=crd
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: crdgate
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: crdgate
+  namespace: "crdgate"
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: crdgate
+      app.kubernetes.io/instance: "crdgate"
+      app.kubernetes.io/component: webhook
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: crdgate
+  namespace: "crdgate"
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+---
+# The replicas keep their CA here.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: crdgate-ca
+  namespace: "crdgate"
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+type: Opaque
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policies.crdgate.dev
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+    app.kubernetes.io/component: crd
+  # Deleting the CRD would delete every Policy.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: crdgate.dev
+  scope: Cluster
+  names:
+    kind: Policy
+    listKind: PolicyList
+    plural: policies
+    singular: policy
+    categories: [crdgate]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        # Nothing outside status is pruned or typed: crdgate's compiler judges it, and can say what was meant.
+        openAPIV3Schema:
+          description: Defaults, rules and overrides for objects of any kind.
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
+          properties:
+            spec:
+              description: Holds targets, variables, defaults, rules and overrides. See docs/policies.md in crdgate.
+              x-kubernetes-preserve-unknown-fields: true
+            status:
+              type: object
+              properties:
+                lastGoodSpec:
+                  description: The newest spec that loaded, as JSON. It stays in force while the spec is broken.
+                  type: string
+                conditions:
+                  description: Ready is True when the spec of observedGeneration is in force.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string}
+                      reason: {type: string}
+                      message: {type: string}
+                      observedGeneration: {type: integer, format: int64}
+                      lastTransitionTime: {type: string, format: date-time}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: crdgate
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [crdgate]
+    verbs: [list, watch, patch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [crdgate.dev]
+    resources: [policies/status]
+    verbs: [patch]
+  - apiGroups: [crdgate.dev]
+    resources: [policies]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [cloud.grafana.crossplane.io, cloud.grafana.m.crossplane.io]
+    resources: [stacks]
+    verbs: [list, watch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [gcpmanagedclusters]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: crdgate
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: crdgate}
+subjects:
+  - {kind: ServiceAccount, name: crdgate, namespace: "crdgate"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: crdgate
+  namespace: "crdgate"
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+rules:
+  # A deleted Secret is made again by server-side apply, the one kind of create that RBAC can limit by name.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [crdgate-ca]
+    verbs: [get, list, watch, patch, create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: crdgate
+  namespace: "crdgate"
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: crdgate}
+subjects:
+  - {kind: ServiceAccount, name: crdgate, namespace: "crdgate"}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: crdgate
+  namespace: "crdgate"
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+spec:
+  selector:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+    app.kubernetes.io/component: webhook
+  ports:
+    - {name: https, port: 10250, targetPort: https}
+    - {name: metrics, port: 8080, targetPort: metrics}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: crdgate
+  namespace: "crdgate"
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: crdgate
+      app.kubernetes.io/instance: "crdgate"
+      app.kubernetes.io/component: webhook
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: webhook
+        app.kubernetes.io/instance: crdgate
+        app.kubernetes.io/name: crdgate
+    spec:
+      serviceAccountName: crdgate
+      terminationGracePeriodSeconds: 45
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: crdgate
+              app.kubernetes.io/instance: "crdgate"
+              app.kubernetes.io/component: webhook
+      containers:
+        - name: crdgate
+          image: "crdgate:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          args:
+            - serve
+            - --cluster
+            - --namespace=crdgate
+            - --name=crdgate
+            - --listen=0.0.0.0:10250
+            - --metrics-listen=0.0.0.0:8080
+          ports:
+            - {name: https, containerPort: 10250}
+            - {name: metrics, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: crdgate
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+webhooks:
+  # The only entry that an outage fails. The emergency switch finds it by its place, the first.
+  - name: mutate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    matchConditions:
+      - name: blocked-by-an-outage
+        expression: "request.operation != 'UPDATE' || !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k]))"
+  - name: fail-open.mutate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    matchConditions:
+      - name: not-blocked-by-an-outage
+        expression: "!(request.operation != 'UPDATE' || !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])))"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: crdgate
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"
+webhooks:
+  # The only entry that an outage fails. The emergency switch finds it by its place, the first.
+  - name: validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    timeoutSeconds: 10
+    matchConditions:
+      - name: blocked-by-an-outage
+        expression: "request.operation != 'UPDATE' || !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k]))"
+  - name: fail-open.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    matchConditions:
+      - name: not-blocked-by-an-outage
+        expression: "!(request.operation != 'UPDATE' || !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])))"
+  - name: policies.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+  - name: deletes.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 10
