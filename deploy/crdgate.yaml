@@ -224,7 +224,6 @@ spec:
         app.kubernetes.io/name: crdgate
     spec:
       serviceAccountName: crdgate
-      terminationGracePeriodSeconds: 45
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true

@@ -3,10 +3,21 @@
 use std::process::ExitCode;
 
 use crate::load::Sources;
+use crate::{cluster, report};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "The cluster is the current context of KUBECONFIG or ~/.kube/config, or the one this pod runs in."
+)]
+pub struct Args {
+    #[command(flatten)]
+    report: report::Options,
+}
 
-pub fn run(_args: Args, _sources: &Sources) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("audit is not built yet")
+pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let config = sources.load()?;
+    config.warnings.iter().for_each(|warning| report::warn(warning));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcomes = runtime.block_on(cluster::audit(&config))?;
+    Ok(args.report.print(&outcomes)?)
 }

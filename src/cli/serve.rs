@@ -8,17 +8,17 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::cluster;
 use crate::engine::Engine;
 use crate::load::{Config, Reloader, Sources};
 use crate::server::{self, Log, PairFiles, Server, State, TlsFiles, cert_dir, reload};
-use crate::syntax::duration;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to serve HTTPS
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8443", value_parser = address)]
     listen: SocketAddr,
-    /// Where to keep a certificate for localhost, which is made if there is none
+    /// Where to keep a certificate for localhost, which is made if there is none. Not used with --cluster
     #[arg(long, value_name = "DIR", default_value = "certs", conflicts_with_all = ["tls_cert", "tls_key"])]
     cert_dir: PathBuf,
     /// A PEM certificate chain to serve instead. It is reloaded when it changes
@@ -34,8 +34,10 @@ pub struct Args {
     #[arg(long, value_name = "ADDR", value_parser = address)]
     metrics_listen: Option<SocketAddr>,
     /// How long to keep serving after SIGTERM
-    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = delay)]
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = server::duration_flag)]
     shutdown_delay: Duration,
+    #[command(flatten)]
+    cluster: cluster::Options,
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
@@ -51,15 +53,25 @@ async fn serve(args: Args, sources: &Sources) -> anyhow::Result<()> {
     let (reloader, config) = Reloader::start(sources)?;
     reload::report_warnings(&config);
     let engine_for = |config: Config| Engine::new(config.schemas, config.policies);
-    let state = Arc::new(State::new(engine_for(config)));
+    let state = Arc::new(State::new(engine_for(config.clone())));
 
     let pair = match args.tls_cert.zip(args.tls_key) {
         Some((certificate, key)) => Some(PairFiles { certificate, key }),
+        None if args.cluster.enabled => None,
         None => Some(cert_dir::prepare(&args.cert_dir, Timestamp::now())?),
     };
+    let (own_certificate, starting) = (pair.is_none(), state.hold_readiness());
     let tls = TlsFiles::load(state.clone(), pair, args.client_ca)?;
     let server = Server::start(state.clone(), &tls, args.listen, args.metrics_listen)?;
-    reload::follow(state.clone(), tls, reloader, move |config| state.engine.store(Arc::new(engine_for(config))))?;
+    if args.cluster.enabled {
+        let (sender, configs) = tokio::sync::watch::channel(Arc::new(config));
+        cluster::start(args.cluster, state.clone(), configs, own_certificate).await?;
+        reload::follow(state, tls, reloader, move |config| drop(sender.send_replace(Arc::new(config))))?;
+    } else {
+        drop(config);
+        reload::follow(state.clone(), tls, reloader, move |config| state.engine.store(Arc::new(engine_for(config))))?;
+    }
+    drop(starting);
     server.run(args.shutdown_delay).await;
     Ok(())
 }
@@ -71,9 +83,4 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     }
     let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or_else(|| "write a host and a port, such as 127.0.0.1:8443 or [::]:8443".to_owned())
-}
-
-fn delay(text: &str) -> Result<Duration, String> {
-    let nanoseconds = duration::parse_go(text).and_then(|nanoseconds| u64::try_from(nanoseconds).ok());
-    nanoseconds.map(Duration::from_nanos).ok_or_else(|| "write a duration such as 5s or 500ms".to_owned())
 }

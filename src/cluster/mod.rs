@@ -1,1 +1,167 @@
-//! The cluster module.
+//! Everything that talks to a cluster: `serve --cluster` and `audit`.
+//!
+//! ```text
+//! files, discovery, CRDs, Policies ──> keeper ──> engine, peer watches, Policy status
+//!                                         └─────> registration <──> renewal of the CA
+//! ```
+
+mod api;
+mod audit;
+mod authorities;
+mod discovery;
+mod guard;
+mod index;
+mod keeper;
+mod policies;
+mod registration;
+mod renewal;
+mod rules;
+mod schemas;
+mod status;
+mod view;
+mod watch;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
+use kube::Client;
+use kube::api::ApiResource;
+use tokio::sync::oneshot;
+use tokio::sync::watch::Receiver;
+
+use self::api::Resource;
+pub use self::audit::audit;
+use self::index::Progress;
+use self::keeper::{Inputs, Keeper};
+use self::registration::Registration;
+use self::watch::{Task, Watch};
+use crate::finding::Mistake;
+use crate::load::Config;
+use crate::server::{ReadinessHold, STACK_SIZE, State, duration_flag};
+use crate::syntax::names;
+use crate::text;
+
+/// Who `managedFields` shows as the owner of what the server writes.
+const FIELD_MANAGER: &str = "crdgate";
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "In a cluster")]
+#[group(id = "cluster-options")]
+pub struct Options {
+    /// Take schemas, policies and peers from the cluster, and keep the webhook registered there
+    #[arg(id = "cluster", long)]
+    pub enabled: bool,
+    /// The namespace of the install [default: the pod's, or the kubeconfig's]
+    #[arg(long, value_name = "NS", requires = "cluster", value_parser = dns_label)]
+    namespace: Option<String>,
+    /// The name of the Service and of both webhook configurations. The CA's Secret is NAME-ca
+    #[arg(long, default_value = "crdgate", requires = "cluster", value_parser = dns_label)]
+    name: String,
+    /// How long /readyz waits for the first sync with the cluster
+    #[arg(long, value_name = "DURATION", default_value = "30s", requires = "cluster", value_parser = duration_flag)]
+    sync_timeout: Duration,
+    /// How long each step of a CA renewal gets to reach every API server and replica
+    #[arg(long, value_name = "DURATION", default_value = "10m", requires = "cluster", value_parser = duration_flag)]
+    ca_overlap: Duration,
+}
+
+fn dns_label(name: &str) -> Result<String, String> {
+    names::dns_label(name).into_iter().next().map_or_else(|| Ok(name.to_owned()), Err)
+}
+
+struct Install {
+    namespace: String,
+    name: String,
+    ca_overlap: Duration,
+}
+
+/// Sets the cluster's tasks going, which from then on store the engines. It fails only if no cluster is configured.
+pub async fn start(
+    options: Options,
+    state: Arc<State>,
+    configs: Receiver<Arc<Config>>,
+    own_certificate: bool,
+) -> anyhow::Result<()> {
+    let (until_synced, until_certified) = (state.hold_readiness(), own_certificate.then(|| state.hold_readiness()));
+    let (sender, started) = oneshot::channel();
+    let tasks = async move {
+        let client = match api::connect().await {
+            Ok((client, _)) => client,
+            Err(error) => return drop(sender.send(Err(error))),
+        };
+        let namespace = options.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        let install = Install { namespace, name: options.name, ca_overlap: options.ca_overlap };
+        let first_sync = spawn_tasks(&client, &install, &state, configs, until_certified);
+        let _ = sender.send(Ok(()));
+        match tokio::time::timeout(options.sync_timeout, first_sync).await {
+            Ok(()) => tracing::info!("in step with the cluster"),
+            Err(_) => {
+                Task::new("first-sync", &state).failed("not yet in step with the cluster: going on with what is known")
+            }
+        }
+        drop(until_synced);
+        std::future::pending().await
+    };
+    // On a thread of their own, compiling a CRD or indexing a page never holds up a review.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_SIZE).build()?;
+    std::thread::Builder::new().name("cluster".into()).stack_size(STACK_SIZE).spawn(move || runtime.block_on(tasks))?;
+    started.await?
+}
+
+/// What it returns ends with the first sync.
+fn spawn_tasks(
+    client: &Client,
+    install: &Install,
+    state: &Arc<State>,
+    configs: Receiver<Arc<Config>>,
+    until_certified: Option<ReadinessHold>,
+) -> impl Future<Output = ()> + use<> {
+    let task = |name| Task::new(name, state);
+    let crds = discovery::watch_crds(task("crds"), client);
+    let resources = discovery::start(task("discovery"), client.clone(), crds.clone());
+    let policies = Watch::new(task("policies"), Resource::policies().name(), Resource::policies().api(client, None))
+        .mirror(|policy| policy.value);
+    let has_namespaces = index::follow_namespaces(client, state.clone());
+    let exempt_namespaces = [install.namespace.clone(), "kube-system".into()].into();
+    let guard = guard::Guard {
+        task: task("deletes"),
+        client: client.clone(),
+        resources: resources.clone(),
+        configs: configs.clone(),
+        exempt_namespaces,
+    };
+    state.cluster_check.get_or_init(|| Box::new(guard));
+
+    let keeper = Keeper::new(client.clone(), state.clone());
+    let kinds = [
+        ApiResource::erase::<MutatingWebhookConfiguration>(&()),
+        ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
+    ];
+    let registrations = kinds.map(|kind| Registration::watch(task("registration"), client, &kind, &install.name));
+    let stored = registrations.each_ref().map(|registration| registration.stored.clone());
+    let trust = until_certified.map(|hold| renewal::start(task("certificate"), client, install, stored, hold));
+    let [mutating, validating] =
+        registrations.map(|registration| registration.keep(keeper.plans.subscribe(), trust.clone()));
+
+    let (has_engine, mut peers) = (keeper.is_synced.subscribe(), keeper.peers.progress.subscribe());
+    tokio::spawn(status::keep(
+        task("status"),
+        client.clone(),
+        policies.clone(),
+        keeper.reports.subscribe(),
+        peers.clone(),
+    ));
+    tokio::spawn(keeper.run(Inputs { configs, resources, crds, policies }));
+    async move {
+        for mut is_done in [has_engine, has_namespaces, mutating, validating] {
+            let _ = is_done.wait_for(|is_done| *is_done).await;
+        }
+        let _ = peers.wait_for(|all| all.values().all(|(_, progress)| *progress == Progress::Synced)).await;
+    }
+}
+
+/// For a log line or a condition's message.
+fn in_one_line(mistakes: &[Mistake]) -> String {
+    text::clip(&mistakes.iter().map(Mistake::to_string).collect::<Vec<_>>().join("; "), 2048).into_owned()
+}

@@ -20,7 +20,7 @@ mod webhook;
 
 pub use lifecycle::Server;
 pub use log::Log;
-pub use state::{DeleteGuard, ReadinessHold, State};
+pub use state::{ClusterCheck, ReadinessHold, State};
 pub use tls::{PairFiles, TlsFiles};
 #[cfg(fuzzing)]
 pub use {
@@ -29,9 +29,15 @@ pub use {
 };
 
 /// The same as a main thread's, so that whatever `check` can judge, the server can. Unused pages cost nothing.
-const STACK_SIZE: usize = 8 << 20;
+pub const STACK_SIZE: usize = 8 << 20;
 /// Each thread costs memory, and four of them outrun any API server.
 const WORKER_LIMIT: usize = 4;
+
+/// Reads a flag's value as Go does.
+pub fn duration_flag(text: &str) -> Result<std::time::Duration, &'static str> {
+    let nanoseconds = crate::syntax::duration::parse_go(text).and_then(|nanoseconds| u64::try_from(nanoseconds).ok());
+    nanoseconds.map(std::time::Duration::from_nanos).ok_or("write a duration such as 5s or 500ms")
+}
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(WORKER_LIMIT);

@@ -11,9 +11,9 @@ use super::metrics::Metrics;
 use crate::engine::{Engine, Index, Review};
 use crate::finding::Findings;
 
-/// Judges the deletes that take other objects with them, which needs the API server.
-pub trait DeleteGuard: Send + Sync {
-    /// Called for every delete on /validate. None, at once, if this one is of no concern.
+/// Judges what the engine cannot without a cluster, such as a delete that takes other objects with it.
+pub trait ClusterCheck: Send + Sync {
+    /// Called for every review on /validate. None, at once, if this one is of no concern.
     fn check(&self, review: &Review) -> Option<BoxFuture<'static, Findings>>;
 }
 
@@ -21,7 +21,7 @@ pub struct State {
     pub engine: ArcSwap<Engine>,
     pub index: Index,
     pub metrics: Metrics,
-    pub delete_guard: OnceLock<Box<dyn DeleteGuard>>,
+    pub cluster_check: OnceLock<Box<dyn ClusterCheck>>,
     pub(super) certificate: Arc<Served>,
     holds: Arc<AtomicUsize>,
     stopping: AtomicBool,
@@ -43,7 +43,7 @@ impl State {
             engine: ArcSwap::from_pointee(engine),
             index: Index::default(),
             metrics: Metrics::default(),
-            delete_guard: OnceLock::new(),
+            cluster_check: OnceLock::new(),
             certificate: Arc::default(),
             holds: Arc::default(),
             stopping: AtomicBool::new(false),

@@ -175,7 +175,7 @@ fn judge(state: &State, route: Route, body: &[u8], effort: Effort) -> Result<Opt
         (Route::Validate, Effort::Full) => Some((engine.validate(&mut review, index), Vec::new())),
     };
     let Some((findings, patch)) = outcome else { return Ok(None) };
-    let guard = state.delete_guard.get().filter(|_| (route, review.operation) == (Route::Validate, Operation::Delete));
+    let guard = state.cluster_check.get().filter(|_| route == Route::Validate);
     let pending = guard.and_then(|guard| guard.check(&review));
     Ok(Some(Judged { echo, about: About::of(review), findings, patch, pending }))
 }

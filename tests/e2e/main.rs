@@ -1,5 +1,6 @@
 //! Tests against a real etcd and kube-apiserver on loopback. `scripts/e2e.sh` runs them.
 
+mod cluster;
 #[path = "../common/mod.rs"]
 mod common;
 mod differential;

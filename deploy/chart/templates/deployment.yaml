@@ -28,7 +28,6 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ $name }}
-      terminationGracePeriodSeconds: 45
       {{- if .Values.hostNetwork }}
       hostNetwork: true
       {{- end }}

@@ -15,6 +15,7 @@ pub struct Cluster {
     api_server: Option<Process>,
     etcd: Process,
     api_server_command: Command,
+    host: Ipv4Addr,
     address: SocketAddr,
     token: String,
     client: ureq::Agent,
@@ -79,6 +80,7 @@ impl Cluster {
             api_server: None,
             etcd: Process::start(&mut etcd, &folder.path().join("etcd.log")),
             api_server_command,
+            host,
             address,
             token,
             client: https_client(serving.cert.pem().as_bytes()),
@@ -88,6 +90,23 @@ impl Cluster {
         cluster.write_kubeconfig("admin", &cluster.token);
         cluster.start_api_server();
         cluster
+    }
+
+    pub fn stop_api_server(&mut self) {
+        self.api_server = None;
+    }
+
+    /// The `number`th address of a loopback range that goes with this cluster's Service range.
+    pub(super) fn pod_address(&self, number: u8) -> Ipv4Addr {
+        let [first, second, third, _] = self.host.octets();
+        Ipv4Addr::new(first, second + 64, third, number)
+    }
+
+    /// Writes a kubeconfig with a ServiceAccount's token, and gives its path.
+    pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> String {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+        let token = self.request("POST", &path, Some(&json!({"spec": {}}))).json();
+        self.write_kubeconfig(&format!("{account}-{}", fastrand::u32(..)), token["status"]["token"].as_str().unwrap())
     }
 
     pub fn start_api_server(&mut self) {
@@ -114,7 +133,7 @@ impl Cluster {
         self.path(name).to_str().unwrap().to_owned()
     }
 
-    pub(super) fn write_kubeconfig(&self, name: &str, token: &str) -> String {
+    fn write_kubeconfig(&self, name: &str, token: &str) -> String {
         let server =
             json!({"server": format!("https://{}", self.address), "certificate-authority": self.path("api.crt")});
         let config = json!({

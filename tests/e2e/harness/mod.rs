@@ -5,6 +5,8 @@
 mod cluster;
 mod outcome;
 mod process;
+mod release;
+mod service;
 mod standalone;
 
 use std::fmt::Debug;
@@ -16,6 +18,7 @@ use serde_json::{Value, json};
 
 pub use cluster::Cluster;
 pub use outcome::{Outcome, run};
+pub use release::{Pod, Release};
 
 /// Long enough for a machine that is busy with other things.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -39,6 +42,11 @@ pub fn tool(name: &str) -> Command {
     let program = Path::new(&folder).join(name);
     assert!(program.is_file(), "{} is missing", program.display());
     isolated(program)
+}
+
+/// The assets of other tools have no helm, so `HELM` may name one.
+pub fn helm() -> Command {
+    std::env::var_os("HELM").map_or_else(|| tool("helm"), isolated)
 }
 
 /// The binary under test.
@@ -79,7 +87,7 @@ pub fn without_schema(mut crd: Value) -> Value {
 }
 
 /// An HTTPS client that trusts only the certificates in `pem`.
-fn https_client(pem: &[u8]) -> ureq::Agent {
+pub fn https_client(pem: &[u8]) -> ureq::Agent {
     let roots = ureq::tls::parse_pem(pem).filter_map(|item| match item.unwrap() {
         ureq::tls::PemItem::Certificate(certificate) => Some(certificate),
         _ => None,

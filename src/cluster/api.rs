@@ -1,0 +1,294 @@
+//! Reads objects of any kind from the API server, as raw JSON.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use futures_util::{Stream, stream};
+use kube::api::{ApiResource, ListParams, ObjectMeta};
+use kube::core::DynamicResourceScope;
+use kube::{Api, Client};
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess};
+
+use crate::json::{Map, Text, Value};
+use crate::schema::Gvk;
+use crate::text;
+
+/// A page is in memory whole, and one object can be over a megabyte.
+pub const PAGE_SIZE: u32 = 100;
+
+/// For every call but a watch. The API server itself gives up after a minute.
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A client for the kubeconfig's cluster or, without one, for the cluster that this runs in.
+pub async fn connect() -> anyhow::Result<(Client, String)> {
+    // kube takes the process's provider. An error means that it is set already.
+    let _ = crate::server::certificate::provider().install_default();
+    let mut config = kube::Config::infer().await.map_err(|error| anyhow!("found no cluster to use: {error}"))?;
+    // Its retries can go on in silence for minutes. Ours are logged and counted.
+    config.default_retry = false;
+    config.connect_timeout = Some(Duration::from_secs(10));
+    let address = config.cluster_url.to_string();
+    Ok((Client::try_from(config).with_context(|| format!("cannot use the cluster at {address}"))?, address))
+}
+
+/// A call that failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// The HTTP status, if there was an answer.
+    code: Option<u16>,
+    message: String,
+}
+
+impl Failure {
+    pub fn new(message: impl AsRef<str>) -> Failure {
+        Failure { code: None, message: text::printable(&text::clip(message.as_ref(), 1024)).into_owned() }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.code == Some(404)
+    }
+
+    /// Someone else wrote first.
+    pub fn is_conflict(&self) -> bool {
+        self.code == Some(409)
+    }
+
+    /// A watch is too old to go on from, which is routine.
+    pub fn is_gone(&self) -> bool {
+        self.code == Some(410)
+    }
+}
+
+impl From<kube::Error> for Failure {
+    fn from(error: kube::Error) -> Failure {
+        match error {
+            kube::Error::Api(status) => Failure { code: Some(status.code), ..Failure::new(&status.message) },
+            // The layers above the cause only repeat it.
+            error => Failure::new(anyhow::Error::from(error).root_cause().to_string()),
+        }
+    }
+}
+
+/// Makes one call, in bounded time.
+pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+    let answer = tokio::time::timeout(CALL_TIMEOUT, request).await;
+    Ok(answer.map_err(|_| Failure::new("the API server did not answer in time"))??)
+}
+
+/// One version of something that the API server stores.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resource {
+    pub kind: Gvk,
+    pub plural: Text,
+    pub namespaced: bool,
+    pub has_status: bool,
+}
+
+impl Resource {
+    fn cluster_scoped(group: &str, version: &str, kind: &str, plural: &str) -> Resource {
+        Resource { kind: Gvk::new(group, version, kind), plural: plural.into(), namespaced: false, has_status: true }
+    }
+
+    pub fn crds() -> Resource {
+        Resource::cluster_scoped("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
+    }
+
+    pub fn namespaces() -> Resource {
+        Resource::cluster_scoped("", "v1", "Namespace", "namespaces")
+    }
+
+    pub fn policies() -> Resource {
+        Resource::cluster_scoped("crdgate.dev", "v1alpha1", "Policy", "policies")
+    }
+
+    /// `plural.group`, as RBAC errors name it and as its CRD is named.
+    pub fn name(&self) -> String {
+        if self.kind.group.is_empty() {
+            self.plural.to_string()
+        } else {
+            format!("{}.{}", self.plural, self.kind.group)
+        }
+    }
+
+    /// Kubernetes allows a CRD only in a group with a dot.
+    pub fn may_be_custom(&self) -> bool {
+        self.kind.group.contains('.')
+    }
+
+    pub fn api(&self, client: &Client, namespace: Option<&str>) -> Api<Object> {
+        let resource = ApiResource {
+            group: self.kind.group.to_string(),
+            version: self.kind.version.to_string(),
+            api_version: self.kind.api_version(),
+            kind: self.kind.kind.to_string(),
+            plural: self.plural.to_string(),
+        };
+        match namespace {
+            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+            None => Api::all_with(client.clone(), &resource),
+        }
+    }
+
+    /// The object with its `apiVersion` and `kind`, which the items of a built-in kind's list lack.
+    pub fn complete(&self, object: Object) -> Value {
+        let mut value = object.value;
+        if let Some(fields) = value.as_map_mut() {
+            fields.insert("apiVersion", self.kind.api_version().as_str().into());
+            fields.insert("kind", self.kind.kind.as_str().into());
+        }
+        value
+    }
+
+    /// Every object, a page at a time.
+    pub fn pages(&self, client: &Client, namespace: Option<&str>) -> impl Stream<Item = Result<Vec<Value>, Failure>> {
+        let api = self.api(client, namespace);
+        stream::try_unfold(Some(ListParams::default().limit(PAGE_SIZE)), move |request| {
+            let api = api.clone();
+            async move {
+                let Some(request) = request else { return Ok(None) };
+                let page = call(api.list(&request)).await?;
+                let token = page.metadata.continue_.filter(|token| !token.is_empty());
+                let objects = page.items.into_iter().map(|object| self.complete(object)).collect();
+                Ok(Some((objects, token.map(|token| request.continue_token(&token)))))
+            }
+        })
+    }
+}
+
+/// Of resources in the order of discovery, each kind's first, which is its preferred version.
+pub fn one_version_each<'a>(resources: impl Iterator<Item = &'a Resource>) -> impl Iterator<Item = &'a Resource> {
+    let mut seen = foldhash::HashSet::default();
+    resources.filter(move |resource| seen.insert((&resource.kind.group, &resource.plural)))
+}
+
+/// An object of any kind. kube's `DynamicObject` would need converting, and loses a whole list to one deep object.
+#[derive(Clone, Debug)]
+pub struct Object {
+    /// Only what kube's watcher reads.
+    metadata: ObjectMeta,
+    pub value: Value,
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Object, D::Error> {
+        let mut value = Shallow::OBJECT.deserialize(input)?;
+        value.get_mut("metadata").and_then(Value::as_map_mut).map(|metadata| metadata.remove("managedFields"));
+        let field = |name| value["metadata"][name].as_str().map(str::to_owned);
+        let metadata =
+            ObjectMeta { name: field("name"), resource_version: field("resourceVersion"), ..ObjectMeta::default() };
+        Ok(Object { metadata, value })
+    }
+}
+
+impl kube::Resource for Object {
+    type DynamicType = ApiResource;
+    type Scope = DynamicResourceScope;
+
+    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+        resource.kind.as_str().into()
+    }
+
+    fn group(resource: &ApiResource) -> Cow<'_, str> {
+        resource.group.as_str().into()
+    }
+
+    fn version(resource: &ApiResource) -> Cow<'_, str> {
+        resource.version.as_str().into()
+    }
+
+    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+        resource.plural.as_str().into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
+
+/// Reads this many levels of a value, and null for what is below.
+#[derive(Clone, Copy)]
+struct Shallow(usize);
+
+impl Shallow {
+    /// With the list around it, this stays under the 128 levels at which kube's parser fails.
+    const OBJECT: Shallow = Shallow(124);
+}
+
+impl<'de> DeserializeSeed<'de> for Shallow {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
+        match self.0.checked_sub(1) {
+            Some(levels) => input.deserialize_any(Shallow(levels)),
+            None => IgnoredAny::deserialize(input).map(|_| Value::Null),
+        }
+    }
+}
+
+impl<'de> de::Visitor<'de> for Shallow {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
+        Ok(Value::Bool(flag))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
+        Ok(Value::Int(number))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
+        Ok(i64::try_from(number).map_or(Value::Float(number as f64), Value::Int))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
+        Ok(Value::Float(number))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element_seed(self).transpose()).collect::<Result<_, _>>().map(Value::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let entries =
+            std::iter::from_fn(|| entries.next_entry_seed(std::marker::PhantomData::<Text>, self).transpose());
+        entries.collect::<Result<Map, _>>().map(Value::Map)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::api::{ObjectList, WatchEvent};
+
+    use super::*;
+
+    #[test]
+    fn one_deep_object_spoils_neither_a_list_nor_a_watch() {
+        let deep = format!("{}{}", "[".repeat(5000), "]".repeat(5000));
+        let object = format!(r#"{{"metadata":{{"name":"a"}},"deep":{deep},"size":9007199254740993}}"#);
+        let list = format!(r#"{{"apiVersion":"v1","kind":"List","metadata":{{}},"items":[{object}]}}"#);
+        let list: ObjectList<Object> = serde_json::from_str(&list).unwrap();
+        assert_eq!(list.items[0].value["size"], Value::Int(9_007_199_254_740_993));
+        let event: WatchEvent<Object> =
+            serde_json::from_str(&format!(r#"{{"type":"ADDED","object":{object}}}"#)).unwrap();
+        assert!(matches!(event, WatchEvent::Added(object) if object.metadata.name.as_deref() == Some("a")));
+    }
+}

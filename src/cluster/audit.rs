@@ -1,0 +1,88 @@
+//! Judges the objects that the cluster already holds.
+
+use std::collections::BTreeMap;
+use std::pin::pin;
+
+use anyhow::{Context, bail};
+use futures_util::TryStreamExt;
+use jiff::Timestamp;
+use kube::Client;
+
+use super::api::{self, Failure, Resource, one_version_each};
+use super::view::{Assembly, View};
+use super::{discovery, index};
+use crate::engine::{Engine, Index, Review};
+use crate::json::Value;
+use crate::load::Config;
+use crate::report::{self, Outcome, Subject};
+
+/// A kind that cannot be listed is an outcome of its own, and the others are still judged.
+pub async fn audit(config: &Config) -> anyhow::Result<Vec<Outcome>> {
+    let (client, address) = api::connect().await?;
+    let found = discovery::discover(&client).await.with_context(|| format!("cannot reach the cluster at {address}"))?;
+    found.stale.iter().for_each(|api| report::warn(&format!("the API {api} is down, so its kinds are left out")));
+    let mut view = View::new(config);
+    view.resources = found.resources.into();
+    let engine = engine_of(&client, &mut view).await?;
+
+    let index = Index::default();
+    if engine.policies().iter().any(|policy| policy.uses_namespaces()) {
+        let listing = each_object(&client, &Resource::namespaces(), |namespace| index.put_namespace(&namespace)).await;
+        listing.context("cannot list namespaces, which a policy reads")?;
+    }
+    let mut unlisted = BTreeMap::new();
+    for resource in index::with_peers(&engine, &view.resources) {
+        if let Err(failure) = each_object(&client, resource, |object| index.put(&engine, &object)).await {
+            unlisted.insert(resource.name(), failure);
+        }
+    }
+
+    let mut targeted: Vec<_> =
+        one_version_each(view.resources.iter().filter(|it| engine.coverage(&it.kind).known)).collect();
+    targeted.sort_by_key(|resource| (&resource.kind.group, &resource.kind.kind));
+    let (mut outcomes, now) = (Vec::new(), Timestamp::now());
+    for resource in targeted {
+        let judging = each_object(&client, resource, |object| {
+            let subject = Subject::of(&object);
+            outcomes.push(Outcome::judged(subject, &engine.audit(&mut Review::of(Some(object), None, now), &index)));
+        });
+        if let Err(failure) = judging.await {
+            unlisted.insert(resource.name(), failure);
+        }
+    }
+    outcomes.extend(unlisted.iter().map(|(name, failure)| Outcome::error(&format!("cannot list {name}: {failure}"))));
+    Ok(outcomes)
+}
+
+/// The engine that a server in this cluster would have.
+async fn engine_of(client: &Client, view: &mut View) -> anyhow::Result<Engine> {
+    let mut stored = BTreeMap::new();
+    let keep = |policy: Value| drop(stored.insert(policy["metadata"]["name"].text().to_owned(), policy));
+    match each_object(client, &Resource::policies(), keep).await {
+        // An audit before the install is the way to see what crdgate would deny.
+        Err(failure) if failure.is_not_found() => {}
+        listing => listing.context("cannot list the cluster's policies")?,
+    }
+    view.policies.update(&stored);
+    let targeted = view.targeted_crds();
+    loop {
+        let refresh = view.schemas.refresh(client, &targeted, |_| None).await;
+        refresh.warnings.iter().for_each(|warning| report::warn(warning));
+        match refresh.failure {
+            Some(failure) => bail!(failure),
+            None if refresh.unfinished => {}
+            None => break,
+        }
+    }
+    let Assembly { engine, warnings, .. } = view.assemble();
+    warnings.iter().chain(&engine.expired_overrides(Timestamp::now())).for_each(|warning| report::warn(warning));
+    Ok(engine)
+}
+
+async fn each_object(client: &Client, resource: &Resource, mut take: impl FnMut(Value)) -> Result<(), Failure> {
+    let mut pages = pin!(resource.pages(client, None));
+    while let Some(page) = pages.try_next().await? {
+        page.into_iter().for_each(&mut take);
+    }
+    Ok(())
+}

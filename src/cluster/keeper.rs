@@ -1,0 +1,140 @@
+//! Makes a new engine whenever files, policies or CRDs change, and sets everything that follows from it going.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::Client;
+use tokio::sync::watch;
+
+use super::api::one_version_each;
+use super::discovery::{Resources, Revision};
+use super::index::Peers;
+use super::policies::Outcome;
+use super::rules::Plan;
+use super::status::Reports;
+use super::view::{Assembly, View};
+use super::watch::{Backoff, Mirror, Task, changed, publish, sleep_for};
+use crate::json::Value;
+use crate::load::Config;
+use crate::server::State;
+use crate::server::metrics::Reload;
+
+pub struct Inputs {
+    pub configs: watch::Receiver<Arc<Config>>,
+    pub resources: Resources,
+    pub crds: Mirror<Revision>,
+    pub policies: Mirror<Value>,
+}
+
+pub struct Keeper {
+    client: Client,
+    state: Arc<State>,
+    /// The warnings of the last engine, which are not logged again.
+    warnings: BTreeSet<String>,
+    pub peers: Peers,
+    pub plans: watch::Sender<Plan>,
+    pub reports: watch::Sender<Reports>,
+    /// Whether the engine has every policy and schema of the cluster.
+    pub is_synced: watch::Sender<bool>,
+}
+
+impl Keeper {
+    pub fn new(client: Client, state: Arc<State>) -> Keeper {
+        Keeper {
+            peers: Peers::new(client.clone(), state.clone()),
+            client,
+            state,
+            warnings: BTreeSet::new(),
+            plans: watch::Sender::default(),
+            reports: watch::Sender::default(),
+            is_synced: watch::Sender::default(),
+        }
+    }
+
+    pub async fn run(mut self, inputs: Inputs) {
+        let Inputs { mut configs, mut resources, mut crds, mut policies } = inputs;
+        let task = Task::new("crds", &self.state);
+        let mut config = configs.borrow().clone();
+        let mut view = View::new(&config);
+        let (mut targeted, mut was_complete, mut backoff) = (BTreeSet::new(), None, Backoff::default());
+        loop {
+            let newest = configs.borrow_and_update().clone();
+            let mut is_new = !Arc::ptr_eq(&newest, &config);
+            if is_new {
+                config = newest;
+                view.reconfigure(&config);
+            }
+            let discovered = resources.borrow_and_update().clone();
+            // Without the resources there are no schemas, and a policy that does not fit them would pass.
+            let listed = discovered
+                .as_ref()
+                .zip(policies.borrow_and_update().as_ref())
+                .map(|(_, all)| view.policies.update(all));
+            let is_complete = listed.is_some();
+            let discovered = discovered.unwrap_or_default();
+            is_new |= listed == Some(true) || view.resources != discovered || was_complete != Some(is_complete);
+            (view.resources, was_complete) = (discovered, Some(is_complete));
+            if is_new {
+                targeted = view.targeted_crds();
+            }
+
+            crds.mark_unchanged();
+            let revision_of = |name: &str| crds.borrow().as_ref()?.get(name).cloned();
+            let refresh = view.schemas.refresh(&self.client, &targeted, revision_of).await;
+            for warning in &refresh.warnings {
+                tracing::warn!("{warning}");
+                self.state.metrics.reload_failed(Reload::Cluster);
+            }
+            if is_new || refresh.changed {
+                self.put_in_force(&mut view, is_complete);
+            }
+            publish(&self.is_synced, is_complete && !refresh.unfinished);
+
+            let retry = match refresh.failure {
+                Some(failure) => {
+                    task.failed(format_args!("{failure}; will try again"));
+                    Some(backoff.next())
+                }
+                None => refresh.unfinished.then_some(Duration::ZERO),
+            };
+            tokio::select! {
+                () = changed(&mut configs) => {}
+                () = changed(&mut resources) => {}
+                () = changed(&mut crds) => {}
+                () = changed(&mut policies) => {}
+                () = sleep_for(retry) => {}
+            }
+        }
+    }
+
+    fn put_in_force(&mut self, view: &mut View, is_complete: bool) {
+        let Assembly { engine, verdicts, warnings } = view.assemble();
+        let engine = Arc::new(engine);
+        self.state.engine.store(engine.clone());
+        self.peers.follow(&engine, &view.resources);
+        publish(&self.plans, Plan::new(&engine, &view.resources, |it| view.schemas.is_custom(it), is_complete));
+
+        warnings.difference(&self.warnings).for_each(|warning| tracing::warn!("{warning}"));
+        self.warnings = warnings;
+        let kinds: Vec<_> = one_version_each(view.resources.iter()).map(|resource| &resource.kind).collect();
+        let reports = verdicts.into_iter().map(|(name, verdict)| {
+            let is_news = self.reports.borrow().get(&name).is_none_or(|(old, _)| {
+                (&old.uid, old.generation, &old.outcome) != (&verdict.uid, verdict.generation, &verdict.outcome)
+            });
+            match verdict.outcome {
+                Outcome::Loaded if is_news => tracing::info!("Policy {name} is in force"),
+                Outcome::Invalid(_) | Outcome::NameTaken if is_news => {
+                    self.state.metrics.reload_failed(Reload::Cluster)
+                }
+                _ => {}
+            }
+            let policy = verdict.in_force.as_ref().map(|version| &version.policy);
+            let targeted =
+                kinds.iter().filter(|it| policy.is_some_and(|policy| policy.targets_kind(&it.group, &it.kind)));
+            let count = targeted.count();
+            (name, (verdict, count))
+        });
+        self.reports.send_replace(reports.collect());
+    }
+}

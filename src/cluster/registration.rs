@@ -1,0 +1,167 @@
+//! Writes `rules` and `caBundle`, and nothing else, into the two webhook configurations.
+
+use k8s_openapi::ByteString;
+use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, WebhookClientConfig};
+use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
+use kube::{Api, Client};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::api::call;
+use super::renewal::Trust;
+use super::rules::{Plan, Rules};
+use super::watch::{Backoff, Mirror, Task, Watch, changed, publish, sole};
+
+/// What is read of a mutating or a validating configuration.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Configuration {
+    resource_version: Option<String>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    name: String,
+    client_config: WebhookClientConfig,
+    #[serde(default)]
+    rules: Vec<RuleWithOperations>,
+}
+
+impl Configuration {
+    fn of(object: DynamicObject) -> Configuration {
+        let entries = Vec::deserialize(&object.data["webhooks"]).unwrap_or_default();
+        Configuration { resource_version: object.metadata.resource_version, entries }
+    }
+
+    pub fn has_bundle(&self, bundle: &ByteString) -> bool {
+        self.entries.iter().all(|entry| entry.client_config.ca_bundle.as_ref() == Some(bundle))
+    }
+
+    fn lacks_bundle(&self) -> bool {
+        self.entries.iter().any(|entry| entry.client_config.ca_bundle.is_none())
+    }
+
+    /// The strategic merge patch that is needed, if any. It names every entry, which keeps them in their order.
+    fn patch(&self, plan: &Plan, bundle: Option<&ByteString>) -> Option<serde_json::Value> {
+        let mut is_needed = false;
+        let entries = self.entries.iter().map(|entry| {
+            let mut patch = json!({"name": entry.name});
+            if let Some(planned) = plan.entries.get(entry.name.as_str()) {
+                let wanted = planned.clone().with(if plan.is_complete { &[] } else { &entry.rules });
+                if wanted != Rules::default().with(&entry.rules) {
+                    (patch["rules"], is_needed) = (json!(wanted.to_list()), true);
+                }
+            }
+            if bundle.is_some() && bundle != entry.client_config.ca_bundle.as_ref() {
+                (patch["clientConfig"], is_needed) = (json!({"caBundle": bundle}), true);
+            }
+            patch
+        });
+        let entries: Vec<_> = entries.collect();
+        is_needed.then(|| json!({"metadata": {"resourceVersion": self.resource_version}, "webhooks": entries}))
+    }
+}
+
+pub struct Registration {
+    task: Task,
+    api: Api<DynamicObject>,
+    name: String,
+    /// Such as `ValidatingWebhookConfiguration crdgate`.
+    title: String,
+    pub stored: Mirror<Configuration>,
+}
+
+impl Registration {
+    pub fn watch(task: Task, client: &Client, resource: &ApiResource, name: &str) -> Registration {
+        let api = Api::all_with(client.clone(), resource);
+        let title = format!("{} {name}", resource.kind);
+        let stored = Watch::new(task.clone(), &title, api.clone()).only(name).mirror(Configuration::of);
+        Registration { task, api, name: name.to_owned(), title, stored }
+    }
+
+    /// Keeps the configuration as planned, and tells whether it is. `trust` is None if the certificate is given.
+    pub fn keep(self, plans: watch::Receiver<Plan>, trust: Option<Trust>) -> watch::Receiver<bool> {
+        let (sender, is_current) = watch::channel(false);
+        tokio::spawn(self.run(plans, trust, sender));
+        is_current
+    }
+
+    async fn run(mut self, mut plans: watch::Receiver<Plan>, trust: Option<Trust>, is_current: watch::Sender<bool>) {
+        let mut bundles = trust.as_ref().map_or_else(|| watch::channel(None).1, |trust| trust.bundles.clone());
+        let (mut retries, mut disputes) = (Backoff::default(), Backoff::default());
+        // What this replica wanted when the configuration last agreed with it, and when to insist on it.
+        let (mut agreed, mut insist_at) = (None, None::<Instant>);
+        loop {
+            let wanted = (plans.borrow_and_update().clone(), bundles.borrow_and_update().clone());
+            let (plan, bundle) = (&wanted.0, wanted.1.as_ref());
+            let mut wake_at = None;
+            match sole(&mut self.stored) {
+                None => {}
+                Some(None) => {
+                    self.task.failed(format_args!("{} does not exist, so the API server calls no webhook", self.title));
+                    wake_at = Some(Instant::now() + retries.next());
+                }
+                Some(Some(stored)) if stored.patch(plan, bundle).is_none() => {
+                    publish(&is_current, plan.is_complete && trust.is_some() == bundle.is_some());
+                    (agreed, insist_at) = (Some(wanted), None);
+                }
+                Some(Some(stored)) => {
+                    publish(&is_current, false);
+                    // Someone else's change may come from a replica that knows more. Undoing it at once would start a fight.
+                    let is_wiped = stored.entries.iter().all(|entry| entry.rules.is_empty()) || stored.lacks_bundle();
+                    let pause = || if is_wiped { Backoff::SHORTEST } else { disputes.next() };
+                    wake_at = (agreed.as_ref() == Some(&wanted))
+                        .then(|| *insist_at.get_or_insert_with(|| Instant::now() + { pause }()))
+                        .filter(|at| *at > Instant::now());
+                    if wake_at.is_none() {
+                        if !self.write(&stored, plan, bundle, trust.as_ref()).await {
+                            sleep(retries.next()).await;
+                            continue;
+                        }
+                        (agreed, insist_at) = (Some(wanted), None);
+                    }
+                }
+            }
+            tokio::select! {
+                () = changed(&mut self.stored) => {}
+                () = changed(&mut plans) => {}
+                () = changed(&mut bundles) => {}
+                () = sleep_until(wake_at.unwrap_or_else(Instant::now)), if wake_at.is_some() => {}
+            }
+        }
+    }
+
+    /// False if it has to be tried again.
+    async fn write(
+        &self,
+        stored: &Configuration,
+        plan: &Plan,
+        held: Option<&ByteString>,
+        trust: Option<&Trust>,
+    ) -> bool {
+        let mut bundle = held.cloned();
+        let mut is_whole = true;
+        // Our copy of the Secret may be behind. An older bundle could lack the CA that other replicas have moved to.
+        if let Some(trust) = trust.filter(|_| held.is_some_and(|held| !stored.has_bundle(held))) {
+            bundle = trust.read_bundle().await.or(bundle.filter(|_| stored.lacks_bundle()));
+            is_whole = bundle.as_ref() == held;
+        }
+        let Some(patch) = stored.patch(plan, bundle.as_ref()) else { return is_whole };
+        let params = PatchParams { field_manager: Some(super::FIELD_MANAGER.into()), ..PatchParams::default() };
+        match call(self.api.patch(&self.name, &params, &Patch::Strategic(patch))).await {
+            Ok(_) => {
+                tracing::info!("updated {}", self.title);
+                is_whole
+            }
+            Err(failure) => {
+                if !failure.is_conflict() {
+                    self.task.failed(format_args!("cannot update {}, and will try again: {failure}", self.title));
+                }
+                false
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Which writes each entry of the webhook configurations should be sent.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
+
+use super::api::Resource;
+use crate::engine::{Engine, Operation};
+
+/// A set of writes, which is equal however its rules were grouped.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rules(BTreeMap<(Place, String), BTreeSet<String>>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    group: String,
+    version: String,
+    scope: Option<String>,
+}
+
+impl Rules {
+    fn add(&mut self, resource: &Resource, suffix: &str, operations: &[Operation]) {
+        let place = Place {
+            group: resource.kind.group.to_string(),
+            version: resource.kind.version.to_string(),
+            scope: Some(if resource.namespaced { "Namespaced" } else { "Cluster" }.into()),
+        };
+        for operation in operations {
+            let key = (place.clone(), format!("{}{suffix}", resource.plural));
+            self.0.entry(key).or_default().insert(operation.as_str().into());
+        }
+    }
+
+    /// These and the stored ones.
+    pub fn with(mut self, stored: &[RuleWithOperations]) -> Rules {
+        for rule in stored {
+            for group in rule.api_groups.iter().flatten() {
+                for version in rule.api_versions.iter().flatten() {
+                    for resource in rule.resources.iter().flatten() {
+                        let place = Place { group: group.clone(), version: version.clone(), scope: rule.scope.clone() };
+                        let operations = rule.operations.iter().flatten().cloned();
+                        self.0.entry((place, resource.clone())).or_default().extend(operations);
+                    }
+                }
+            }
+        }
+        self
+    }
+
+    /// One rule for all the resources of a version that have the same operations.
+    pub fn to_list(&self) -> Vec<RuleWithOperations> {
+        let mut grouped = BTreeMap::<_, Vec<_>>::new();
+        for ((place, resource), operations) in &self.0 {
+            grouped.entry((place, operations)).or_default().push(resource.clone());
+        }
+        let rules = grouped.into_iter().map(|((place, operations), resources)| RuleWithOperations {
+            api_groups: Some(vec![place.group.clone()]),
+            api_versions: Some(vec![place.version.clone()]),
+            operations: Some(operations.iter().cloned().collect()),
+            resources: Some(resources),
+            scope: place.scope.clone(),
+        });
+        rules.collect()
+    }
+}
+
+/// The rules of each entry that the chart has, by its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    pub entries: BTreeMap<&'static str, Rules>,
+    /// Without the cluster's resources and policies, a replica may add to the rules but take nothing away.
+    pub is_complete: bool,
+}
+
+impl Plan {
+    pub fn new(
+        engine: &Engine,
+        resources: &[Resource],
+        is_custom: impl Fn(&Resource) -> bool,
+        is_complete: bool,
+    ) -> Plan {
+        let [mut mutate, mut mutate_open, mut validate, mut validate_open, mut policies, mut deletes] =
+            std::array::from_fn(|_| Rules::default());
+        policies.add(&Resource::policies(), "", &[Operation::Create, Operation::Update]);
+        for resource in resources {
+            let coverage = engine.coverage(&resource.kind);
+            for (closed, open, operations) in [
+                (&mut mutate, &mut mutate_open, &coverage.mutate),
+                (&mut validate, &mut validate_open, &coverage.validate),
+            ] {
+                closed.add(resource, "", operations);
+                // Only an update can meet the match condition of an entry that fails open, and a /status write always does.
+                if operations.contains(&Operation::Update) {
+                    open.add(resource, "", &[Operation::Update]);
+                }
+                if coverage.status_writes && resource.has_status {
+                    open.add(resource, "/status", &[Operation::Update]);
+                }
+            }
+            if coverage.validate.contains(&Operation::Delete) {
+                if is_custom(resource) {
+                    deletes.add(&Resource::crds(), "", &[Operation::Delete]);
+                }
+                if resource.namespaced {
+                    deletes.add(&Resource::namespaces(), "", &[Operation::Delete]);
+                }
+            }
+        }
+        let entries = [
+            ("mutate.crdgate.dev", mutate),
+            ("fail-open.mutate.crdgate.dev", mutate_open),
+            ("validate.crdgate.dev", validate),
+            ("fail-open.validate.crdgate.dev", validate_open),
+            ("policies.validate.crdgate.dev", policies),
+            ("deletes.validate.crdgate.dev", deletes),
+        ];
+        Plan { entries: entries.into(), is_complete }
+    }
+}

@@ -1,0 +1,99 @@
+//! The schemas of the cluster's CRDs, for the targeted kinds only.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use kube::Client;
+
+use super::api::{Failure, Resource, call};
+use super::discovery::Revision;
+use crate::schema::{self, Kind, Origin, Schemas};
+
+/// How many CRDs are in memory at once, before they are compiled and dropped.
+const CONCURRENT_FETCHES: usize = 4;
+
+/// A wildcard can target a thousand CRDs, and a policy should not wait for them all.
+const ROUND: Duration = Duration::from_millis(750);
+
+#[derive(Default)]
+pub struct LiveSchemas(BTreeMap<String, Fetched>);
+
+struct Fetched {
+    /// What the watch said when this was fetched.
+    revision: Option<Revision>,
+    /// None for a resource that has no CRD.
+    kinds: Option<Vec<Arc<Kind>>>,
+}
+
+#[derive(Default)]
+pub struct Refresh {
+    pub changed: bool,
+    /// Whether some are yet to be fetched.
+    pub unfinished: bool,
+    pub failure: Option<String>,
+    /// About CRDs that do not compile.
+    pub warnings: Vec<String>,
+}
+
+impl LiveSchemas {
+    /// Drops what is not wanted, and for a short while fetches what is new or has changed.
+    pub async fn refresh(
+        &mut self,
+        client: &Client,
+        wanted: &BTreeSet<String>,
+        revision_of: impl Fn(&str) -> Option<Revision>,
+    ) -> Refresh {
+        let (began, before) = (Instant::now(), self.0.len());
+        self.0.retain(|name, _| wanted.contains(name));
+        let mut refresh = Refresh { changed: self.0.len() != before, ..Refresh::default() };
+        let outdated: Vec<_> = (wanted.iter().map(|name| (name.clone(), revision_of(name))))
+            .filter(|(name, revision)| self.0.get(name).is_none_or(|fetched| fetched.revision != *revision))
+            .collect();
+        let mut left = outdated.len();
+        let mut answers = stream::iter(outdated)
+            .map(|(name, revision)| async move { (fetch(client, &name).await, name, revision) })
+            .buffer_unordered(CONCURRENT_FETCHES);
+        let mut answered = 0;
+        while let Some((answer, name, revision)) = answers.next().await {
+            let kinds = match answer {
+                Ok(Some(Err(mistakes))) => {
+                    refresh.warnings.push(format!("the schema of CRD {name} cannot be used: {mistakes}"));
+                    Some(Vec::new())
+                }
+                Ok(kinds) => kinds.and_then(Result::ok),
+                Err(failure) => {
+                    refresh.failure = Some(format!("cannot read CRD {name}: {failure}"));
+                    break;
+                }
+            };
+            self.0.insert(name, Fetched { revision, kinds });
+            refresh.changed = true;
+            (left, answered) = (left - 1, answered + 1);
+            if answered >= 2 * CONCURRENT_FETCHES && began.elapsed() > ROUND {
+                break;
+            }
+        }
+        Refresh { unfinished: left > 0, ..refresh }
+    }
+
+    /// Whether the resource has a CRD, as far as is known.
+    pub fn is_custom(&self, resource: &Resource) -> bool {
+        self.0.get(&resource.name()).map_or(resource.may_be_custom(), |fetched| fetched.kinds.is_some())
+    }
+
+    pub fn over(&self, given: &Schemas) -> Schemas {
+        let mut schemas = given.clone();
+        for kind in self.0.values().flat_map(|fetched| fetched.kinds.iter().flatten()) {
+            schemas.insert(kind.clone());
+        }
+        schemas
+    }
+}
+
+async fn fetch(client: &Client, name: &str) -> Result<Option<Result<Vec<Arc<Kind>>, String>>, Failure> {
+    let crd = call(Resource::crds().api(client, None).get_opt(name)).await?;
+    Ok(crd
+        .map(|crd| schema::compile_crd(&crd.value, Origin::Cluster).map_err(|mistakes| super::in_one_line(&mistakes))))
+}

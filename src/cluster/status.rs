@@ -1,0 +1,160 @@
+//! Writes each Policy's Ready condition.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use kube::Client;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use super::api::{Resource, call};
+use super::index::{PeerProgress, Progress};
+use super::policies::{Outcome, Verdict};
+use super::watch::{Backoff, Mirror, Task, changed, sleep_for};
+use crate::json::Value;
+
+/// Gives the registration and the other replicas a start, so that Ready means in force.
+const HEAD_START: Duration = Duration::from_millis(300);
+
+/// Replicas of two releases can disagree for a whole rollout. Each says the same thing no more often than this.
+const REPEAT_AFTER: Duration = Duration::from_secs(60);
+
+/// A Policy's verdict, and how many of the cluster's kinds it targets.
+pub type Reports = BTreeMap<String, (Verdict, usize)>;
+
+#[derive(Clone, PartialEq, Eq)]
+struct Status {
+    generation: i64,
+    is_ready: bool,
+    reason: String,
+    message: String,
+    last_good_spec: Option<String>,
+}
+
+fn ready_condition(object: &Value) -> &Value {
+    let conditions = object["status"]["conditions"].items();
+    conditions.iter().find(|condition| condition["type"].text() == "Ready").unwrap_or(&Value::Null)
+}
+
+impl Status {
+    fn stored(object: &Value) -> Status {
+        let condition = ready_condition(object);
+        Status {
+            generation: condition["observedGeneration"].as_i64().unwrap_or_default(),
+            is_ready: condition["status"].text() == "True",
+            reason: condition["reason"].text().into(),
+            message: condition["message"].text().into(),
+            last_good_spec: object["status"]["lastGoodSpec"].as_str().map(str::to_owned),
+        }
+    }
+
+    /// None while the policy's peers are being listed.
+    fn due(verdict: &Verdict, kinds: usize, peers: &PeerProgress, stored: &Status) -> Option<Status> {
+        let policy = verdict.in_force.as_ref().map(|version| &version.policy).filter(|policy| policy.uses_peers());
+        let needed = peers.iter().filter(|(_, (resource, _))| {
+            policy.is_some_and(|policy| policy.targets_kind(&resource.kind.group, &resource.kind.kind))
+        });
+        let mut unread = None;
+        for (name, (_, progress)) in needed {
+            match progress {
+                Progress::Listing => return None,
+                Progress::Failing(failure) => {
+                    unread = Some(format!("in force, but cannot read peers in {name}: {failure}"))
+                }
+                Progress::Synced => {}
+            }
+        }
+        let problem = verdict.problem();
+        let (is_ready, reason, message) = match verdict.outcome {
+            Outcome::Invalid(_) => (false, "Invalid", problem),
+            Outcome::NameTaken => (false, "NameTaken", problem),
+            _ if unread.is_some() => (false, "PeersUnavailable", unread),
+            Outcome::Outdated(_) => (true, "Outdated", problem),
+            Outcome::Loaded if kinds == 0 => {
+                (true, "InForce", Some("in force, and targets no kind of this cluster".into()))
+            }
+            Outcome::Loaded => (true, "InForce", Some(format!("in force for {}", crate::text::counted(kinds, "kind")))),
+        };
+        let in_force = verdict.in_force.as_ref().map(|version| version.spec.to_string());
+        Some(Status {
+            generation: verdict.generation,
+            is_ready,
+            reason: reason.into(),
+            message: message.unwrap_or_default(),
+            last_good_spec: in_force.or_else(|| stored.last_good_spec.clone()),
+        })
+    }
+
+    fn patch(&self, object: &Value) -> serde_json::Value {
+        let status = if self.is_ready { "True" } else { "False" };
+        let before = ready_condition(object);
+        let since = before["lastTransitionTime"].as_str().filter(|_| before["status"].text() == status);
+        let condition = json!({
+            "type": "Ready",
+            "status": status,
+            "reason": self.reason,
+            "message": self.message,
+            "observedGeneration": self.generation,
+            "lastTransitionTime": since.map_or_else(|| format!("{:.0}", Timestamp::now()), str::to_owned),
+        });
+        json!({
+            "metadata": {"resourceVersion": object["metadata"]["resourceVersion"]},
+            "status": {"conditions": [condition], "lastGoodSpec": self.last_good_spec},
+        })
+    }
+}
+
+pub async fn keep(
+    task: Task,
+    client: Client,
+    mut objects: Mirror<Value>,
+    mut reports: watch::Receiver<Reports>,
+    mut peers: watch::Receiver<PeerProgress>,
+) {
+    let api = Resource::policies().api(&client, None);
+    let params = PatchParams { field_manager: Some(super::FIELD_MANAGER.into()), ..PatchParams::default() };
+    // By uid.
+    let mut written = BTreeMap::<String, (Status, Instant)>::new();
+    let mut backoff = Backoff::default();
+    loop {
+        let due = reports.borrow_and_update().clone();
+        sleep(HEAD_START).await;
+        written.retain(|_, (_, at)| at.elapsed() < REPEAT_AFTER);
+        let progress = peers.borrow_and_update().clone();
+        objects.mark_unchanged();
+        let mut retry = None;
+        for (name, (verdict, kinds)) in due {
+            let Some(object) = objects.borrow().as_ref().and_then(|all| all.get(&name).cloned()) else { continue };
+            let (metadata, stored) = (&object["metadata"], Status::stored(&object));
+            let is_current =
+                metadata["uid"].text() == verdict.uid && metadata["generation"].as_i64() == Some(verdict.generation);
+            let status =
+                Status::due(&verdict, kinds, &progress, &stored).filter(|status| is_current && *status != stored);
+            let Some(status) = status else { continue };
+            if written.get(&verdict.uid).is_some_and(|(last, _)| *last == status) {
+                retry = retry.or(Some(REPEAT_AFTER));
+                continue;
+            }
+            match call(api.patch_status(&name, &params, &Patch::Merge(status.patch(&object)))).await {
+                Ok(_) => drop(written.insert(verdict.uid, (status, Instant::now()))),
+                // The watch will bring the change.
+                Err(failure) if failure.is_conflict() || failure.is_not_found() => {}
+                Err(failure) => {
+                    task.failed(format_args!(
+                        "cannot write the status of Policy {name}, and will try again: {failure}"
+                    ));
+                    retry = Some(backoff.next());
+                }
+            }
+        }
+        tokio::select! {
+            () = changed(&mut objects) => {}
+            () = changed(&mut reports) => {}
+            () = changed(&mut peers) => {}
+            () = sleep_for(retry) => {}
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! `crdgate audit`
+
+use std::net::Ipv4Addr;
+
+use super::*;
+use crate::harness::{crdgate, run};
+
+/// `name: rule` of every finding, and the error of every result that has one.
+fn findings(report: &Value) -> Vec<String> {
+    let results = report["results"].as_array().unwrap().iter();
+    let each = results.flat_map(|result| {
+        let name = result["name"].as_str().unwrap_or_default();
+        result["findings"].as_array().unwrap().iter().map(move |it| format!("{name}: {}", it["rule"].as_str().unwrap()))
+    });
+    each.collect()
+}
+
+#[test]
+fn an_audit_judges_stored_objects_before_the_install_and_on_a_schedule() {
+    let mut cluster = cluster_with_vendor_crds();
+    cluster.install_crd(&dial_crd());
+    for number in 0..120 {
+        cluster.create(STACKS, &stack(&format!("s{number}"), &format!("s{number}"))).ok();
+    }
+    cluster.as_admin(crdgate(), &["audit"], "").ok();
+
+    cluster.create(STACKS, &stack("bad", "a-b")).ok();
+    cluster.create(STACKS, &stack("copy", "s99")).ok();
+    let outcome = cluster.as_admin(crdgate(), &["audit", "--format=json"], "");
+    let report: Value = serde_json::from_str(&outcome.output).unwrap();
+    assert_eq!(
+        findings(&report),
+        ["bad: stack/slug-format", "copy: stack/duplicate-slug", "s99: stack/duplicate-slug"]
+    );
+    assert_eq!(
+        (outcome.code, &report["summary"]),
+        (1, &json!({"allowed": 119, "denied": 3, "skipped": 0, "error": 0}))
+    );
+    for format in ["text", "sarif", "junit", "github"] {
+        let outcome = cluster.as_admin(crdgate(), &["audit", "--format", format], "");
+        assert!(outcome.code == 1 && outcome.output.contains("stack/slug-format"), "{outcome:?}");
+    }
+
+    // The CronJob's pod reads the cluster's policies, and namespaces for them.
+    cluster.helm_upgrade("audit: {enabled: true, format: json}");
+    cluster.create(DIALS, &dial("cold", json!({}))).ok();
+    cluster.patch("/api/v1/namespaces/default", json!({"metadata": {"labels": {"frozen": "yes"}}})).ok();
+    cluster
+        .apply(dial_policy("frozen", "id: namespace, rule: '!namespaceObject.metadata.?labels.?frozen.hasValue()'"))
+        .ok();
+    let job = cluster.get("/apis/batch/v1/namespaces/crdgate/cronjobs/crdgate-audit");
+    let mut scheduled =
+        cluster.command_of(&job["spec"]["jobTemplate"]["spec"]["template"]["spec"], Ipv4Addr::LOCALHOST);
+    let outcome = run(&mut scheduled, "");
+    assert_eq!(outcome.code, 2);
+    assert!(outcome.output.contains("cannot list dials.example.com") && outcome.output.contains("stack/slug-format"));
+    cluster.helm_upgrade(&format!("audit: {{enabled: true}}\n{READS_DIALS}"));
+    let outcome =
+        eventually("it may list", || Some(run(&mut scheduled, "")).filter(|it| it.code == 1).ok_or("not yet"));
+    assert!(findings(&serde_json::from_str(&outcome.output).unwrap()).contains(&"cold: frozen/namespace".into()));
+
+    cluster.stop_api_server();
+    let outcome = cluster.as_admin(crdgate(), &["audit"], "");
+    assert!(outcome.code == 2 && outcome.messages.contains("cannot reach the cluster at https://127."), "{outcome:?}");
+}
+
+#[test]
+fn with_no_cluster_configured_both_commands_say_so() {
+    for args in [&["audit"][..], &["serve", "--cluster", "--listen=127.0.0.1:0"]] {
+        let outcome = run(crdgate().args(args), "");
+        assert!(outcome.code == 2 && outcome.messages.contains("found no cluster to use"), "{outcome:?}");
+    }
+}

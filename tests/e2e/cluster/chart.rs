@@ -1,0 +1,120 @@
+//! What deploy/ installs.
+
+use super::*;
+use crate::harness::{Release, helm, repository, run};
+
+fn template(values: &str) -> Outcome {
+    let mut command = helm();
+    command.args(["template", "crdgate", "--namespace=crdgate", "-f", "-"]).arg(repository("deploy/chart"));
+    run(&mut command, values)
+}
+
+fn find(manifest: &str, kind: &str, name: &str) -> Option<Value> {
+    let objects: Vec<Value> = serde_saphyr::from_multiple(manifest).unwrap();
+    objects.into_iter().find(|object| object["kind"] == kind && object["metadata"]["name"] == name)
+}
+
+#[test]
+fn the_plain_manifest_is_the_chart_with_its_defaults() {
+    let mut script = std::process::Command::new(repository("scripts/manifest.sh"));
+    let generated = run(script.env("HELM", helm().get_program()).env("KUBECONFIG", "/dev/null"), "").ok();
+    let committed = std::fs::read_to_string(repository("deploy/crdgate.yaml")).unwrap();
+    let [generated, committed] =
+        [generated, committed].map(|text| serde_saphyr::from_multiple::<Value>(&text).unwrap());
+    assert!(generated == committed, "run scripts/manifest.sh > deploy/crdgate.yaml");
+    let app_version = &yaml(&std::fs::read_to_string(repository("deploy/chart/Chart.yaml")).unwrap())["appVersion"];
+    assert_eq!(app_version, env!("CARGO_PKG_VERSION"));
+}
+
+#[test]
+fn wrong_values_are_refused_by_name() {
+    for (values, words) in [
+        ("replicas: 3", "replicas"),
+        ("failurePolicy: ignore", "failurePolicy"),
+        ("providerServiceAccounts: [\"a/b')||true\"]", "providerServiceAccounts"),
+        ("hostNetwork: true", "kubelet's 10250"),
+        ("tls: {secretName: mine}", "tls.caBundle"),
+        ("{tls: {secretName: mine}, certManager: {enabled: true}}", "not both"),
+    ] {
+        let outcome = template(values);
+        assert!(outcome.code == 1 && outcome.messages.contains(words), "{values}: {outcome:?}");
+    }
+}
+
+#[test]
+fn with_cert_manager_the_pods_mount_its_secret_and_may_read_none() {
+    let manifest = template("certManager: {enabled: true}").ok();
+    let certificate = &find(&manifest, "Certificate", "crdgate").unwrap()["spec"];
+    assert_eq!(certificate["dnsNames"], json!(["crdgate.crdgate.svc"]));
+    assert!(find(&manifest, "Issuer", certificate["issuerRef"]["name"].as_str().unwrap()).is_some());
+    let pod = &find(&manifest, "Deployment", "crdgate").unwrap()["spec"]["template"]["spec"];
+    assert_eq!(pod["volumes"][0]["secret"]["secretName"], certificate["secretName"]);
+    for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
+        let annotations = &find(&manifest, kind, "crdgate").unwrap()["metadata"]["annotations"];
+        assert_eq!(annotations["cert-manager.io/inject-ca-from"], "crdgate/crdgate");
+    }
+    assert!(!manifest.contains("secrets"));
+}
+
+#[test]
+fn the_plain_manifest_installs_restricted_pods_with_few_rights_and_uninstalls() {
+    let cluster = cluster_with_vendor_crds();
+    let applied = cluster.kubectl(&["apply", "-k", repository("deploy").to_str().unwrap()]).success().unwrap();
+    assert_eq!(applied.messages, "");
+    let pod = json!({"metadata": {"name": "a"}, "spec": cluster.pod_spec()});
+    cluster.comes_to_admit("/api/v1/namespaces/crdgate/pods", &pod);
+    let mut unrestricted = pod.clone();
+    unrestricted["spec"]["securityContext"] = json!({});
+    assert!(cluster.try_create("/api/v1/namespaces/crdgate/pods", &unrestricted).messages.contains("restricted"));
+
+    let deployment = &cluster.get("/apis/apps/v1/namespaces/crdgate/deployments/crdgate")["spec"];
+    assert_eq!(
+        (&deployment["replicas"], &deployment["strategy"]["rollingUpdate"]["maxUnavailable"]),
+        (&json!(2), &json!(0))
+    );
+    assert_eq!(pod["spec"]["containers"][0]["ports"][0]["containerPort"], 10250);
+    let budget = cluster.get("/apis/policy/v1/namespaces/crdgate/poddisruptionbudgets/crdgate");
+    let service = cluster.get("/api/v1/namespaces/crdgate/services/crdgate");
+    let spread = &pod["spec"]["topologySpreadConstraints"][0]["labelSelector"];
+    for selector in [&budget["spec"]["selector"]["matchLabels"], &service["spec"]["selector"], &spread["matchLabels"]] {
+        assert_eq!(*selector, deployment["template"]["metadata"]["labels"]);
+    }
+    for (question, answer) in [
+        ("patch secret/crdgate-ca", "yes"),
+        ("get secret/other", "no"),
+        ("create secrets", "no"),
+        ("list secrets", "no"),
+        ("patch validatingwebhookconfiguration/other", "no"),
+        ("delete validatingwebhookconfiguration/crdgate", "no"),
+        ("patch policies.crdgate.dev", "no"),
+        ("update stacks", "no"),
+    ] {
+        let words = format!("auth can-i {question} -n crdgate --as system:serviceaccount:crdgate:crdgate");
+        assert_eq!(cluster.kubectl(&words.split(' ').collect::<Vec<_>>()).output.trim(), answer, "{question}");
+    }
+
+    let [pod] = Release::installed(&cluster).start(&cluster);
+    cluster.comes_to_deny(STACKS, &stack("a", "a-b"), "[stack/slug-format]");
+    assert_eq!(pod.probe("livenessProbe"), Some(200));
+
+    // Each of our metrics that an alert reads exists. That of failures has no series until one happens.
+    let manifest = template("{prometheusRule: {enabled: true}, serviceMonitor: {enabled: true}}").ok();
+    let monitor = find(&manifest, "ServiceMonitor", "crdgate").unwrap();
+    assert_eq!(monitor["spec"]["endpoints"][0]["port"], service["spec"]["ports"][1]["name"]);
+    let alerts = find(&manifest, "PrometheusRule", "crdgate").unwrap()["spec"].to_string();
+    let read: Vec<_> = regex::Regex::new(r"crdgate_\w+").unwrap().find_iter(&alerts).map(|it| it.as_str()).collect();
+    assert!(read.len() >= 4);
+    for metric in read.iter().filter(|metric| **metric != "crdgate_cluster_failures_total") {
+        assert!(pod.metrics().contains(&format!("\n{metric}")), "{metric}");
+    }
+    assert_eq!(pod.metric("crdgate_reviews_total", &["Stack", "CREATE", "denied"]), 1.0);
+    assert_eq!(pod.metric("crdgate_findings_total", &["stack/slug-format"]), 1.0);
+
+    cluster.put_in_force(&dial_policy("mine", "id: a, field: spec.size, required: true"));
+    drop(pod);
+    let plain = repository("deploy/crdgate.yaml");
+    let selector = "app.kubernetes.io/component!=crd";
+    cluster.kubectl(&["delete", "--wait=false", "-f", plain.to_str().unwrap(), "-l", selector]).ok();
+    cluster.comes_to_admit(STACKS, &stack("a", "a-b"));
+    cluster.get(&format!("{POLICIES}/mine"));
+}

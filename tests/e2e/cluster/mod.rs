@@ -1,0 +1,139 @@
+//! The chart, `serve --cluster` and `audit`. Pods run with the Deployment's arguments, as its ServiceAccount.
+
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod audit;
+mod certificates;
+mod chart;
+mod deletes;
+mod outage;
+mod peers;
+mod policies;
+mod registration;
+
+use std::fmt::Debug;
+
+use serde_json::{Value, json};
+
+use crate::harness::{Cluster, Outcome, Pod, builtin_crds, eventually, yaml};
+
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const POLICIES: &str = "/apis/crdgate.dev/v1alpha1/policies";
+const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/crdgate";
+const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/crdgate";
+const STACKS: &str = "/apis/cloud.grafana.crossplane.io/v1alpha1/stacks";
+const DIALS: &str = "/apis/example.com/v1/namespaces/default/dials";
+
+/// Lets crdgate read the kind of [`dial_crd`].
+const READS_DIALS: &str = "rbac: {read: [{apiGroups: [example.com], resources: [dials]}]}";
+
+fn cluster_with_vendor_crds() -> Cluster {
+    let cluster = Cluster::start();
+    builtin_crds().iter().for_each(|crd| cluster.install_crd(crd));
+    cluster
+}
+
+fn stack(name: &str, slug: &str) -> Value {
+    json!({
+        "apiVersion": "cloud.grafana.crossplane.io/v1alpha1", "kind": "Stack", "metadata": {"name": name},
+        "spec": {"forProvider": {"name": name, "slug": slug}},
+    })
+}
+
+/// A namespaced kind that crdgate knows nothing of.
+fn dial_crd() -> Value {
+    yaml(
+        "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: dials.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {plural: dials, kind: Dial}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}, scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec: {type: object, properties: {size: {type: integer}, colour: {type: string}}}
+            status: {type: object, properties: {size: {type: integer}}}",
+    )
+}
+
+fn dial(name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "example.com/v1", "kind": "Dial", "metadata": {"name": name}, "spec": spec})
+}
+
+fn policy(name: &str, spec: &str) -> Value {
+    json!({"apiVersion": "crdgate.dev/v1alpha1", "kind": "Policy", "metadata": {"name": name}, "spec": yaml(spec)})
+}
+
+/// A policy on Dials with one rule, which is given without its braces.
+fn dial_policy(name: &str, rule: &str) -> Value {
+    policy(name, &format!("{{targets: [{{group: example.com, kind: Dial}}], rules: [{{{rule}}}]}}"))
+}
+
+#[track_caller]
+fn eventually_equal<T: PartialEq<U> + Debug, U: Debug>(mut actual: impl FnMut() -> T, expected: U) {
+    eventually(&format!("it is {expected:?}"), || Some(actual()).filter(|it| *it != expected).map_or(Ok(()), Err));
+}
+
+impl Cluster {
+    fn create(&self, collection: &str, object: &Value) -> Outcome {
+        self.request("POST", collection, Some(object))
+    }
+
+    /// A dry run, which can be repeated.
+    fn try_create(&self, collection: &str, object: &Value) -> Outcome {
+        self.create(&format!("{collection}?dryRun=All"), object)
+    }
+
+    fn patch(&self, path: &str, patch: Value) -> Outcome {
+        self.request("PATCH", path, Some(&patch))
+    }
+
+    fn delete(&self, path: &str) -> Outcome {
+        self.request("DELETE", path, None)
+    }
+
+    #[track_caller]
+    fn comes_to_deny(&self, collection: &str, object: &Value, words: &str) {
+        eventually(&format!("it is denied with {words:?}"), || self.try_create(collection, object).denial(words));
+    }
+
+    #[track_caller]
+    fn comes_to_admit(&self, collection: &str, object: &Value) {
+        eventually("it is admitted", || self.try_create(collection, object).success());
+    }
+
+    /// Waits until a Policy's newest generation has this reason, and gives its Ready condition.
+    #[track_caller]
+    fn await_reason(&self, policy: &str, reason: &str) -> Value {
+        eventually(&format!("Policy {policy} is {reason}"), || {
+            let mut stored = self.get(&format!("{POLICIES}/{policy}"));
+            let ready = stored["status"]["conditions"][0].take();
+            let is_due = ready["reason"] == reason && ready["observedGeneration"] == stored["metadata"]["generation"];
+            if is_due { Ok(ready) } else { Err(ready) }
+        })
+    }
+
+    #[track_caller]
+    fn put_in_force(&self, policy: &Value) {
+        self.apply(policy).ok();
+        assert_eq!(self.await_reason(policy["metadata"]["name"].as_str().unwrap(), "InForce")["status"], "True");
+    }
+}
+
+impl Pod {
+    /// Waits until a task's failure is both logged, with these words, and counted.
+    #[track_caller]
+    fn await_failure(&self, task: &str, words: &str) {
+        eventually_equal(|| self.log().contains(words), true);
+        eventually_equal(|| self.metric("crdgate_cluster_failures_total", &[&format!("task=\"{task}\"")]) > 0.0, true);
+    }
+}

@@ -1,0 +1,132 @@
+//! When crdgate is down, and when it cannot get what it needs.
+
+use super::*;
+use crate::harness::{Release, repository};
+
+const PROVIDER: &str = "system:serviceaccount:crossplane-system:provider-grafana-0a1b2c3d4e5f";
+
+fn is_blocked(outcome: Outcome) -> bool {
+    outcome.code == 500 && outcome.messages.contains("failed calling webhook")
+}
+
+/// Runs the line as the manual has it.
+fn throw_emergency_switch(cluster: &Cluster, position: &str) {
+    let manual = std::fs::read_to_string(repository("docs/cluster.md")).unwrap();
+    let line =
+        manual.lines().find(|line| line.contains("/webhooks/0/failurePolicy")).unwrap().replace("Ignore", position);
+    cluster.kubectl(&line.split(' ').skip(1).map(|word| word.trim_matches('\'')).collect::<Vec<_>>()).ok();
+}
+
+#[test]
+fn an_outage_blocks_only_what_it_should_and_an_uninstall_nothing() {
+    let cluster = cluster_with_vendor_crds();
+    let release = Release::install(&cluster, "");
+    let [pod] = release.start(&cluster);
+    let shop = format!("{STACKS}/shop");
+    let mut object = stack("shop", "shop");
+    object["metadata"]["finalizers"] = json!(["example.com/hold"]);
+    cluster.create(STACKS, &object).ok();
+    let slug = |slug: &str| json!({"spec": {"forProvider": {"slug": slug}}});
+    let label = |value: &str| json!({"metadata": {"labels": {"team": value}}});
+
+    // While it is up, the writes that an outage lets through are judged like any other.
+    let teams = "
+targets: [{group: cloud.grafana.crossplane.io, kind: Stack}]
+defaults: [{id: team, field: metadata.labels.team, value: none}]
+rules: [{id: lower, field: metadata.labels.team, schema: {pattern: '^[a-z]+$'}}]";
+    cluster.put_in_force(&policy("teams", teams));
+    eventually("a label is judged", || {
+        cluster.patch(&format!("{shop}?dryRun=All"), label("A")).denial("[teams/lower]")
+    });
+    eventually_equal(
+        || cluster.try_create(STACKS, &stack("b", "blog")).json()["metadata"]["labels"]["team"].take(),
+        "none",
+    );
+    cluster.request_as(Some(PROVIDER), "PATCH", &shop, Some(&slug("a-b"))).denied("[stack/slug-format]");
+
+    drop(pod);
+    assert!(is_blocked(cluster.create(STACKS, &stack("blog", "blog"))));
+    assert!(is_blocked(cluster.patch(&shop, slug("store"))));
+    assert!(is_blocked(cluster.delete(&shop)));
+    assert!(is_blocked(cluster.request_as(Some(PROVIDER), "POST", STACKS, Some(&stack("blog", "blog")))));
+    for other in
+        ["system:serviceaccount:default:provider-grafana", "system:serviceaccount:crossplane-system:crossplane"]
+    {
+        assert!(is_blocked(cluster.request_as(Some(other), "PATCH", &shop, Some(&slug("store")))));
+    }
+    cluster.request_as(Some(PROVIDER), "PATCH", &shop, Some(&slug("store"))).ok();
+    cluster.patch(&shop, json!({"metadata": {"annotations": {"crossplane.io/external-name": "17"}}})).ok();
+    cluster.patch(&shop, json!({"metadata": {"finalizers": null}})).ok();
+    cluster.patch(&format!("{shop}/status"), json!({"status": {"atProvider": {"id": "17"}}})).ok();
+    cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "unguarded"}})).ok();
+    cluster.delete("/api/v1/namespaces/unguarded").ok();
+    cluster.delete(&format!("{CRDS}/stacks.cloud.grafana.crossplane.io?dryRun=All")).ok();
+    cluster.patch(&format!("{POLICIES}/teams"), json!({"spec": {"defaults": null}})).ok();
+    cluster.delete(&format!("{POLICIES}/teams?dryRun=All")).ok();
+
+    throw_emergency_switch(&cluster, "Ignore");
+    cluster.comes_to_admit(STACKS, &stack("blog", "blog"));
+    cluster.helm_upgrade("replicaCount: 3");
+    cluster.try_create(STACKS, &stack("blog", "blog")).ok();
+    throw_emergency_switch(&cluster, "Fail");
+    eventually_equal(|| is_blocked(cluster.try_create(STACKS, &stack("blog", "blog"))), true);
+
+    cluster.helm(&["uninstall", "crdgate"]).ok();
+    cluster.comes_to_admit(STACKS, &stack("blog", "a-b"));
+    cluster.delete(&shop).ok();
+    cluster.helm_upgrade("");
+    assert_eq!(cluster.get(&format!("{POLICIES}/teams"))["spec"]["rules"][0]["id"], "lower");
+}
+
+#[test]
+fn missing_rights_a_missing_crd_and_a_lost_api_server_do_not_stop_admission() {
+    let mut cluster = cluster_with_vendor_crds();
+    cluster.install_crd(&dial_crd());
+    let release = Release::install(&cluster, "extraArgs: [--sync-timeout=3s]");
+    let [first] = release.start(&cluster);
+    cluster.put_in_force(&dial_policy("dials", "id: sized, field: spec.size, required: true"));
+    cluster.create(STACKS, &stack("shop", "shop")).ok();
+    drop(first);
+
+    // It may read neither policies, CRDs nor peers.
+    let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/crdgate";
+    let rights = cluster.get(role)["rules"].take();
+    cluster.patch(role, json!({"rules": [rights[0]]})).ok();
+    let mut pod = release.launch(&cluster);
+    pod.await_ready();
+    pod.await_failure("first-sync", "not yet in step");
+    for (task, resource) in [("policies", "policies"), ("crds", "customresourcedefinitions"), ("peers", "stacks")] {
+        pod.await_failure(task, &format!("cannot watch {resource}"));
+    }
+    cluster.comes_to_deny(STACKS, &stack("a", "a-b"), "[stack/slug-format]");
+    cluster.try_create(STACKS, &stack("copy", "shop")).ok();
+    assert!(cluster.get(VALIDATING).to_string().contains("dials"), "a replica that knows less took a rule away");
+    cluster.patch(role, json!({"rules": rights})).ok();
+    cluster.comes_to_deny(STACKS, &stack("copy", "shop"), "[stack/duplicate-slug]");
+    cluster.comes_to_deny(DIALS, &dial("a", json!({})), "[dials/sized]");
+
+    // A delete that it does not hear of is made up for when it lists again.
+    let (account, binding) =
+        (json!({"subjects": null}), "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/crdgate");
+    let subjects = cluster.get(binding)["subjects"].take();
+    cluster.patch(binding, account).ok();
+    cluster.stop_api_server();
+    pod.await_failure("registration", "cannot watch ValidatingWebhookConfiguration");
+    assert_eq!(pod.probe("readinessProbe"), Some(200));
+    cluster.start_api_server();
+    cluster.comes_to_deny(STACKS, &stack("copy", "shop"), "[stack/duplicate-slug]");
+    cluster.delete(&format!("{STACKS}/shop")).ok();
+    cluster.delete(&format!("{CRDS}/policies.crdgate.dev")).ok();
+    cluster.patch(binding, json!({"subjects": subjects})).ok();
+    cluster.comes_to_admit(STACKS, &stack("copy", "shop"));
+    cluster.comes_to_admit(DIALS, &dial("a", json!({})));
+
+    drop(pod);
+    let mut pod = release.launch(&cluster);
+    pod.await_ready();
+    pod.await_failure("policies", "cannot watch policies.crdgate.dev");
+    cluster.comes_to_deny(STACKS, &stack("a", "a-b"), "[stack/slug-format]");
+    cluster.helm_upgrade("extraArgs: [--sync-timeout=3s]");
+    eventually("the CRD is back", || cluster.request("GET", POLICIES, None).success());
+    cluster.put_in_force(&dial_policy("again", "id: sized, field: spec.size, required: true"));
+}
