@@ -29,6 +29,7 @@ use kube::Client;
 use kube::api::ApiResource;
 use tokio::sync::oneshot;
 use tokio::sync::watch::Receiver;
+use tokio::time::timeout;
 
 use self::api::Resource;
 pub use self::audit::audit;
@@ -44,6 +45,9 @@ use crate::text;
 
 /// Who `managedFields` shows as the owner of what the server writes.
 const FIELD_MANAGER: &str = "crdgate";
+
+/// How much longer /readyz waits, so that a finished install means that writes are judged.
+const REGISTRATION_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "In a cluster")]
@@ -92,14 +96,9 @@ pub async fn start(
         };
         let namespace = options.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
         let install = Install { namespace, name: options.name, ca_overlap: options.ca_overlap };
-        let first_sync = spawn_tasks(&client, &install, &state, configs, until_certified);
+        let first_sync = spawn_tasks(&client, &install, &state, configs, until_certified, options.sync_timeout);
         let _ = sender.send(Ok(()));
-        match tokio::time::timeout(options.sync_timeout, first_sync).await {
-            Ok(()) => tracing::info!("in step with the cluster"),
-            Err(_) => {
-                Task::new("first-sync", &state).failed("not yet in step with the cluster: going on with what is known")
-            }
-        }
+        first_sync.await;
         drop(until_synced);
         std::future::pending().await
     };
@@ -116,6 +115,7 @@ fn spawn_tasks(
     state: &Arc<State>,
     configs: Receiver<Arc<Config>>,
     until_certified: Option<ReadinessHold>,
+    sync_timeout: Duration,
 ) -> impl Future<Output = ()> + use<> {
     let task = |name| Task::new(name, state);
     let crds = discovery::watch_crds(task("crds"), client);
@@ -141,23 +141,32 @@ fn spawn_tasks(
     let registrations = kinds.map(|kind| Registration::watch(task("registration"), client, &kind, &install.name));
     let stored = registrations.each_ref().map(|registration| registration.stored.clone());
     let trust = until_certified.map(|hold| renewal::start(task("certificate"), client, install, stored, hold));
-    let [mutating, validating] =
-        registrations.map(|registration| registration.keep(keeper.plans.subscribe(), trust.clone()));
 
-    let (has_engine, mut peers) = (keeper.is_synced.subscribe(), keeper.peers.progress.subscribe());
-    tokio::spawn(status::keep(
-        task("status"),
-        client.clone(),
-        policies.clone(),
-        keeper.reports.subscribe(),
-        peers.clone(),
-    ));
+    let (has_engine, plans, mut peers) =
+        (keeper.is_synced.subscribe(), keeper.plans.subscribe(), keeper.peers.progress.subscribe());
+    let statuses =
+        status::keep(task("status"), client.clone(), policies.clone(), keeper.reports.subscribe(), peers.clone());
     tokio::spawn(keeper.run(Inputs { configs, resources, crds, policies }));
+    let first_sync = task("first-sync");
     async move {
-        for mut is_done in [has_engine, has_namespaces, mutating, validating] {
-            let _ = is_done.wait_for(|is_done| *is_done).await;
+        let synced = async {
+            all_true([has_engine, has_namespaces]).await;
+            let _ = peers.wait_for(|all| all.values().all(|(_, progress)| *progress == Progress::Synced)).await;
+        };
+        match timeout(sync_timeout, synced).await {
+            Ok(()) => tracing::info!("in step with the cluster"),
+            Err(_) => first_sync.failed("not yet in step with the cluster: going on with what is known"),
         }
-        let _ = peers.wait_for(|all| all.values().all(|(_, progress)| *progress == Progress::Synced)).await;
+        // Any sooner, and a first install would block writes while no replica is ready for them.
+        let registered = registrations.map(|registration| registration.keep(plans.clone(), trust.clone()));
+        let _ = timeout(REGISTRATION_WAIT, all_true(registered)).await;
+        tokio::spawn(statuses);
+    }
+}
+
+async fn all_true(flags: [Receiver<bool>; 2]) {
+    for mut flag in flags {
+        let _ = flag.wait_for(|is_true| *is_true).await;
     }
 }
 

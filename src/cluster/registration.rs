@@ -82,7 +82,7 @@ impl Registration {
         Registration { task, api, name: name.to_owned(), title, stored }
     }
 
-    /// Keeps the configuration as planned, and tells whether it is. `trust` is None if the certificate is given.
+    /// Keeps the configuration as planned, and tells whether nothing is left to write. `trust` is None if the certificate is given.
     pub fn keep(self, plans: watch::Receiver<Plan>, trust: Option<Trust>) -> watch::Receiver<bool> {
         let (sender, is_current) = watch::channel(false);
         tokio::spawn(self.run(plans, trust, sender));
@@ -100,21 +100,24 @@ impl Registration {
             let mut wake_at = None;
             match sole(&mut self.stored) {
                 None => {}
+                // Rules with no CA to go with them would only block writes.
+                Some(Some(_)) if trust.is_some() && bundle.is_none() => {}
                 Some(None) => {
                     self.task.failed(format_args!("{} does not exist, so the API server calls no webhook", self.title));
+                    publish(&is_current, true);
                     wake_at = Some(Instant::now() + retries.next());
                 }
                 Some(Some(stored)) if stored.patch(plan, bundle).is_none() => {
-                    publish(&is_current, plan.is_complete && trust.is_some() == bundle.is_some());
+                    publish(&is_current, true);
                     (agreed, insist_at) = (Some(wanted), None);
                 }
                 Some(Some(stored)) => {
                     publish(&is_current, false);
                     // Someone else's change may come from a replica that knows more. Undoing it at once would start a fight.
                     let is_wiped = stored.entries.iter().all(|entry| entry.rules.is_empty()) || stored.lacks_bundle();
-                    let pause = || if is_wiped { Backoff::SHORTEST } else { disputes.next() };
+                    let mut pause = || if is_wiped { Backoff::SHORTEST } else { disputes.next() };
                     wake_at = (agreed.as_ref() == Some(&wanted))
-                        .then(|| *insist_at.get_or_insert_with(|| Instant::now() + { pause }()))
+                        .then(|| *insist_at.get_or_insert_with(|| Instant::now() + pause()))
                         .filter(|at| *at > Instant::now());
                     if wake_at.is_none() {
                         if !self.write(&stored, plan, bundle, trust.as_ref()).await {

@@ -10,7 +10,7 @@ use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 
 use super::*;
-use crate::harness::{Release, https_client};
+use crate::harness::{Release, https_client, tls_provider};
 
 const SECRET: &str = "/api/v1/namespaces/crdgate/secrets/crdgate-ca";
 const SERVICE_NAME: &str = "crdgate.crdgate.svc";
@@ -27,7 +27,7 @@ fn bundle(cluster: &Cluster) -> String {
 fn handshake(address: std::net::SocketAddr, bundle: &str) -> std::io::Result<Vec<u8>> {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
-    let config = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let config = rustls::ClientConfig::builder_with_provider(tls_provider());
     let config =
         config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
     let mut connection = rustls::ClientConnection::new(Arc::new(config), SERVICE_NAME.try_into().unwrap()).unwrap();

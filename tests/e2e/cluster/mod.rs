@@ -115,8 +115,8 @@ impl Cluster {
     #[track_caller]
     fn await_reason(&self, policy: &str, reason: &str) -> Value {
         eventually(&format!("Policy {policy} is {reason}"), || {
-            let mut stored = self.get(&format!("{POLICIES}/{policy}"));
-            let ready = stored["status"]["conditions"][0].take();
+            let stored = self.get(&format!("{POLICIES}/{policy}"));
+            let ready = stored["status"]["conditions"][0].clone();
             let is_due = ready["reason"] == reason && ready["observedGeneration"] == stored["metadata"]["generation"];
             if is_due { Ok(ready) } else { Err(ready) }
         })

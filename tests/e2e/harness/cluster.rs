@@ -52,11 +52,13 @@ impl Cluster {
         }
 
         let mut etcd = tool("etcd");
-        etcd.current_dir(&folder).args(["--data-dir=etcd", "--unsafe-no-fsync", "--log-level=error"]).args([
-            format!("--listen-client-urls=http://{store}"),
-            format!("--advertise-client-urls=http://{store}"),
-            format!("--listen-peer-urls=http://{store_peer}"),
-        ]);
+        etcd.current_dir(&folder)
+            .args(["--data-dir=etcd", "--unsafe-no-fsync", "--logger=zap", "--log-level=error"])
+            .args([
+                format!("--listen-client-urls=http://{store}"),
+                format!("--advertise-client-urls=http://{store}"),
+                format!("--listen-peer-urls=http://{store_peer}"),
+            ]);
         let mut api_server_command = tool("kube-apiserver");
         api_server_command.current_dir(&folder).args(flags).args([
             &format!("--etcd-servers=http://{store}"),

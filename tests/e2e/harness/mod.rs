@@ -86,13 +86,21 @@ pub fn without_schema(mut crd: Value) -> Value {
     crd
 }
 
+#[expect(deprecated, reason = "it is the one that the server uses")]
+pub fn tls_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
 /// An HTTPS client that trusts only the certificates in `pem`.
 pub fn https_client(pem: &[u8]) -> ureq::Agent {
     let roots = ureq::tls::parse_pem(pem).filter_map(|item| match item.unwrap() {
         ureq::tls::PemItem::Certificate(certificate) => Some(certificate),
         _ => None,
     });
-    let tls = ureq::tls::TlsConfig::builder().root_certs(roots.into()).build();
+    let tls = ureq::tls::TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(tls_provider())
+        .root_certs(roots.into())
+        .build();
     let config = ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false);
     config.timeout_global(Some(PATIENCE)).build().new_agent()
 }
