@@ -21,10 +21,11 @@ use std::fs;
 
 use serde_json::Value;
 
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 9] = [
     ("reviews", standalone::reviews),
     ("start", standalone::start),
     ("million", standalone::million),
+    ("floods", standalone::floods),
     ("policies", scaling::policies),
     ("sizes", scaling::sizes),
     ("subnets", scaling::subnets),

@@ -77,3 +77,23 @@ pub fn million() {
         println!("| {} | {:.1} |", fifth * 200_000, server.memory("VmRSS"));
     }
 }
+
+/// The shapes of JSON that take the most memory for their length, as the subnets of a GCPManagedCluster.
+pub fn floods() {
+    let mut review = recorded("gcpmanagedcluster-create");
+    review["request"]["object"]["spec"]["network"]["subnets"] = "ITEMS".into();
+    table(&["200 clients at once, with 6 MiB of", "route", "verdicts", "told to retry", "peak memory, MiB"]);
+    let subnet = r#"{"name":"nodes","region":"europe-west4","cidrBlock":"10.10.0.0/20"}"#;
+    for item in [subnet, "0", "{}", "[[[[0]]]]", r#"{"":{"":0}}"#] {
+        let items = format!("[{}]", vec![item; (6 << 20) / (item.len() + 1)].join(","));
+        let body = review.to_string().replace("\"ITEMS\"", &items);
+        for path in ["/mutate", "/validate"] {
+            let server = servers::crdgate(&[]);
+            let replies = server.flood(200, path, &body);
+            let count = |statuses: &[u16]| replies.iter().filter(|reply| statuses.contains(&reply.status)).count();
+            let (verdicts, retries) = (count(&[200]), count(&[429, 503]));
+            println!("| `{item}` | {path} | {verdicts} | {retries} | {:.0} |", server.memory("VmHWM"));
+            assert_eq!(verdicts + retries, replies.len());
+        }
+    }
+}

@@ -16,7 +16,7 @@ use super::body::{self, Budget};
 use super::connections::Phase;
 use super::listener::Caller;
 use super::metrics::Metrics;
-use super::pool::Pool;
+use super::pool::{Lane, Pool};
 use super::refusal::Refusal;
 use super::request::{self, Echo};
 use super::response::{self, Subject};
@@ -42,7 +42,8 @@ struct Judged {
     echo: Echo,
     about: About,
     findings: Findings,
-    patch: Vec<PatchOp>,
+    is_patched: bool,
+    answer: Bytes,
     /// Findings still to come from the cluster.
     pending: Option<BoxFuture<'static, Findings>>,
 }
@@ -63,11 +64,11 @@ impl Webhook {
         Webhook { state, demands_certificate, budget: Budget::default(), pool: Pool::default() }
     }
 
-    pub async fn handle(&self, route: Route, request: Request) -> Response {
+    pub async fn handle(self: &Arc<Self>, route: Route, request: Request) -> Response {
         respond(&self.state.metrics, route, self.review(route, request)).await
     }
 
-    async fn review(&self, route: Route, request: Request) -> Result<Bytes, Refusal> {
+    async fn review(self: &Arc<Self>, route: Route, request: Request) -> Result<Bytes, Refusal> {
         let started = Instant::now();
         let (head, body) = request.into_parts();
         let caller = head.extensions.get::<Caller>().ok_or(Refusal::Failed)?;
@@ -78,33 +79,60 @@ impl Webhook {
         if !is_json(&head.headers) {
             return Err(Refusal::NotJson);
         }
-        let quick = if body.len() <= body::SMALL { judge(&self.state, route, &body, Effort::Quick)? } else { None };
-        let mut judged = match quick {
-            Some(judged) => judged,
-            None => {
+        let attempt = match body.len() {
+            0..=body::SMALL => self.judge(route, &body, Effort::Quick)?,
+            size => Err(Lane::Large(size)),
+        };
+        let mut judged = match attempt {
+            Ok(judged) => judged,
+            Err(lane) => {
                 caller.activity.enter(Phase::Judging);
-                let state = self.state.clone();
-                let full = self.pool.run(body.len(), move || judge(&state, route, &body, Effort::Full));
-                Box::pin(full).await??.ok_or(Refusal::Failed)?
+                let webhook = self.clone();
+                let full = self.pool.run(lane, move || webhook.judge(route, &body, Effort::Full));
+                Box::pin(full).await??.map_err(|_| Refusal::Failed)?
             }
         };
         if let Some(pending) = judged.pending.take() {
             caller.activity.enter(Phase::Judging);
             judged.findings.append(pending.await);
+            judged.answer = self.encode(&judged.echo, &judged.about, &judged.findings, &[])?;
         }
-        let subject = Subject { kind: &judged.about.kind.kind, name: &judged.about.name };
-        let answer = response::encode(&judged.echo, &subject, &judged.findings, &judged.patch);
-        let answer = self.budget.charge(answer.map_err(|_| Refusal::Failed)?)?;
         self.record(route, &judged, started);
-        Ok(answer)
+        Ok(judged.answer)
+    }
+
+    /// The inner error is the lane in which the review can get the effort that it needs.
+    fn judge(&self, route: Route, body: &[u8], effort: Effort) -> Result<Result<Judged, Lane>, Refusal> {
+        let (echo, mut review) = request::parse(body, Timestamp::now()).map_err(Refusal::Malformed)?;
+        let (engine, index) = (self.state.engine.load(), &self.state.index);
+        let of_mutation = |mutation: Mutation| (mutation.warnings, mutation.patch);
+        let outcome = match (route, effort) {
+            (Route::Mutate, Effort::Quick) => engine.try_mutate(&mut review, index).map(of_mutation),
+            (Route::Mutate, Effort::Full) => Some(of_mutation(engine.mutate(&mut review, index))),
+            (Route::Validate, Effort::Quick) => {
+                engine.try_validate(&mut review, index).map(|found| (found, Vec::new()))
+            }
+            (Route::Validate, Effort::Full) => Some((engine.validate(&mut review, index), Vec::new())),
+        };
+        let Some((findings, patch)) = outcome else { return Ok(Err(Lane::Costly(review.kind))) };
+        let check = self.state.cluster_check.get().filter(|_| route == Route::Validate);
+        let pending = check.and_then(|check| check.check(&review));
+        let about = About::of(review);
+        let answer = self.encode(&echo, &about, &findings, &patch)?;
+        Ok(Ok(Judged { echo, about, findings, is_patched: !patch.is_empty(), answer, pending }))
+    }
+
+    fn encode(&self, echo: &Echo, about: &About, findings: &Findings, patch: &[PatchOp]) -> Result<Bytes, Refusal> {
+        let subject = Subject { kind: &about.kind.kind, name: &about.name };
+        self.budget.charge(response::encode(echo, &subject, findings, patch).map_err(|_| Refusal::Failed)?)
     }
 
     fn record(&self, route: Route, judged: &Judged, started: Instant) {
-        let Judged { echo, about, findings, patch, .. } = judged;
-        let verdict = match patch.as_slice() {
-            _ if findings.denies() => Verdict::Denied,
-            [] => Verdict::Allowed,
-            _ => Verdict::Patched,
+        let Judged { echo, about, findings, .. } = judged;
+        let verdict = match (findings.denies(), judged.is_patched) {
+            (true, _) => Verdict::Denied,
+            (false, true) => Verdict::Patched,
+            (false, false) => Verdict::Allowed,
         };
         let took = started.elapsed();
         let engine = self.state.engine.load();
@@ -163,23 +191,6 @@ enum Effort {
     Full,
 }
 
-/// None if the review needs more effort.
-fn judge(state: &State, route: Route, body: &[u8], effort: Effort) -> Result<Option<Judged>, Refusal> {
-    let (echo, mut review) = request::parse(body, Timestamp::now()).map_err(Refusal::Malformed)?;
-    let (engine, index) = (state.engine.load(), &state.index);
-    let of_mutation = |mutation: Mutation| (mutation.warnings, mutation.patch);
-    let outcome = match (route, effort) {
-        (Route::Mutate, Effort::Quick) => engine.try_mutate(&mut review, index).map(of_mutation),
-        (Route::Mutate, Effort::Full) => Some(of_mutation(engine.mutate(&mut review, index))),
-        (Route::Validate, Effort::Quick) => engine.try_validate(&mut review, index).map(|found| (found, Vec::new())),
-        (Route::Validate, Effort::Full) => Some((engine.validate(&mut review, index), Vec::new())),
-    };
-    let Some((findings, patch)) = outcome else { return Ok(None) };
-    let guard = state.cluster_check.get().filter(|_| route == Route::Validate);
-    let pending = guard.and_then(|guard| guard.check(&review));
-    Ok(Some(Judged { echo, about: About::of(review), findings, patch, pending }))
-}
-
 impl About {
     fn of(review: Review) -> About {
         About {
@@ -213,8 +224,9 @@ mod tests {
     async fn a_panic_on_either_kind_of_thread_is_a_failed_call_and_the_next_review_is_served() {
         let (metrics, pool) = (Metrics::default(), Pool::default());
         let inline = respond(&metrics, Route::Validate, async { panic!("a bug") }).await;
-        let pooled = respond(&metrics, Route::Validate, pool.run(body::SIZE_LIMIT, || panic!("a bug"))).await;
-        let next = respond(&metrics, Route::Validate, pool.run(body::SIZE_LIMIT, Bytes::new)).await;
+        let pooled =
+            respond(&metrics, Route::Validate, pool.run(Lane::Large(body::SIZE_LIMIT), || panic!("a bug"))).await;
+        let next = respond(&metrics, Route::Validate, pool.run(Lane::Large(body::SIZE_LIMIT), Bytes::new)).await;
         assert_eq!([inline, pooled, next].map(|response| response.status().as_u16()), [500, 500, 200]);
         assert!(metrics.text().contains("crdgate_refused_requests_total{code=\"500\"} 2\n"));
     }

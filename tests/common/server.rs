@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::Arc;
+use std::sync::{Arc, Barrier};
 
 use rustix::process::{Pid, Signal, kill_process};
 use rustls::ClientConfig;
 use tempfile::TempDir;
 
-use super::{Client, eventually, trusting};
+use super::{Client, Reply, eventually, trusting};
 
 /// `crdgate serve` on a port that the kernel picks.
 pub fn serve_command(flags: &[&str]) -> Command {
@@ -83,6 +83,20 @@ impl Server {
     /// A new connection.
     pub fn client(&self) -> Client {
         Client::connect(self.address, self.trust()).unwrap()
+    }
+
+    /// Sends the same body from this many clients at once.
+    pub fn flood(&self, clients: usize, path: &str, body: &str) -> Vec<Reply> {
+        let together = Barrier::new(clients);
+        let send = |mut client: Client| {
+            together.wait();
+            client.post(path, body).unwrap()
+        };
+        let clients: Vec<_> = (0..clients).map(|_| self.client()).collect();
+        std::thread::scope(|scope| {
+            let senders: Vec<_> = clients.into_iter().map(|client| scope.spawn(move || send(client))).collect();
+            senders.into_iter().map(|sender| sender.join().unwrap()).collect()
+        })
     }
 
     pub fn log(&self) -> String {

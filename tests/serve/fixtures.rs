@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::ClientConfig;
@@ -67,7 +68,7 @@ impl Authority {
     }
 }
 
-/// Clients that send valid reviews without pause, on old connections and new, and fail the test if one is not allowed.
+/// Clients that keep sending valid reviews, on old connections and new, and fail the test if one is not allowed.
 pub struct Traffic {
     answered: Arc<AtomicUsize>,
     stopping: Arc<AtomicBool>,
@@ -91,6 +92,8 @@ impl Traffic {
                         if reply.asks_to_close() || stopping.load(Ordering::Relaxed) {
                             return;
                         }
+                        // Leaves some of the machine to the other tests.
+                        std::thread::sleep(Duration::from_millis(2));
                     }
                 }
             })

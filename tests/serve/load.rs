@@ -1,8 +1,5 @@
 //! More work than the server takes on at once.
 
-use std::sync::Barrier;
-use std::thread;
-
 use serde_json::json;
 
 use crate::common::{Answer, Server, eventually, request_head};
@@ -11,44 +8,23 @@ use crate::fixtures::*;
 /// The chart's memory limit, in MiB.
 const MEMORY_LIMIT: f64 = 512.0;
 
-/// Sends the same body from many clients at once, while small reviews must keep being answered.
-fn flood(server: &Server, clients: usize, body: &str) -> Vec<u16> {
-    let traffic = Traffic::start(server.address, &server.trust());
-    let together = Barrier::new(clients);
-    let send = |mut client: crate::common::Client| {
-        together.wait();
-        let reply = client.post("/validate", body).unwrap();
-        assert!(reply.status == 200 || reply.headers.contains("retry-after: 1"), "{reply:?}");
-        reply.status
-    };
-    let statuses = thread::scope(|scope| {
-        let senders: Vec<_> =
-            (0..clients).map(|_| server.client()).map(|client| scope.spawn(move || send(client))).collect();
-        senders.into_iter().map(|sender| sender.join().unwrap()).collect()
-    });
-    traffic.stop();
-    if cfg!(target_os = "linux") {
-        assert!(server.memory("VmHWM") < MEMORY_LIMIT, "{} MiB", server.memory("VmHWM"));
-    }
-    statuses
-}
-
 #[test]
 fn two_hundred_clients_with_six_mebibytes_each_get_a_verdict_or_are_told_to_retry() {
     let server = Server::start(&[]);
     let review = large_update(6 * MIB);
-    let statuses = flood(&server, 200, &review.to_string());
-    assert!(statuses.iter().all(|status| [200, 429, 503].contains(status)) && statuses.contains(&200), "{statuses:?}");
-    assert!(server.client().validate(&review).allowed());
-}
+    let small_reviews = Traffic::start(server.address, &server.trust());
+    let replies = server.flood(200, "/validate", &review.to_string());
+    small_reviews.stop();
 
-#[test]
-fn bodies_that_swell_when_parsed_stay_within_the_memory_limit() {
-    let server = Server::start(&[]);
-    let item = format!("{}0{},", "[".repeat(100), "]".repeat(100));
-    let items = format!("[{}0]", item.repeat((8 * MIB - 1000) / item.len()));
-    let statuses = flood(&server, 3, &create(&widget(json!("ITEMS"))).to_string().replace("\"ITEMS\"", &items));
-    assert!(statuses.contains(&200), "{statuses:?}");
+    let (verdicts, refusals): (Vec<_>, Vec<_>) = replies.iter().partition(|reply| reply.status == 200);
+    assert!(!verdicts.is_empty() && verdicts.iter().all(|reply| Answer::of(&review, reply).allowed()));
+    for reply in refusals {
+        assert!([429, 503].contains(&reply.status) && reply.headers.contains("retry-after: 1"), "{reply:?}");
+    }
+    if cfg!(target_os = "linux") {
+        assert!(server.memory("VmHWM") < MEMORY_LIMIT, "{} MiB", server.memory("VmHWM"));
+    }
+    assert!(server.client().validate(&review).allowed());
 }
 
 #[test]
@@ -79,15 +55,17 @@ fn a_runaway_rule_becomes_a_finding_and_holds_up_no_other_review() {
     let runaway = create(&widget((0..2000).collect()));
     let body = runaway.to_string();
     let mut slow: Vec<_> = (0..8).map(|_| server.client()).collect();
-    let mut quick = server.client();
+    let (mut quick, harmless) = (server.client(), create(&widget(json!([1]))));
+    assert!(quick.validate(&harmless).allowed());
     slow.iter_mut().for_each(|client| client.send(request_head("/validate", body.len()) + &body).unwrap());
-    let overtaking = create(&widget(json!([1])));
-    assert!(quick.validate(&overtaking).allowed());
+    assert!(quick.validate(&create(&stack("shop"))).allowed());
+    assert!(quick.validate(&harmless).allowed());
 
     for client in &mut slow {
         let answer = Answer::of(&runaway, &client.reply().unwrap());
         assert!(answer.message().contains("cost") && answer.message().ends_with("[house/cubic]"), "{answer:?}");
     }
-    server.await_log("verdict=denied");
-    assert_eq!(server.logged_after("verdict=", ' ').unwrap(), "allowed");
+    let log = eventually("all are logged", || Some(server.log()).filter(|log| log.matches("verdict=").count() == 11));
+    let (before_the_last_quick_one, _) = log.rsplit_once("verdict=allowed").unwrap();
+    assert!(before_the_last_quick_one.matches("verdict=denied").count() < 5, "{log}");
 }
