@@ -5,7 +5,7 @@ use super::eval::Scope;
 use super::evaluator::STEP;
 use super::tree::{Field, Node, Path, Selector};
 use super::value::Outcome;
-use super::{Error, Shape, Val, library};
+use super::{Dialect, Error, Shape, Val, library};
 
 /// Where a path ends.
 enum End<'a> {
@@ -37,6 +37,7 @@ impl<'a> Scope<'_, 'a> {
     fn walk(&self, path: &'a Path, testing: bool) -> Outcome<'a, End<'a>> {
         let (mut value, mut optional) = match self.eval(&path.base)? {
             Val::Optional(None) => return Ok(End::Optional(None)),
+            Val::Optional(Some(value)) if path.dialect == Dialect::Kubernetes => (untyped(*value), true),
             Val::Optional(Some(value)) => (*value, true),
             value => (value, false),
         };
@@ -47,8 +48,11 @@ impl<'a> Scope<'_, 'a> {
                 Selector::Field(field) => self.field(value, field, optional)?,
                 Selector::Index(index) => self.index(value, index, optional)?,
             };
-            let Some(found) = found else { return Ok(End::Optional(None)) };
-            value = found;
+            value = match found {
+                Some(Val::Null) if optional && hides_null(value, path.dialect) => return Ok(End::Optional(None)),
+                Some(found) => found,
+                None => return Ok(End::Optional(None)),
+            };
         }
         Ok(if optional { End::Optional(Some(value)) } else { End::Value(value) })
     }
@@ -70,7 +74,6 @@ impl<'a> Scope<'_, 'a> {
         };
         match found {
             None if !optional => Err(Error::NoSuchField(&field.name)),
-            Some(Val::Null) if optional && hides_null(value) => Ok(None),
             found => Ok(found),
         }
     }
@@ -97,13 +100,21 @@ impl<'a> Scope<'_, 'a> {
         };
         match found {
             None if !optional => Err(Error::NoSuchKey(self.ev.keep(library::text_of(self.ev, index)?)?)),
-            Some(Val::Null) if optional && hides_null(value) => Ok(None),
             found => Ok(found),
         }
     }
 }
 
-/// Without a schema, a map cannot be told from an object, whose null fields are absent. `has` and `?` take it for one.
-fn hides_null(parent: Val) -> bool {
-    matches!(parent, Val::JsonMap(_, Shape::Any))
+/// The API server forgets an optional's schema when it selects from it: `oldSelf.?at` is a string, and no timestamp.
+fn untyped(value: Val) -> Val {
+    match value {
+        Val::JsonMap(map, _) => Val::JsonMap(map, Shape::ANY),
+        Val::JsonList(items, _) => Val::JsonList(items, Shape::ANY),
+        other => other,
+    }
+}
+
+/// Without a schema, a map cannot be told from an object, whose null fields are absent. Policies take it for one.
+fn hides_null(parent: Val, dialect: Dialect) -> bool {
+    dialect == Dialect::Policy && matches!(parent, Val::JsonMap(_, Shape::Any))
 }

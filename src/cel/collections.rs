@@ -1,10 +1,13 @@
 //! One view of lists and one of maps, whether they are JSON or were built by an expression.
 
 use super::equality::Lookup;
+use super::eval::Verdict;
 use super::evaluator::STEP;
 use super::value::Outcome;
 use super::{Error, Evaluator, ListKind, Shape, Val};
 use crate::json::{Map, Value};
+
+const NULL_ITEM: Error = Error::Message(&"invalid data, got null for schema with nullable=false");
 
 /// A built list that compares and adds as a set or a map list does.
 #[derive(Clone, Copy, Debug)]
@@ -16,8 +19,7 @@ pub struct KeyedList<'a> {
 #[derive(Clone, Copy)]
 pub enum ListView<'a> {
     Built(&'a [Val<'a>]),
-    /// With the shape of an item.
-    Json(&'a [Value], &'a Shape),
+    Json { values: &'a [Value], shape: &'a Shape, rejects_null: bool },
 }
 
 #[derive(Clone, Copy)]
@@ -32,8 +34,10 @@ impl<'a> Val<'a> {
     pub(super) fn as_list(self) -> Outcome<'a, ListView<'a>> {
         match self {
             Val::List(items) | Val::KeyedList(&KeyedList { items, .. }) => Ok(ListView::Built(items)),
-            Val::JsonList(values, Shape::List { items, .. }) => Ok(ListView::Json(values, items)),
-            Val::JsonList(values, _) => Ok(ListView::Json(values, Shape::ANY)),
+            Val::JsonList(values, Shape::List { items, rejects_null, .. }) => {
+                Ok(ListView::Json { values, shape: items, rejects_null: *rejects_null })
+            }
+            Val::JsonList(values, _) => Ok(ListView::Json { values, shape: Shape::ANY, rejects_null: false }),
             _ => Err(Error::NoSuchOverload),
         }
     }
@@ -62,7 +66,7 @@ impl<'a> ListView<'a> {
     pub fn len(self) -> usize {
         match self {
             ListView::Built(items) => items.len(),
-            ListView::Json(values, _) => values.len(),
+            ListView::Json { values, .. } => values.len(),
         }
     }
 
@@ -71,7 +75,10 @@ impl<'a> ListView<'a> {
         const OUT_OF_BOUNDS: Error = Error::Message(&"index out of bounds");
         match self {
             ListView::Built(items) => items.get(at).copied().ok_or(OUT_OF_BOUNDS),
-            ListView::Json(values, shape) => ev.read(values.get(at).ok_or(OUT_OF_BOUNDS)?, shape),
+            ListView::Json { values, shape, rejects_null } => match values.get(at).ok_or(OUT_OF_BOUNDS)? {
+                Value::Null if rejects_null => Err(NULL_ITEM),
+                value => ev.read(value, shape),
+            },
         }
     }
 
@@ -175,18 +182,26 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// An item that cannot be read is an error only if no other is equal.
     #[inline]
     pub(super) fn position(&self, list: ListView<'a>, item: Val<'a>) -> Outcome<'a, Option<usize>> {
-        if let (ListView::Json(values, Shape::Any | Shape::String), Val::Str(text)) = (list, item) {
+        if let (ListView::Json { values, shape: Shape::Any | Shape::String, rejects_null }, Val::Str(text)) =
+            (list, item)
+        {
             self.tick_each(values.len(), 3 + text.len() / 8)?;
-            return Ok(values.iter().position(|value| value.as_str() == Some(text)));
+            return match values.iter().position(|value| value.as_str() == Some(text)) {
+                None if rejects_null && values.iter().any(Value::is_null) => Err(NULL_ITEM),
+                found => Ok(found),
+            };
         }
+        let mut verdict = Verdict::new(true);
         for at in 0..list.len() {
-            if self.equal(list.get(self, at)?, item)? {
+            let held = list.get(self, at).or_else(|error| self.tick(STEP).and(Err(error)));
+            if verdict.is_decided_by(held.and_then(|held| self.equal(held, item)))? {
                 return Ok(Some(at));
             }
         }
-        Ok(None)
+        verdict.undecided().map(|_| None)
     }
 
     /// A map of these entries, in which the last of equal keys wins.

@@ -17,17 +17,18 @@ const GLANCE: usize = 3;
 pub struct Scope<'s, 'a> {
     pub ev: &'s Evaluator<'a>,
     variables: &'s dyn Activation<'a>,
-    local: Val<'a>,
+    /// An item that cannot be read is an error only where it is used.
+    local: Outcome<'a>,
     outer: Option<&'s Scope<'s, 'a>>,
 }
 
 impl<'s, 'a> Scope<'s, 'a> {
     pub fn new(ev: &'s Evaluator<'a>, variables: &'s dyn Activation<'a>) -> Self {
-        Scope { ev, variables, local: Val::Null, outer: None }
+        Scope { ev, variables, local: Ok(Val::Null), outer: None }
     }
 
     #[inline]
-    pub fn with(&self, local: Val<'a>) -> Scope<'_, 'a> {
+    pub fn with(&self, local: Outcome<'a>) -> Scope<'_, 'a> {
         Scope { ev: self.ev, variables: self.variables, local, outer: Some(self) }
     }
 
@@ -44,7 +45,7 @@ impl<'s, 'a> Scope<'s, 'a> {
     #[inline]
     fn local(&self, distance: usize) -> Outcome<'a> {
         self.ev.tick(STEP / 2 + distance)?;
-        Ok((0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)).local)
+        (0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)).local
     }
 
     fn compound(&self, node: &'a Node) -> Outcome<'a> {
@@ -95,7 +96,7 @@ impl<'s, 'a> Scope<'s, 'a> {
                 found => Ok(found),
             },
             Node::OptFlatMap(parts) => match self.optional(&parts[0])? {
-                Some(value) => self.with(value).optional(&parts[1]),
+                Some(value) => self.with(Ok(value)).optional(&parts[1]),
                 None => Ok(None),
             },
             _ => self.eval(node)?.as_optional(),
@@ -140,7 +141,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         let [text, _, rest @ ..] = literal.arguments.as_slice() else { return Err(Error::NoSuchOverload) };
         let text = self.eval(text)?;
         let limit = rest.first().map(|limit| self.eval(limit)).transpose()?;
-        literal.search.run(self.ev, &literal.pattern, text, limit)
+        literal.search.run(self.ev, &literal.searcher, text, limit)
     }
 
     fn element(&self, element: &'a Element) -> Outcome<'a, Option<Val<'a>>> {

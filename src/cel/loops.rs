@@ -28,9 +28,9 @@ impl<'a> Scope<'_, 'a> {
         range: Val<'a>,
         mut visit: impl FnMut(&Scope<'_, 'a>, Val<'a>) -> Outcome<'a, bool>,
     ) -> Outcome<'a, bool> {
-        let mut round = |key: Val<'a>, last: Val<'a>| {
+        let mut round = |key: Val<'a>, last: Outcome<'a>| {
             self.ev.tick(STEP)?;
-            let with_key = self.with(key);
+            let with_key = self.with(Ok(key));
             let scope = if looped.two_variables { with_key.with(last) } else { self.with(last) };
             match &looped.filter {
                 Some(filter) if !scope.test(filter)? => Ok(false),
@@ -39,7 +39,7 @@ impl<'a> Scope<'_, 'a> {
         };
         if let Ok(list) = range.as_list() {
             for at in 0..list.len() {
-                if round(Val::Int(at as i64), list.get(self.ev, at)?)? {
+                if round(Val::Int(at as i64), list.get(self.ev, at))? {
                     return Ok(true);
                 }
             }
@@ -48,7 +48,7 @@ impl<'a> Scope<'_, 'a> {
         let map = range.as_map()?;
         for at in 0..map.len() {
             let Some(key) = map.key(self.ev, at)? else { continue };
-            if round(key, if looped.two_variables { map.value(self.ev, at)? } else { key })? {
+            if round(key, if looped.two_variables { map.value(self.ev, at) } else { Ok(key) })? {
                 return Ok(true);
             }
         }

@@ -21,6 +21,8 @@ pub enum Shape {
     List {
         items: Arc<Shape>,
         kind: ListKind,
+        /// Whether to read a null item is an error. Ratcheting lets such an item reach a rule.
+        rejects_null: bool,
     },
     Map(Arc<Shape>),
     Object {

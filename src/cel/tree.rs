@@ -4,11 +4,10 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::library::{Function, Quantity, Search, Time};
+use super::library::{Function, Quantity, Search, Searcher, Time};
 use super::value::Kind;
-use super::{Shape, Val};
+use super::{Dialect, Shape, Val};
 use crate::json::{Text, Value};
-use crate::pattern::Pattern;
 
 #[derive(Debug)]
 #[repr(u8)]
@@ -75,6 +74,7 @@ impl Constant {
 pub struct Path {
     pub base: Node,
     pub steps: Vec<Step>,
+    pub dialect: Dialect,
 }
 
 #[derive(Debug)]
@@ -109,7 +109,7 @@ pub struct Element {
 pub struct LiteralSearch {
     pub function: &'static Function,
     pub search: Search,
-    pub pattern: Pattern,
+    pub searcher: Searcher,
     /// As for [`Node::Call`].
     pub arguments: Vec<Node>,
 }

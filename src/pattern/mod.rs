@@ -72,6 +72,11 @@ impl Pattern {
         self.weight
     }
 
+    /// The pattern in the regex crate's syntax.
+    pub fn translation(&self) -> &str {
+        self.matcher().regex.as_str()
+    }
+
     /// Whether the pattern matches anywhere in the text.
     pub fn is_match(&self, text: &str) -> bool {
         let matcher = self.matcher();

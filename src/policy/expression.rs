@@ -149,5 +149,5 @@ fn object<const N: usize>(fields: [(&str, Shape); N]) -> Shape {
 }
 
 fn list_of(items: Shape) -> Shape {
-    Shape::List { items: Arc::new(items), kind: ListKind::Atomic }
+    Shape::List { items: Arc::new(items), kind: ListKind::Atomic, rejects_null: false }
 }

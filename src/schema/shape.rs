@@ -33,6 +33,7 @@ pub fn shape_of(node: &Node, view: View, is_root: bool) -> Shape {
         (Type::Array, _) => Shape::List {
             items: node.items().map_or_else(|| Arc::new(Shape::Any), child),
             kind: node.list_kind.clone().unwrap_or(ListKind::Atomic),
+            rejects_null: view == View::Crd && node.items().is_some_and(|items| !items.nullable),
         },
         (Type::Object | Type::Any, _) => match node.values() {
             Some(values) if node.properties.is_empty() => Shape::Map(child(values)),

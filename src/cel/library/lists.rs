@@ -99,8 +99,8 @@ fn sum<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     let list = sole_list(arguments)?;
     let mut items = list.iter(ev);
     let first = items.next().unwrap_or(Ok(match list {
-        ListView::Json(_, Shape::Double) => Val::Double(0.0),
-        ListView::Json(_, Shape::Duration) => Val::Duration(0),
+        ListView::Json { shape: Shape::Double, .. } => Val::Double(0.0),
+        ListView::Json { shape: Shape::Duration, .. } => Val::Duration(0),
         _ => Val::Int(0),
     }))?;
     if !first.kind().is_number() && first.kind() != Kind::Duration {

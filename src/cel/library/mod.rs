@@ -4,6 +4,7 @@
 //! several joined by `|`, or `dyn`. A result may also be `same`, the type of the first argument, or `item`, the type
 //! of what that holds. A body gives [`Error::NoSuchOverload`] for arguments that are not its own.
 
+mod automaton;
 mod convert;
 mod formats;
 mod lists;
@@ -26,7 +27,7 @@ pub use convert::text_of;
 pub use formats::NamedFormat;
 pub use lists::sort_by;
 pub use quantity::Quantity;
-pub use search::{Patterns, Search};
+pub use search::{Patterns, Search, Searcher};
 pub use time::Time;
 pub use version::compare_versions;
 

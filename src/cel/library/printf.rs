@@ -108,7 +108,7 @@ impl<'a> Printer<'_, 'a> {
                 let raised = |c: char| c.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize));
                 let power = format!("{}{:02}", if power < 0 { "-" } else { "" }, power.abs());
                 let power: String = power.chars().map(|c| raised(c).unwrap_or('⁻')).collect();
-                format!("{:>precision$}", format!("{sign}{digits}\u{202f}×\u{202f}10{power}"))
+                format!("{:>precision$}", format!("{sign}{digits}×10{power}"))
             }
             Some(_) => format!("{sign}{}", grouped(&format!("{:.precision$}", number.abs()))),
         })
