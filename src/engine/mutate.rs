@@ -1,5 +1,7 @@
 //! Schema defaults, then policy defaults, then schema defaults for what those added.
 
+use std::sync::Arc;
+
 use super::{Engine, Index, Operation, PatchOp, Review, Treatment, finalizers};
 use crate::cel::{QUICK_BUDGET, REVIEW_BUDGET};
 use crate::finding::Findings;
@@ -11,6 +13,8 @@ pub struct Mutation {
     pub patch: Vec<PatchOp>,
     /// One for each default that was skipped because it failed.
     pub warnings: Findings,
+    /// The ids of the policy defaults that filled a field.
+    pub filled: Vec<Arc<str>>,
 }
 
 impl Engine {
@@ -34,7 +38,7 @@ impl Treatment {
         let fill_schema_defaults = |object: &mut Value, filler: &mut Filler| {
             schema.into_iter().for_each(|(kind, write)| kind.fill_defaults(object, write, filler));
         };
-        let (mut filler, mut warnings) = (Filler::recording(), Findings::default());
+        let (mut filler, mut warnings, mut filled) = (Filler::recording(), Findings::default(), Vec::new());
         fill_schema_defaults(&mut object, &mut filler);
         if review.sub_resource.is_empty() && self.plan.has_defaults() {
             if let (Some((kind, _)), Some(old)) = (schema, &mut review.old_object) {
@@ -43,13 +47,11 @@ impl Treatment {
             // A default would make more of such an update, and so expose it to denial.
             if !review.old_object.as_ref().is_some_and(|old| finalizers::are_all_that_changed(&object, old)) {
                 // One default can open the way for an earlier one, and the result must need no second patch.
-                while self.plan.fill_defaults(
-                    review.subject_for(self, index),
-                    &mut object,
-                    &mut filler,
-                    &mut budget,
-                    &mut warnings,
-                ) {
+                let subject = review.subject_for(self, index);
+                while let ids = self.plan.fill_defaults(subject, &mut object, &mut filler, &mut budget, &mut warnings)
+                    && !ids.is_empty()
+                {
+                    filled.extend(ids);
                     fill_schema_defaults(&mut object, &mut filler);
                     if filler.overflowed() {
                         break;
@@ -61,6 +63,6 @@ impl Treatment {
         review.object = Some(object);
         // Half of the defaults would help no one: /validate refuses the object and says why.
         let patch = if filler.overflowed() { Vec::new() } else { filler.into_patch() };
-        (Mutation { patch, warnings }, budget)
+        (Mutation { patch, warnings, filled }, budget)
     }
 }

@@ -11,6 +11,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use policies::is_meant_as_policy;
 pub use reload::Reloader;
 
 use crate::document::Document;
@@ -50,7 +51,7 @@ impl Sources {
 }
 
 /// `file:line:column: path: message`
-fn located(file: &Path, document: &Document, mistake: &Mistake) -> String {
+pub fn located(file: &Path, document: &Document, mistake: &Mistake) -> String {
     let position = match mistake.message.starts_with("unknown key") {
         true => document.positions.locate_key(&mistake.path),
         false => document.positions.locate(&mistake.path),
@@ -58,6 +59,6 @@ fn located(file: &Path, document: &Document, mistake: &Mistake) -> String {
     format!("{}:{}:{}: {mistake}", shown(file), position.line, position.column)
 }
 
-fn shown(file: &Path) -> String {
+pub fn shown(file: &Path) -> String {
     printable(&file.to_string_lossy()).into_owned()
 }

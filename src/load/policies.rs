@@ -91,7 +91,7 @@ impl PolicyFiles {
 }
 
 /// A slip in `apiVersion` or `kind` must not make a policy vanish, but other tools have a kind Policy too.
-fn is_meant_as_policy(document: &Value) -> bool {
+pub fn is_meant_as_policy(document: &Value) -> bool {
     let (api_version, kind) = (document["apiVersion"].text(), document["kind"].text());
     let group = api_version.split('/').next().unwrap_or_default();
     let is_ours = group.starts_with("crdgate") || closest(group, [policy::GROUP]).is_some();

@@ -1,6 +1,7 @@
 //! Fills in the defaults of a kind's policies.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::overrides::Overrides;
 use super::places::{Past, Place};
@@ -12,8 +13,8 @@ use crate::path::{FieldPath, Step};
 use crate::schema::Filler;
 
 impl Plan {
-    /// Runs each default once, in order, so that a later one sees an earlier one's value. Returns whether any filled a
-    /// field, and spends from `budget`.
+    /// Runs each default once, in order, so that a later one sees an earlier one's value. Returns the ids of those that
+    /// filled a field, and spends from `budget`.
     pub fn fill_defaults(
         &self,
         subject: Subject,
@@ -21,20 +22,20 @@ impl Plan {
         filler: &mut Filler,
         budget: &mut u64,
         warnings: &mut Findings,
-    ) -> bool {
-        let mut has_filled = false;
+    ) -> Vec<Arc<str>> {
+        let mut filled = Vec::new();
         for applied in &self.policies {
             for (default, overrides) in applied.defaults() {
                 let store = Store::default();
                 let facts = Facts::new(subject, object, &store, *budget);
                 let values = default.values(overrides, &Scope::new(&facts, &applied.policy), filler, warnings);
                 *budget = facts.evaluator.remaining();
-                for (path, value) in values {
-                    has_filled |= add(object, path, value, filler).is_some();
+                if values.into_iter().filter_map(|(path, value)| add(object, path, value, filler)).count() > 0 {
+                    filled.push(default.heading.id.clone());
                 }
             }
         }
-        has_filled
+        filled
     }
 }
 

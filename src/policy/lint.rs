@@ -62,15 +62,9 @@ impl Policy {
                 return None;
             } else {
                 let whole_policies: Vec<_> = all.iter().map(|policy| format!("{}/*", policy.name)).collect();
-                let known = || {
-                    whole_policies
-                        .iter()
-                        .map(String::as_str)
-                        .chain(all.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id))
-                };
-                let unqualified = known()
-                    .find(|id| id.split_once('/').is_some_and(|(policy, rule)| rule == pattern || policy == pattern));
-                let advice = match unqualified.or_else(|| closest(pattern, known())) {
+                let whole_policy = whole_policies.iter().find(|id| id.strip_suffix("/*") == Some(pattern));
+                let near = whole_policy.map(String::as_str).or_else(|| closest_id(pattern, all));
+                let advice = match near.or_else(|| closest(pattern, whole_policies.iter().map(String::as_str))) {
                     Some(near) => format!("did you mean {}?", quote(near)),
                     None => "`crdgate rules` lists the ids".into(),
                 };
@@ -100,6 +94,16 @@ impl Policy {
         };
         self.expressions().filter_map(error).collect()
     }
+}
+
+/// The id of the rule or default that `word` is a slip for, or is without its policy's name.
+pub fn closest_id<'p>(word: &str, policies: &'p [Arc<Policy>]) -> Option<&'p str> {
+    let ids = || policies.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id);
+    let own_part = |id: &'p str| id.rsplit('/').next().unwrap_or(id);
+    closest(word, ids()).or_else(|| {
+        let near = closest(word.rsplit('/').next()?, ids().map(own_part))?;
+        ids().find(|id| own_part(id) == near)
+    })
 }
 
 /// A field that a schema lacks may be in a newer CRD. One that is nearly the name of another is a slip.

@@ -22,8 +22,10 @@ use std::sync::Arc;
 
 pub use expression::Expression;
 pub use index::{Index, ObjectId};
+pub use lint::closest_id;
 pub use overrides::{Effect, Override};
 pub use plan::Plan;
+pub use reader::Part;
 pub use request::{Operation, Request};
 pub use scope::Subject;
 pub use target::Target;

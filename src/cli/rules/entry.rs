@@ -1,0 +1,154 @@
+//! What there is to say about one rule or default.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::finding::Action;
+use crate::policy::{self, Effect, FieldDefault, Filling, Heading, Override, Policy, Rule};
+use crate::text::show;
+
+pub struct Entry<'p> {
+    pub policy: &'p Policy,
+    subject: Subject<'p>,
+    /// Those in force, each with its policy, from the one that wins down to the first that always matches.
+    overrides: Vec<(&'p Policy, &'p Override)>,
+    now: Timestamp,
+}
+
+#[derive(Clone, Copy)]
+enum Subject<'p> {
+    Default(&'p FieldDefault),
+    Rule(&'p Rule),
+}
+
+impl<'p> Entry<'p> {
+    /// `policies` are in order of name.
+    pub fn all(policies: &'p [Arc<Policy>], now: Timestamp) -> Vec<Entry<'p>> {
+        let overrides = policies.iter().flat_map(|policy| policy.overrides.iter().map(move |entry| (&**policy, entry)));
+        let in_force: Vec<_> = overrides.rev().filter(|(_, entry)| !entry.has_expired(now)).collect();
+        let mut entries = Vec::new();
+        for policy in policies {
+            for subject in policy.defaults.iter().map(Subject::Default).chain(policy.rules.iter().map(Subject::Rule)) {
+                let mut entry = Entry { policy, subject, overrides: Vec::new(), now };
+                entry.overrides = in_force.iter().copied().filter(|(_, other)| other.names(entry.id())).collect();
+                if let Some(last) = entry.overrides.iter().position(|(_, other)| other.when.is_none()) {
+                    entry.overrides.truncate(last + 1);
+                }
+                entries.push(entry);
+            }
+        }
+        entries
+    }
+
+    fn heading(&self) -> &'p Heading {
+        match self.subject {
+            Subject::Default(default) => &default.heading,
+            Subject::Rule(rule) => &rule.heading,
+        }
+    }
+
+    pub fn id(&self) -> &'p str {
+        &self.heading().id
+    }
+
+    /// Its description, or else its message.
+    pub fn reason(&self) -> Option<&'p str> {
+        let message = if let Subject::Rule(rule) = self.subject { rule.message.as_deref() } else { None };
+        self.heading().description.as_deref().or(message)
+    }
+
+    /// What it does where no override's `when` holds.
+    pub fn action(&self) -> &'static str {
+        self.action_under(self.overrides.last().filter(|(_, entry)| entry.when.is_none()).map(|(_, entry)| entry.effect))
+    }
+
+    fn action_under(&self, effect: Option<Effect>) -> &'static str {
+        match (self.subject, effect) {
+            (Subject::Rule(_), Some(effect)) | (_, Some(effect @ Effect::Ignore)) => effect.as_str(),
+            (Subject::Rule(rule), None) => rule.action.as_str(),
+            (Subject::Default(_), _) => "default",
+        }
+    }
+
+    pub fn operations(&self) -> String {
+        match self.subject {
+            Subject::Default(_) => "CREATE,UPDATE".into(),
+            Subject::Rule(rule) => rule.operations.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(","),
+        }
+    }
+
+    /// Empty for the whole object.
+    pub fn fields(&self) -> Vec<String> {
+        self.heading().fields.iter().map(|field| field.selector.to_string()).filter(|path| !path.is_empty()).collect()
+    }
+
+    /// What a default fills in.
+    pub fn filling(&self) -> Option<String> {
+        let Subject::Default(default) = self.subject else { return None };
+        Some(match &default.filling {
+            Filling::Value(value) => show(value),
+            Filling::Expression(expression) => one_line(&expression.source),
+        })
+    }
+
+    /// Its overrides, in a few words.
+    pub fn override_note(&self) -> String {
+        let note = |(policy, entry): &(&Policy, &Override)| {
+            let condition = if entry.when.is_some() { " in some cases" } else { "" };
+            format!("{}{condition} by {}", self.action_under(Some(entry.effect)), policy.name)
+        };
+        self.overrides.iter().map(note).collect::<Vec<_>>().join("; else ")
+    }
+
+    /// A line for each override. The first that matches wins.
+    pub fn described_overrides(&self) -> Vec<String> {
+        let describe = |(index, (policy, entry)): (usize, &(&Policy, &Override))| {
+            let parts = [
+                (index > 0).then(|| "else ".into()),
+                Some(format!("{} by policy {}", self.action_under(Some(entry.effect)), policy.name)),
+                entry.until.as_ref().map(|until| format!(" until {}", until.text)),
+                entry.when.as_ref().map(|when| format!(" when `{}`", one_line(&when.source))),
+                entry.reason.as_ref().map(|reason| format!(": {}", one_line(reason))),
+            ];
+            parts.into_iter().flatten().collect::<String>()
+        };
+        self.overrides.iter().enumerate().map(describe).collect()
+    }
+
+    /// A Policy that loosens it by one step.
+    pub fn example_override(&self) -> String {
+        let action = match self.subject {
+            Subject::Default(_) => "ignore",
+            Subject::Rule(_) if self.action() == Action::Deny.as_str() => "warn # or ignore",
+            Subject::Rule(_) if self.action() == Action::Warn.as_str() => "ignore # or deny",
+            Subject::Rule(_) => "warn # or deny",
+        };
+        // Of two policies the later name wins, and a name sorts after its own start.
+        let name = match self.overrides.first() {
+            Some((winner, _)) => format!("{}-override", winner.name),
+            None => format!("override-{}", self.id().replace('/', "-")),
+        };
+        let until = self.now.checked_add(jiff::SignedDuration::from_hours(90 * 24)).unwrap_or(self.now).strftime("%F");
+        let (group, version, kind, id) = (policy::GROUP, policy::VERSION, policy::KIND, self.id());
+        format!(
+            "\
+apiVersion: {group}/{version}
+kind: {kind}
+metadata:
+  name: {name}
+spec:
+  overrides:
+    - rules: [{id}]
+      action: {action}
+      # when: object.metadata.name == 'legacy'
+      # until: {until}
+      # reason: why this is safe here
+"
+        )
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,71 @@
+//! Sorts the documents under the given paths into tests, policies and CRDs.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+
+use super::KIND;
+use crate::document::{self, Document};
+use crate::finding::Mistake;
+use crate::json::Value;
+use crate::load::{self, Sources, shown};
+use crate::path::FieldPath;
+use crate::text::closest;
+use crate::{files, schema};
+
+pub struct TestDocument {
+    file: PathBuf,
+    pub document: Document,
+}
+
+impl TestDocument {
+    /// `file:line`
+    pub fn line_of(&self, path: &FieldPath) -> String {
+        format!("{}:{}", shown(&self.file), self.document.positions.locate(path).line)
+    }
+
+    pub fn located(&self, mistake: &Mistake) -> String {
+        load::located(&self.file, &self.document, mistake)
+    }
+}
+
+/// The tests, each once. A file that holds a policy or a CRD is added to `sources`.
+pub fn tests(paths: &[PathBuf], sources: &mut Sources) -> anyhow::Result<Vec<TestDocument>> {
+    let (mut tests, mut problems, mut seen) = (Vec::new(), Vec::new(), foldhash::HashSet::default());
+    let listed = paths.iter().map(|path| files::list(path)).collect::<Result<Vec<_>, _>>()?;
+    for file in listed.concat() {
+        if !seen.insert(fs::canonicalize(&file).with_context(|| shown(&file))?) {
+            continue;
+        }
+        let mut others = Vec::new();
+        for document in document::read(&fs::read(&file).with_context(|| shown(&file))?) {
+            match document {
+                Ok(document) if is_meant_as_test(&document.value) => {
+                    problems.extend(document.duplicate_keys.iter().map(|(key, at)| {
+                        format!("{}:{}:{}: {}: this key is given twice", shown(&file), at.line, at.column, key.shown())
+                    }));
+                    tests.push(TestDocument { file: file.clone(), document });
+                }
+                Ok(document) => others.extend(document.into_objects()),
+                Err(error) => problems.push(format!("{}:{error}", shown(&file))),
+            }
+        }
+        if others.iter().any(|other| schema::is_crd(&other.value)) {
+            sources.schemas.push(file.clone());
+        }
+        if others.iter().any(|other| load::is_meant_as_policy(&other.value)) {
+            sources.policies.push(file);
+        }
+    }
+    if !problems.is_empty() {
+        bail!(problems.join("\n"));
+    }
+    Ok(tests)
+}
+
+/// A slip in `apiVersion` or `kind` must not make a test vanish, and so pass.
+fn is_meant_as_test(document: &Value) -> bool {
+    closest(document["kind"].text(), [KIND]).is_some()
+        || document.get("cases").is_some() && document["apiVersion"].text().starts_with("crdgate")
+}

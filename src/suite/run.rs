@@ -1,0 +1,74 @@
+//! Runs one case, and says how the result differs from what it expects.
+
+use std::sync::Arc;
+
+use super::case::{Case, Expectation};
+use crate::engine::{Engine, Index};
+use crate::finding::{Action, Finding, Findings};
+use crate::json::Value;
+use crate::path::Segment;
+use crate::text::{quote, show};
+
+pub struct Trial {
+    pub findings: Findings,
+    /// The ids of the defaults that filled a field.
+    filled: Vec<Arc<str>>,
+    /// Empty if the case passed.
+    pub differences: Vec<String>,
+}
+
+impl Trial {
+    pub fn of(case: &Case, engine: &Engine) -> Trial {
+        let index = Index::default();
+        case.namespace.iter().for_each(|namespace| index.put_namespace(namespace));
+        case.peers.iter().for_each(|peer| index.put(engine, peer));
+        let filled = engine.mutate(&mut case.review.clone(), &index).filled;
+        let mut review = case.review.clone();
+        let findings = engine.admit(&mut review, &index);
+        let differences = differences(&case.expect, &findings, review.subject().unwrap_or(&Value::Null));
+        Trial { findings, filled, differences }
+    }
+
+    /// The ids of the rules and defaults that did something.
+    pub fn fired(&self) -> impl Iterator<Item = &str> {
+        self.findings.iter().map(|finding| finding.rule.as_str()).chain(self.filled.iter().map(|id| &**id))
+    }
+}
+
+fn differences(expect: &Expectation, findings: &Findings, object: &Value) -> Vec<String> {
+    let is_from = |finding: &Finding, action: &Action, id: &str| finding.action == *action && finding.rule.as_str() == id;
+    let noun = |action| if action == Action::Deny { "denial" } else { "warning" };
+    let missing = (expect.findings.iter())
+        .filter(|(action, id)| !findings.iter().any(|finding| is_from(finding, action, id)))
+        .map(|(action, id)| format!("missing {}: {id}", noun(*action)));
+    let unexpected = (findings.iter())
+        .filter(|finding| !expect.findings.iter().any(|(action, id)| is_from(finding, action, id)))
+        .map(|finding| format!("unexpected {}: {finding}", noun(finding.action)));
+    let lines: Vec<_> = findings.iter().map(ToString::to_string).collect();
+    let unsaid = expect.messages.iter().filter(|words| !lines.iter().any(|line| line.contains(words.as_str())));
+    let unsaid = unsaid.flat_map(|words| {
+        let said = lines.iter().map(|line| format!("  found: {line}"));
+        std::iter::once(format!("missing message: {}", quote(words))).chain(said)
+    });
+    let wrong = expect.defaults.iter().filter_map(|(path, expected)| {
+        let found = select(object, path.segments());
+        (found != *expected).then(|| format!("{path}: expected {}, found {}", shown(expected), shown(&found)))
+    });
+    missing.chain(unexpected).chain(unsaid).chain(wrong).collect()
+}
+
+fn shown(value: &Value) -> String {
+    if value.is_null() { "nothing".into() } else { show(value) }
+}
+
+/// Null where there is nothing. Each `[*]` gives a list.
+fn select(value: &Value, segments: &[Segment]) -> Value {
+    let Some((segment, rest)) = segments.split_first().filter(|_| !value.is_null()) else { return value.clone() };
+    match segment.name() {
+        Some(name) => select(&value[name.as_str()], rest),
+        None => {
+            let each = value.items().iter().chain(value.entries().map(|(_, value)| value));
+            Value::List(each.map(|value| select(value, rest)).collect())
+        }
+    }
+}
