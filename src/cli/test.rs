@@ -1,12 +1,28 @@
 //! `crdgate test`
 
+use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use jiff::Timestamp;
+
 use crate::load::Sources;
+use crate::report::allow_closed_pipe;
+use crate::suite::Suite;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// PolicyTest documents: a file or a folder. Policies and CRDs among them are loaded too
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Also list the cases that pass, with their findings
+    #[arg(short, long)]
+    verbose: bool,
+}
 
-pub fn run(_args: Args, _sources: &Sources) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("test is not built yet")
+pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let suite = Suite::load(&args.paths, sources, Timestamp::now())?;
+    let results = suite.run();
+    allow_closed_pipe(results.write(&mut io::stdout().lock(), args.verbose))?;
+    Ok(if results.failures() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -138,7 +138,11 @@ impl Reader<'_> {
             let values = defaults.value.entries();
             values.filter_map(move |(path, value)| Some((defaults.noting(Selector::parse(path))?, value.clone())))
         });
-        Some(Expectation { findings: findings.collect(), messages: texts(&part, "messages"), defaults: defaults.collect() })
+        Some(Expectation {
+            findings: findings.collect(),
+            messages: texts(&part, "messages"),
+            defaults: defaults.collect(),
+        })
     }
 
     fn rule_id(&self, part: &Part) -> Option<Text> {

@@ -36,7 +36,8 @@ impl Trial {
 }
 
 fn differences(expect: &Expectation, findings: &Findings, object: &Value) -> Vec<String> {
-    let is_from = |finding: &Finding, action: &Action, id: &str| finding.action == *action && finding.rule.as_str() == id;
+    let is_from =
+        |finding: &Finding, action: &Action, id: &str| finding.action == *action && finding.rule.as_str() == id;
     let noun = |action| if action == Action::Deny { "denial" } else { "warning" };
     let missing = (expect.findings.iter())
         .filter(|(action, id)| !findings.iter().any(|finding| is_from(finding, action, id)))
