@@ -1,12 +1,102 @@
 //! `crdgate rules`
 
+mod entry;
+#[cfg(test)]
+mod reference;
+
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use crate::load::Sources;
+use anyhow::bail;
+use jiff::Timestamp;
+
+use crate::engine::Engine;
+use crate::load::{Config, Sources};
+use crate::report;
+use crate::text::{printable, quote};
+use entry::Entry;
+
+/// Prose is wrapped at this many characters.
+const WIDTH: usize = 100;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A rule or default to explain, such as stack/slug-format, or a policy's name
+    id: Option<String>,
+}
 
-pub fn run(_args: Args, _sources: &Sources) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("rules is not built yet")
+pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let Config { schemas, policies, warnings } = sources.load()?;
+    let (engine, now) = (Engine::new(schemas, policies), Timestamp::now());
+    warnings.iter().chain(&engine.expired_overrides(now)).for_each(|warning| report::warn(warning));
+    let mut entries = Entry::all(engine.policies(), now);
+    let text = match args.id {
+        None => list(&entries),
+        Some(id) if let Some(entry) = entries.iter().find(|entry| entry.id() == id) => explain(entry),
+        Some(name) if let Some(policy) = engine.policies().iter().find(|policy| policy.name == name) => {
+            entries.retain(|entry| entry.policy.name == name);
+            policy.description.iter().map(|text| format!("{text}\n\n")).chain([list(&entries)]).collect()
+        }
+        Some(id) => match crate::policy::closest_id(&id, engine.policies()) {
+            Some(near) => bail!("no loaded rule has the id {}; did you mean {}?", quote(&id), quote(near)),
+            None => {
+                bail!("no loaded rule has the id {}: `crdgate rules` lists them, and --policy loads more", quote(&id))
+            }
+        },
+    };
+    let mut out = io::stdout().lock();
+    report::allow_closed_pipe(text.lines().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(entries: &[Entry]) -> String {
+    let heading = ["ID", "ACTION", "OPERATIONS", "OVERRIDES"].map(String::from);
+    let row = |entry: &Entry| [entry.id().into(), entry.action().into(), entry.operations(), entry.override_note()];
+    let rows: Vec<_> = [heading].into_iter().chain(entries.iter().map(row)).collect();
+    let [id_width, action_width, operations_width] =
+        [0, 1, 2].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let line = |[id, action, operations, note]: &[String; 4]| {
+        format!("{id:id_width$}  {action:action_width$}  {operations:operations_width$}  {note}").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn explain(entry: &Entry) -> String {
+    let mut text = format!("{}\n\n", entry.id());
+    if let Some(reason) = entry.reason() {
+        reason.lines().for_each(|paragraph| text += &(wrapped(paragraph) + "\n"));
+        text.push('\n');
+    }
+    let facts = [
+        ("Action:", vec![entry.action().into()]),
+        ("Kinds:", entry.policy.targets.iter().map(ToString::to_string).collect()),
+        ("Fields:", entry.fields()),
+        ("Operations:", vec![entry.operations()]),
+        ("Fills in:", entry.filling().into_iter().collect()),
+        ("Overrides:", entry.described_overrides()),
+    ];
+    for (label, lines) in facts {
+        for (index, line) in lines.iter().enumerate() {
+            text += &format!("{:12}{line}\n", if index == 0 { label } else { "" });
+        }
+    }
+    if entry.policy.description.is_some() {
+        text += &format!("\n`crdgate rules {}` describes its policy.\n", entry.policy.name);
+    }
+    text + "\nTo override it, load this with --policy, or apply it to the cluster:\n\n" + &entry.example_override()
+}
+
+fn wrapped(paragraph: &str) -> String {
+    let (mut text, mut column) = (String::new(), 0);
+    for word in paragraph.split_whitespace() {
+        let length = word.chars().count();
+        let (gap, start) = match column {
+            0 => ("", 0),
+            _ if column + 1 + length > WIDTH => ("\n", 0),
+            _ => (" ", column + 1),
+        };
+        text.extend([gap, word]);
+        column = start + length;
+    }
+    text
 }

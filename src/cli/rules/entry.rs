@@ -60,7 +60,9 @@ impl<'p> Entry<'p> {
 
     /// What it does where no override's `when` holds.
     pub fn action(&self) -> &'static str {
-        self.action_under(self.overrides.last().filter(|(_, entry)| entry.when.is_none()).map(|(_, entry)| entry.effect))
+        self.action_under(
+            self.overrides.last().filter(|(_, entry)| entry.when.is_none()).map(|(_, entry)| entry.effect),
+        )
     }
 
     fn action_under(&self, effect: Option<Effect>) -> &'static str {
