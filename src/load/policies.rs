@@ -1,9 +1,11 @@
 //! Compiles the policies in files, and says where each mistake is.
 
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 
 use super::{located, shown};
 use crate::document::{self, Document};
@@ -13,6 +15,15 @@ use crate::path::FieldPath;
 use crate::policy::{self, Policy};
 use crate::schema::Schemas;
 use crate::text::{closest, quote};
+
+/// The hashes of Policy documents.
+pub type Contents = HashSet<u64>;
+
+pub struct Loaded {
+    pub policies: Vec<Arc<Policy>>,
+    pub warnings: Vec<String>,
+    pub contents: Contents,
+}
 
 #[derive(Default)]
 pub struct PolicyFiles {
@@ -64,29 +75,33 @@ impl PolicyFiles {
         }
     }
 
-    /// The policies and the doubts about them, or all that is wrong.
-    pub fn finish(mut self, schemas: &Schemas) -> Result<(Vec<Arc<Policy>>, Vec<String>), Vec<String>> {
+    /// Finds the mistakes that show only beside the schemas and the other policies. A policy that is `in_force` as it
+    /// stands is not unloaded by a changed schema: that is a warning.
+    pub fn finish(mut self, schemas: &Schemas, in_force: &Contents) -> Result<Loaded, Vec<String>> {
         let policies: Vec<_> = self.loaded.iter().map(|(.., policy)| policy.clone()).collect();
         // An override of a rule in a broken policy is no second mistake.
         let are_all_compiled = self.problems.is_empty();
         let (trusted, others) = self.loaded.split_at(self.trusted);
         let mut files: HashMap<_, _> = trusted.iter().map(|(path, _, policy)| (&policy.name, path)).collect();
-        let mut doubts = Vec::new();
+        let (mut warnings, mut contents) = (Vec::new(), Contents::default());
         for (path, document, policy) in others {
-            let mut mistakes = if are_all_compiled {
-                policy.mistakes_among(schemas, &policies)
-            } else {
-                policy.mistakes_against(schemas)
-            };
+            let content = FixedState::default().hash_one(&document.value);
+            let (mut mistakes, mut doubts) = (Vec::new(), policy.doubts_among(schemas));
+            if in_force.contains(&content) { &mut doubts } else { &mut mistakes }
+                .extend(policy.mistakes_against(schemas));
+            if are_all_compiled {
+                mistakes.extend(policy.override_mistakes(&policies));
+            }
             if let Some(other) = files.insert(&policy.name, path) {
                 let message =
                     format!("the name {} is used twice, also in {}: rename one", quote(&policy.name), shown(other));
                 mistakes.push(Mistake::new(FieldPath::default().field("metadata").field("name"), message));
             }
             self.problems.extend(mistakes.iter().map(|mistake| located(path, document, mistake)));
-            doubts.extend(policy.doubts_among(schemas).iter().map(|doubt| located(path, document, doubt)));
+            warnings.extend(doubts.iter().map(|doubt| located(path, document, doubt)));
+            contents.insert(content);
         }
-        if self.problems.is_empty() { Ok((policies, doubts)) } else { Err(self.problems) }
+        if self.problems.is_empty() { Ok(Loaded { policies, warnings, contents }) } else { Err(self.problems) }
     }
 }
 

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use anyhow::{Context, bail};
 use foldhash::HashMap;
 
-use super::policies::PolicyFiles;
+use super::policies::{Contents, PolicyFiles};
 use super::schemas::SchemaFile;
 use super::{Config, Sources, builtin, shown};
 use crate::files;
@@ -30,6 +30,7 @@ pub struct Reloader {
     pending: Option<(Result<Listing, String>, u8)>,
     /// Those of the last good load.
     schema_files: HashMap<PathBuf, (Stamp, Arc<SchemaFile>)>,
+    policies_in_force: Contents,
 }
 
 #[derive(Clone, PartialEq)]
@@ -60,6 +61,7 @@ impl Reloader {
             loaded: list(sources),
             pending: None,
             schema_files: HashMap::default(),
+            policies_in_force: Contents::default(),
         };
         let config = reloader.load()?;
         Ok((reloader, config))
@@ -101,9 +103,10 @@ impl Reloader {
                 policies.add(path, &fs::read(path).with_context(|| shown(path))?, !is_folder);
             }
         }
-        let (policies, doubts) = policies.finish(&schemas).or_else(|problems| bail!(problems.join("\n")))?;
-        self.schema_files = schema_files;
-        Ok(Config { schemas, policies, warnings: [warnings, doubts].concat() })
+        let loaded =
+            policies.finish(&schemas, &self.policies_in_force).or_else(|problems| bail!(problems.join("\n")))?;
+        (self.schema_files, self.policies_in_force) = (schema_files, loaded.contents);
+        Ok(Config { schemas, policies: loaded.policies, warnings: [warnings, loaded.warnings].concat() })
     }
 
     /// A broken file stops the load if the user named it, or if it would replace one that is in use.

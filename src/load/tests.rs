@@ -166,3 +166,15 @@ fn a_schema_in_use_is_not_replaced_by_a_broken_one() {
     write(&folder.path().join("a.yaml"), &crd("A", "objct"));
     assert!(reloaded(&mut reloader).is_err());
 }
+
+#[test]
+fn a_changed_crd_warns_of_a_policy_and_does_not_unload_it() {
+    let spec = "{targets: [{group: example.com, kind: A}], rules: [{id: r, field: spec, required: true}]}";
+    let folder = folder(&[("a.yaml", &crd("A", "object")), ("p.yaml", &policy("p").replace("{}", spec))]);
+    let sources = Sources { schemas: vec![folder.path().into()], ..policies(folder.path()) };
+    let (mut reloader, _) = Reloader::start(&sources).unwrap();
+    write(&folder.path().join("a.yaml"), &crd("A", "object").replace("spec: {", "other: {"));
+    let config = reloaded(&mut reloader).unwrap();
+    assert!(config.policies.len() == 1 && config.warnings[0].contains("is not in the schema of A"));
+    assert!(error(&sources).contains("is not in the schema of A"));
+}
