@@ -37,8 +37,9 @@ pub async fn audit(config: &Config) -> anyhow::Result<Vec<Outcome>> {
         }
     }
 
+    // A kind with only its CRD's own schema is left out, and so is a version that no policy targets.
     let mut targeted: Vec<_> =
-        one_version_each(view.resources.iter().filter(|it| engine.coverage(&it.kind).known)).collect();
+        one_version_each(view.resources.iter().filter(|it| !engine.coverage(&it.kind).validate.is_empty())).collect();
     targeted.sort_by_key(|resource| (&resource.kind.group, &resource.kind.kind));
     let (mut outcomes, now) = (Vec::new(), Timestamp::now());
     for resource in targeted {

@@ -146,7 +146,7 @@ fn spawn_tasks(
         (keeper.is_synced.subscribe(), keeper.plans.subscribe(), keeper.peers.progress.subscribe());
     let statuses =
         status::keep(task("status"), client.clone(), policies.clone(), keeper.reports.subscribe(), peers.clone());
-    tokio::spawn(keeper.run(Inputs { configs, resources, crds, policies }));
+    task("policies").supervise(keeper.run(Inputs { configs, resources, crds, policies }));
     let first_sync = task("first-sync");
     async move {
         let synced = async {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::{StreamExt, stream};
 use kube::Client;
 
-use super::api::{Failure, Resource, call};
+use super::api::{Failure, Object, Resource, call};
 use super::discovery::Revision;
 use crate::schema::{self, Kind, Origin, Schemas};
 
@@ -51,31 +51,33 @@ impl LiveSchemas {
         let outdated: Vec<_> = (wanted.iter().map(|name| (name.clone(), revision_of(name))))
             .filter(|(name, revision)| self.0.get(name).is_none_or(|fetched| fetched.revision != *revision))
             .collect();
-        let mut left = outdated.len();
+        let (total, mut answered) = (outdated.len(), 0);
         let mut answers = stream::iter(outdated)
             .map(|(name, revision)| async move { (fetch(client, &name).await, name, revision) })
             .buffer_unordered(CONCURRENT_FETCHES);
-        let mut answered = 0;
         while let Some((answer, name, revision)) = answers.next().await {
-            let kinds = match answer {
-                Ok(Some(Err(mistakes))) => {
-                    refresh.warnings.push(format!("the schema of CRD {name} cannot be used: {mistakes}"));
-                    Some(Vec::new())
+            match answer {
+                Ok(crd) => {
+                    let kinds = crd.map(|crd| {
+                        schema::compile_crd(&crd.value, Origin::Cluster).unwrap_or_else(|mistakes| {
+                            refresh.warnings.push(format!(
+                                "the schema of CRD {name} cannot be used: {}",
+                                super::in_one_line(&mistakes)
+                            ));
+                            Vec::new()
+                        })
+                    });
+                    self.0.insert(name, Fetched { revision, kinds });
+                    refresh.changed = true;
                 }
-                Ok(kinds) => kinds.and_then(Result::ok),
-                Err(failure) => {
-                    refresh.failure = Some(format!("cannot read CRD {name}: {failure}"));
-                    break;
-                }
-            };
-            self.0.insert(name, Fetched { revision, kinds });
-            refresh.changed = true;
-            (left, answered) = (left - 1, answered + 1);
+                Err(failure) => refresh.failure = Some(format!("cannot read CRD {name}: {failure}")),
+            }
+            answered += 1;
             if answered >= 2 * CONCURRENT_FETCHES && began.elapsed() > ROUND {
                 break;
             }
         }
-        Refresh { unfinished: left > 0, ..refresh }
+        Refresh { unfinished: answered < total || refresh.failure.is_some(), ..refresh }
     }
 
     /// Whether the resource has a CRD, as far as is known.
@@ -92,8 +94,6 @@ impl LiveSchemas {
     }
 }
 
-async fn fetch(client: &Client, name: &str) -> Result<Option<Result<Vec<Arc<Kind>>, String>>, Failure> {
-    let crd = call(Resource::crds().api(client, None).get_opt(name)).await?;
-    Ok(crd
-        .map(|crd| schema::compile_crd(&crd.value, Origin::Cluster).map_err(|mistakes| super::in_one_line(&mistakes))))
+async fn fetch(client: &Client, name: &str) -> Result<Option<Object>, Failure> {
+    call(Resource::crds().api(client, None).get_opt(name)).await
 }

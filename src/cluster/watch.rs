@@ -29,6 +29,17 @@ impl Task {
         Task { name, state: state.clone() }
     }
 
+    /// Runs a job that never ends. Should it panic, reviews go on with what is known, and the alert keeps firing.
+    pub fn supervise(self, job: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(async move {
+            let _ = tokio::spawn(job).await;
+            loop {
+                self.failed("stopped following the cluster after an internal error: restart this pod");
+                sleep(Duration::from_secs(60)).await;
+            }
+        });
+    }
+
     pub fn failed(&self, problem: impl Display) {
         tracing::warn!(task = self.name, "{problem}");
         self.state.metrics.cluster_failed(self.name);
@@ -134,22 +145,28 @@ impl<K: Watchable> Watch<K> {
         T: PartialEq + Send + Sync + 'static,
     {
         let (sender, mirror) = watch::channel(None);
-        let mut listed = BTreeMap::new();
+        let (mut listed, mut missing_since) = (BTreeMap::new(), None);
         tokio::spawn(self.follow(move |event| match event {
             Ok(Event::Init) => listed.clear(),
             Ok(Event::InitApply(object)) => drop(listed.insert(object.name_any(), keep(object))),
-            Ok(Event::InitDone) => drop(publish(&sender, Some(std::mem::take(&mut listed)))),
+            Ok(Event::InitDone) => {
+                publish(&sender, Some(std::mem::take(&mut listed)));
+                missing_since = None;
+            }
             Ok(Event::Apply(object)) => sender.send_modify(|all| {
                 all.get_or_insert_default().insert(object.name_any(), keep(object));
             }),
             Ok(Event::Delete(object)) => sender.send_modify(|all| {
                 all.get_or_insert_default().remove(&object.name_any());
             }),
-            // Only at first: a restarting API server can answer so for a CRD that it has yet to load.
-            Err(failure) if failure.is_not_found() && sender.borrow().is_none() => {
-                sender.send_replace(Some(BTreeMap::new()));
+            // Once there were objects, believe it only if it lasts: an API server may have yet to load the CRD.
+            Err(failure) if failure.is_not_found() => {
+                let missing_for = missing_since.get_or_insert_with(Instant::now).elapsed();
+                if sender.borrow().is_none() || missing_for > Duration::from_secs(5) {
+                    publish(&sender, Some(BTreeMap::new()));
+                }
             }
-            Err(_) => {}
+            Err(_) => missing_since = None,
         }));
         mirror
     }

@@ -22,7 +22,12 @@ fn an_audit_judges_stored_objects_before_the_install_and_on_a_schedule() {
     for number in 0..120 {
         cluster.create(STACKS, &stack(&format!("s{number}"), &format!("s{number}"))).ok();
     }
-    cluster.as_admin(crdgate(), &["audit"], "").ok();
+    let unused_proxy = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let mut behind_a_proxy = crdgate();
+    behind_a_proxy
+        .env("HTTPS_PROXY", format!("http://{}", unused_proxy.local_addr().unwrap()))
+        .env("NO_PROXY", "127.0.0.0/8");
+    cluster.as_admin(behind_a_proxy, &["audit"], "").ok();
 
     cluster.create(STACKS, &stack("bad", "a-b")).ok();
     cluster.create(STACKS, &stack("copy", "s99")).ok();
@@ -58,6 +63,20 @@ fn an_audit_judges_stored_objects_before_the_install_and_on_a_schedule() {
     let outcome =
         eventually("it may list", || Some(run(&mut scheduled, "")).filter(|it| it.code == 1).ok_or("not yet"));
     assert!(findings(&serde_json::from_str(&outcome.output).unwrap()).contains(&"cold: frozen/namespace".into()));
+
+    // The version that a policy targets is listed, also if it is not the preferred one.
+    let mut crd = dial_crd();
+    let mut older = crd["spec"]["versions"][0].clone();
+    (older["name"], older["storage"]) = ("v1beta1".into(), false.into());
+    crd["spec"]["versions"].as_array_mut().unwrap().push(older);
+    cluster.install_crd(&crd);
+    cluster
+        .patch(
+            &format!("{POLICIES}/frozen"),
+            json!({"spec": {"targets": [{"group": "example.com", "kind": "Dial", "versions": ["v1beta1"]}]}}),
+        )
+        .ok();
+    eventually_equal(|| run(&mut scheduled, "").output.contains("example.com/v1beta1"), true);
 
     cluster.stop_api_server();
     let outcome = cluster.as_admin(crdgate(), &["audit"], "");

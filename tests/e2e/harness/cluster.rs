@@ -221,7 +221,7 @@ impl Cluster {
                 [&spec["group"], &version["name"], &spec["names"]["plural"]].map(|name| name.as_str().unwrap());
             eventually("the CRD is served", || {
                 self.request("GET", &format!("/apis/{group}/{version}/{plural}"), None).success()?;
-                let listed = self.request("GET", &format!("/apis/{group}/{version}"), None).success()?;
+                let listed = self.request("GET", &format!("/apis/{group}/{version}"), None);
                 if listed.output.contains(&format!("\"{plural}\"")) { Ok(()) } else { Err(listed) }
             });
         }

@@ -16,6 +16,20 @@ pub struct Outcome {
     pub messages: String,
 }
 
+/// An outcome that was as expected, and so may be dropped.
+#[derive(Debug)]
+pub struct Expected {
+    pub output: String,
+    pub messages: String,
+}
+
+impl Expected {
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.output).unwrap()
+    }
+}
+
 /// Runs a command to its end, with `input` as its standard input.
 pub fn run(command: &mut Command, input: &str) -> Outcome {
     let mut file = tempfile::tempfile().unwrap();
@@ -28,15 +42,20 @@ pub fn run(command: &mut Command, input: &str) -> Outcome {
 
 impl Outcome {
     /// For [`super::eventually`].
-    pub fn success(self) -> Result<Outcome, Outcome> {
-        if matches!(self.code, 0 | 200..=299) { Ok(self) } else { Err(self) }
+    pub fn success(self) -> Result<Expected, Outcome> {
+        let is_success = matches!(self.code, 0 | 200..=299);
+        self.expected_if(is_success)
+    }
+
+    fn expected_if(self, condition: bool) -> Result<Expected, Outcome> {
+        if condition { Ok(Expected { output: self.output, messages: self.messages }) } else { Err(self) }
     }
 
     /// For [`super::eventually`]: crdgate denied the write with these words. A failed call is no denial.
-    pub fn denial(self, words: &str) -> Result<Outcome, Outcome> {
+    pub fn denial(self, words: &str) -> Result<Expected, Outcome> {
         let by_crdgate = self.messages.split_once("crdgate.dev\" denied the request");
         let expected = matches!(self.code, 1 | 403) && by_crdgate.is_some_and(|(_, why)| why.contains(words));
-        if expected { Ok(self) } else { Err(self) }
+        self.expected_if(expected)
     }
 
     /// Asserts success, and gives the output.
@@ -48,7 +67,7 @@ impl Outcome {
     /// Asserts success, and gives the output as JSON.
     #[track_caller]
     pub fn json(self) -> Value {
-        serde_json::from_str(&self.ok()).unwrap()
+        self.success().expect("expected success").json()
     }
 
     /// Asserts that crdgate denied the write with these words.
