@@ -163,11 +163,7 @@ impl fmt::Display for Verdict {
 }
 
 fn difference(expected: &Verdict, got: &Verdict) -> Option<&'static str> {
-    // A known difference: a rule can read a stored null that its schema has come to forbid.
-    let trips_on_null =
-        |cause: &Value| cause["message"].to_string().contains("got null for schema with nullable=false");
     match (expected, got) {
-        (Verdict::Denied(causes), _) if causes.iter().any(trips_on_null) => None,
         (Verdict::Allowed(expected), Verdict::Allowed(got)) => (expected != got).then_some("defaults"),
         (Verdict::Denied(expected), Verdict::Denied(got)) => {
             // Where the API server names no field, crdgate may name one.
