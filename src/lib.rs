@@ -10,6 +10,8 @@ mod document;
 mod engine;
 mod files;
 mod finding;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod json;
 mod load;
 mod path;

@@ -1,0 +1,130 @@
+//! What each target in fuzz/ asserts, beyond that nothing panics or hangs.
+
+use std::sync::LazyLock;
+
+use bumpalo::Bump;
+use jiff::Timestamp;
+
+use crate::cel::{Declared, Dialect, Evaluator, Expect, Program, REVIEW_BUDGET, Shape, Val};
+use crate::engine::{Engine, Index};
+use crate::json::Value;
+use crate::load::Sources;
+use crate::path::Selector;
+use crate::pattern::Pattern;
+use crate::syntax::format::Format;
+use crate::syntax::url::Url;
+use crate::{document, server, syntax};
+
+/// A path that parses is printed as one that parses the same.
+pub fn field_path(text: &str) {
+    if let Ok(selector) = Selector::parse(text) {
+        assert_eq!(Selector::parse(&selector.to_string()), Ok(selector));
+    }
+}
+
+/// A pattern, a line break and a text. What is accepted can be built, and any text is found by its quoted self.
+pub fn pattern(input: &str) {
+    let (source, text) = input.split_once('\n').unwrap_or((input, ""));
+    if let Ok(pattern) = Pattern::new(source) {
+        assert_eq!(pattern.is_match(text), pattern.find(text).is_some());
+        assert!(pattern.find_all(text).map(str::len).sum::<usize>() <= text.len());
+    }
+    if !text.contains(r"\E") {
+        // The class switches the pattern to a small alphabet, in which the text must still be itself.
+        let quoted = Pattern::new(&format!(r"\pL{{0}}\Q{text}"));
+        assert!(quoted.is_ok_and(|quoted| quoted.find(text) == Some(text)));
+    }
+}
+
+/// A duration survives being written in nanoseconds, and the other string formats take any text.
+pub fn formats(text: &str) {
+    if let Some(nanoseconds) = syntax::duration::parse_go(text) {
+        assert_eq!(syntax::duration::parse_go(&format!("{nanoseconds}ns")), Some(nanoseconds));
+        assert_eq!(syntax::duration::parse_format(text), Some(nanoseconds));
+    }
+    if let Some(time) = syntax::time::parse_rfc3339(text) {
+        assert_eq!(syntax::time::parse_date_time(text), Some(time));
+    }
+    if let Ok(url) = Url::parse(text) {
+        assert!(url.host().contains(url.hostname()) && url.host().ends_with(url.port()));
+        std::hint::black_box((url.to_string(), url.query()));
+    }
+    std::hint::black_box(Format::all().filter(|format| format.accepts(text)).count());
+}
+
+/// Two quantities, with a space between them, obey the laws of order and arithmetic.
+pub fn quantity(input: &str) {
+    const LAWS: &str = "!isQuantity(self[0]) || !isQuantity(self[1]) || [quantity(self[0])].all(a, \
+        [quantity(self[1])].all(b, a == a && a.compareTo(b) == -b.compareTo(a) && a.add(b) == b.add(a) \
+        && a.sub(b).compareTo(quantity('0')) == a.compareTo(b) \
+        && (!a.isInteger() || quantity(string(a.asInteger())) == a) && type(a.asApproximateFloat()) == double))";
+    static PROGRAM: LazyLock<Result<Program, String>> =
+        LazyLock::new(|| Program::compile(LAWS, &["self"], Dialect::Policy));
+    let (first, second) = input.split_once(' ').unwrap_or((input, "1"));
+    let pair = Value::List(vec![first.into(), second.into()]);
+    assert_eq!(PROGRAM.as_ref().map(|laws| evaluate(laws, &pair)), Ok(Ok(Value::Bool(true))));
+}
+
+/// Any source gets a one-line refusal, or a program that gives the same result each time.
+pub fn cel(source: &str) {
+    static SUBJECT: LazyLock<Value> = LazyLock::new(|| {
+        let json = r#"{"i": -9223372036854775808, "d": 0.5, "s": "é/b", "n": null, "l": [1, 2, 2], "m": {"a": ["x"]}}"#;
+        Value::from_json(json.as_bytes()).unwrap_or_default()
+    });
+    match Program::compile(source, &["self"], Dialect::Policy) {
+        Ok(program) => {
+            std::hint::black_box(program.check(&[Declared::Value(Shape::ANY)], Expect::Any).is_ok());
+            assert_eq!(evaluate(&program, &SUBJECT), evaluate(&program, &SUBJECT));
+        }
+        Err(refusal) => assert!(!refusal.contains('\n'), "{refusal}"),
+    }
+}
+
+fn evaluate(program: &Program, subject: &Value) -> Result<Value, String> {
+    let arena = Bump::new();
+    let evaluator = Evaluator::new(&arena, REVIEW_BUDGET);
+    let result = Val::json(subject, Shape::ANY, &arena).and_then(|subject| evaluator.run(program, &[subject]));
+    result.and_then(|value| value.to_json(&evaluator)).map_err(|error| error.to_string())
+}
+
+/// Any text can be written as a YAML key and value, and so can whatever it means when it stands unquoted.
+pub fn scalar(text: &str) {
+    assert_survives_yaml(&Value::from_iter([(text, Value::List(vec![text.into()]))]));
+    document(format!("key: {text}").as_bytes());
+}
+
+/// Whatever is read from a file can be written as YAML and read again.
+pub fn document(bytes: &[u8]) {
+    for read in document::read(bytes) {
+        match read {
+            Ok(read) => assert_survives_yaml(&Value::from_iter([("key", read.value)])),
+            Err(error) => assert!(error.line > 0 && !error.message.is_empty()),
+        }
+    }
+}
+
+fn assert_survives_yaml(value: &Value) {
+    let yaml = document::to_yaml(value);
+    let read: Vec<_> = document::read(yaml.as_bytes()).map(|read| read.map(|read| read.value).ok()).collect();
+    assert_eq!(read, [Some(value.clone())], "{yaml}");
+}
+
+/// Any body is refused or judged by the built-in schemas and policies, the same by the quick path as by the full one.
+pub fn review(body: &[u8]) {
+    static ENGINE: LazyLock<Engine> = LazyLock::new(|| match Sources::default().load() {
+        Ok(config) => Engine::new(config.schemas, config.policies),
+        Err(error) => panic!("{error:#}"),
+    });
+    let Ok((echo, mut review)) = server::parse_review(body, Timestamp::UNIX_EPOCH) else { return };
+    let index = Index::default();
+    let patch = ENGINE.mutate(&mut review, &index).patch;
+    assert!(ENGINE.mutate(&mut review.clone(), &index).patch.is_empty());
+
+    let quick = ENGINE.try_validate(&mut review.clone(), &index);
+    let findings = ENGINE.validate(&mut review, &index);
+    assert!(quick.is_none_or(|quick| quick.iter().eq(findings.iter())));
+
+    let subject = server::Subject { kind: &review.kind.kind, name: review.name() };
+    let answer = server::encode_answer(&echo, &subject, &findings, &patch).and_then(|answer| Value::from_json(&answer));
+    assert!(answer.is_ok_and(|answer| answer["response"]["allowed"] == Value::Bool(!findings.denies())));
+}
