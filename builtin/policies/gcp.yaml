@@ -339,9 +339,11 @@ spec:
     # Tags, labels and the rest.
 
     - id: tags-count
-      description: GCP binds at most 50 tags to a resource.
+      description: GCP binds at most 50 tags to a resource. An update that leaves no more than there were is let through.
       field: spec.resourceManagerTags
       schema: {maxItems: 50}
+      # Only more than before is worse.
+      identity: "dyn(oldSelf) == null ? size(self) : [size(self), size(oldSelf)].max()"
       messageExpression: "'%d tags are more than the 50 that GCP accepts: remove %d'.format([size(self), size(self) - 50])"
 
     - id: tags-duplicate

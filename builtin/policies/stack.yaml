@@ -87,11 +87,13 @@ spec:
     - id: labels-count
       description: >-
         A stack has at most 10 labels. The Terraform provider has a validator for this, which Crossplane never runs.
-        It does not apply to a late fill.
+        It does not apply to a late fill, or to an update that leaves no more than there were.
       field: [spec.forProvider.labels, spec.initProvider.labels]
       rule: >-
         size(self) <= 10 ||
         variables.providerUpdates && path.startsWith('spec.forProvider') && !has(variables.before.labels)
+      # Only more than before is worse.
+      identity: "dyn(oldSelf) == null ? size(self) : [size(self), size(oldSelf)].max()"
       messageExpression: >-
         '%d labels are more than the 10 that Grafana Cloud accepts: remove %d'.format([size(self), size(self) - 10])
 

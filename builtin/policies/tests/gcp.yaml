@@ -290,7 +290,7 @@ cases:
     object: {spec: {resourceManagerTags: [*tag, {<<: *tag, parentID: "415104041262"}]}}
 
   - name: "tags-count: 51"
-    object:
+    object: &too-many-tags
       spec:
         resourceManagerTags: [
           *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag,
@@ -299,7 +299,7 @@ cases:
         ]
     expect: {deny: [gcp/tags-count], warn: [gcp/tags-duplicate], messages: [51 tags]}
   - name: "tags-count: 50"
-    object:
+    object: &most-tags
       spec:
         resourceManagerTags: [
           *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag,
@@ -307,6 +307,13 @@ cases:
           *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag, *tag,
         ]
     expect: {warn: [gcp/tags-duplicate]}
+  - name: "tags-count: from 50 to 51"
+    oldObject: *most-tags
+    object: *too-many-tags
+    expect: {deny: [gcp/tags-count], warn: [gcp/tags-duplicate]}
+  - name: "tags-count: stored before the rule"
+    oldObject: *too-many-tags
+    object: *too-many-tags
 
   - name: "labels-format: a capital in a value, and a key that starts with a digit"
     object: {spec: {additionalLabels: {team: Shop, 1st: x}}}

@@ -47,13 +47,20 @@ cases:
     object: {spec: {initProvider: {name: ""}}}
 
   - name: "labels-count: 11"
-    object: {spec: {forProvider: {labels: {a: v, b: v, c: v, d: v, e: v, f: v, g: v, h: v, i: v, j: v, k: v}}}}
+    object: &eleven {spec: {forProvider: {labels: {a: v, b: v, c: v, d: v, e: v, f: v, g: v, h: v, i: v, j: v, k: v}}}}
     expect: {deny: [stack/labels-count], messages: [remove 1]}
   - name: "labels-count: 10 in each place"
     object:
       spec:
         forProvider: {labels: &ten {a: v, b: v, c: v, d: v, e: v, f: v, g: v, h: v, i: v, j: v}}
         initProvider: {labels: *ten}
+  - name: "labels-count: from 11 to 12"
+    oldObject: *eleven
+    object: &twelve {spec: {forProvider: {labels: {<<: *ten, k: v, l: v}}}}
+    expect: {deny: [stack/labels-count], messages: [remove 2]}
+  - name: "labels-count: from 12 to 11"
+    oldObject: *twelve
+    object: *eleven
 
   - name: "labels-format: a bad key and an empty value"
     object: {spec: {forProvider: {labels: {"a:b": c}}, initProvider: {labels: {team: ""}}}}
