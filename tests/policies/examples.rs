@@ -1,0 +1,57 @@
+//! What the examples and the docs show is so.
+
+use std::fs;
+
+use crate::common::repository;
+use crate::{run, run_in};
+
+#[test]
+fn each_example_policy_passes_tests_that_make_all_of_it_fire() {
+    let folder = repository("examples/policies");
+    for example in fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).chain([folder.clone()]) {
+        let run = run_in(&example, "test .");
+        assert_eq!(run.says(0, " 0 failed").text.lines().count(), 1, "{}: {run:#?}", example.display());
+    }
+}
+
+#[test]
+fn only_the_example_manifests_that_are_mistakes_have_findings() {
+    let folder = repository("examples/manifests");
+    run_in(&folder, "check --fail-on warn stack.yaml cluster.yaml").says(0, "2 allowed");
+    run_in(&folder, "check mistakes.yaml").says(1, "[stack/slug-format]").says(1, "[gcp/cidr-overlap]");
+}
+
+/// Each fenced block of a page, with its language.
+fn blocks(page: &str) -> Vec<(String, String)> {
+    let text = fs::read_to_string(repository(page)).unwrap().replace("\r\n", "\n");
+    let fenced = text.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    fenced.map(|(language, body)| (language.into(), format!("{body}\n"))).collect()
+}
+
+/// A YAML block starts with its file's name, or with `# add to FILE`. A console block is a command and its output.
+#[test]
+fn the_tutorial_can_be_followed_step_by_step() {
+    let (folder, mut commands) = (tempfile::tempdir().unwrap(), 0);
+    for (language, body) in blocks("docs/tutorial.md") {
+        let (first, rest) = body.split_once('\n').unwrap();
+        if language == "console" {
+            assert_eq!(run_in(folder.path(), first.strip_prefix("$ crdgate ").unwrap()).text, rest, "{first}");
+            commands += 1;
+        } else if let Some(name) = first.trim_start().strip_prefix("# add to ") {
+            let file = folder.path().join(name);
+            fs::write(&file, fs::read_to_string(&file).unwrap() + &body).unwrap();
+        } else if language == "yaml" {
+            let file = folder.path().join(first.strip_prefix("# ").unwrap());
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, body).unwrap();
+        }
+    }
+    assert!(commands > 0);
+}
+
+#[test]
+fn the_policy_in_the_reference_passes_the_test_there() {
+    let whole =
+        blocks("docs/policies.md").into_iter().map(|(_, body)| body).filter(|body| body.starts_with("apiVersion"));
+    run(&[("all.yaml", &whole.collect::<Vec<_>>().join("---\n"))], "test all.yaml").says(0, " 0 failed");
+}
