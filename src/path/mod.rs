@@ -82,6 +82,11 @@ impl<'a> Trail<'a> {
         self.0.is_none()
     }
 
+    /// The name, if this is a field of the root.
+    pub fn top_level_field(&self) -> Option<&'a Text> {
+        if let Some((Trail(None), Step::Field(name))) = self.0 { Some(name) } else { None }
+    }
+
     pub fn field(&'a self, name: &'a Text) -> Trail<'a> {
         Trail(Some((self, Step::Field(name))))
     }

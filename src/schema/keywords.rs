@@ -155,7 +155,9 @@ impl Walk<'_> {
         let mut score = 0;
         for (key, value) in map.iter() {
             if let Some(member) = node.member(key) {
-                score += self.node(member, value, old.and_then(|old| old.get(key)), &at.field(key));
+                let at = at.field(key);
+                score +=
+                    self.node(member, value, old.and_then(|old| old.get(key)).filter(|_| ratchet::reaches(&at)), &at);
             } else if let Additional::Forbidden = node.additional {
                 self.findings.deny(Reason::Invalid, || {
                     let name = name(&at.field(key), self.hidden_steps);

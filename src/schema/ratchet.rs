@@ -3,6 +3,7 @@
 use super::Node;
 use super::lists::ItemsByKey;
 use crate::json::Value;
+use crate::path::Trail;
 
 /// Equality as the API server ratchets: a map list may be reordered, and an object with a field that its schema does
 /// not describe always counts as changed. So does the root, because of its metadata.
@@ -21,6 +22,11 @@ pub fn is_unchanged(node: &Node, new: &Value, old: &Value) -> bool {
         }
         _ => new == old,
     }
+}
+
+/// The object's own `apiVersion` and `kind` are never ratcheted.
+pub fn reaches(at: &Trail) -> bool {
+    !at.top_level_field().is_some_and(|name| name == "apiVersion" || name == "kind")
 }
 
 /// The old items of a map list. Those of other lists cannot be matched with new ones.

@@ -133,7 +133,7 @@ impl<'a> Walk<'_, 'a> {
             return Ok(());
         }
         let own_anchor = old.map(|old| Anchor { node, value, old, is_unchanged: Default::default() });
-        let anchor = own_anchor.as_ref().or(anchor);
+        let anchor = own_anchor.as_ref().or(anchor).filter(|_| ratchet::reaches(at));
         if let Some(rules) = &node.rules {
             rules.rules.iter().try_for_each(|rule| self.rule(rule, &rules.shape, place, anchor, at))?;
         }

@@ -171,3 +171,12 @@ fn metadata_is_checked_offline() {
         assert_eq!(findings.iter().map(|finding| finding.field_text()).collect::<Vec<_>>(), fields, "{metadata}");
     }
 }
+
+#[test]
+fn an_objects_own_kind_is_never_ratcheted() {
+    for check in ["enum: [Other]", "x-kubernetes-validations: [{rule: 'false'}]"] {
+        let root =
+            format!("{{type: object, properties: {{kind: {{type: string, {check}}}, spec: {{type: integer}}}}}}");
+        assert_eq!(engine(schemas_with_root(&root)).says(update("spec: 1", "spec: 2")).len(), 1, "{check}");
+    }
+}
