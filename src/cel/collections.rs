@@ -124,7 +124,7 @@ impl<'a> MapView<'a> {
             }
             (MapView::Json(map, shape), Val::Str(key)) => {
                 // A small map is scanned, and all its keys may be as long as this one.
-                ev.tick(STEP + key.len() / 2)?;
+                ev.tick(2 * STEP + key.len() / 2)?;
                 member(map, shape, key).map(|(value, shape)| ev.read(value, shape)).transpose()
             }
             (MapView::Json(..), _) => Ok(None),
@@ -188,7 +188,7 @@ impl<'a> Evaluator<'a> {
         if let (ListView::Json { values, shape: Shape::Any | Shape::String, rejects_null }, Val::Str(text)) =
             (list, item)
         {
-            self.tick_each(values.len(), 3 + text.len() / 8)?;
+            self.tick_each(values.len(), 4 + text.len() / 8)?;
             return match values.iter().position(|value| value.as_str() == Some(text)) {
                 None if rejects_null && values.iter().any(Value::is_null) => Err(NULL_ITEM),
                 found => Ok(found),

@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
-use super::collections::{MapView, log2};
+use super::collections::{ListView, MapView, log2};
 use super::evaluator::STEP;
 use super::value::Outcome;
 use super::{Error, Evaluator, ListKind, Shape, Val, library};
-use crate::json::{MAX_DEPTH, Map};
+use crate::json::{MAX_DEPTH, Map, Value};
 
 /// How deep a value may be to be compared, printed or exported: any JSON, inside a few lists that a rule built.
 pub const VALUE_DEPTH_LIMIT: usize = MAX_DEPTH + 32;
@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
 
     #[inline]
     fn equal_at(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Outcome<'a, bool> {
-        self.tick(STEP * 3 / 4)?;
+        self.tick(STEP)?;
         match (a, b) {
             (Val::Str(a), Val::Str(b)) => Ok(a.len() == b.len() && self.skim(a.len()).map(|()| a == b)?),
             (Val::Int(a), Val::Int(b)) => Ok(a == b),
@@ -112,10 +112,7 @@ impl<'a> Evaluator<'a> {
             return Ok(false);
         }
         self.tick(STEP)?;
-        let mut same = 0;
-        while same < left.len() && self.equal_at(left.get(self, same)?, right.get(self, same)?, depth)? {
-            same += 1;
-        }
+        let same = self.common_prefix(left, right, depth)?;
         if same == left.len() || matches!(a.list_kind(), ListKind::Atomic) {
             return Ok(same == left.len());
         }
@@ -129,6 +126,35 @@ impl<'a> Evaluator<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// How many items of two lists of one length are equal, from the start.
+    fn common_prefix(&self, left: ListView<'a>, right: ListView<'a>, depth: usize) -> Outcome<'a, usize> {
+        for at in 0..left.len() {
+            let quick = match (left, right) {
+                (ListView::Json { values: a, shape: of_a, .. }, ListView::Json { values: b, shape: of_b, .. }) => {
+                    self.equal_scalars((&a[at], of_a), (&b[at], of_b))?
+                }
+                _ => None,
+            };
+            if !quick.map_or_else(|| self.equal_at(left.get(self, at)?, right.get(self, at)?, depth), Ok)? {
+                return Ok(at);
+            }
+        }
+        Ok(left.len())
+    }
+
+    /// Compares plain strings and integers, which most of an object is, without making values of them.
+    #[inline(always)]
+    fn equal_scalars(&self, a: (&Value, &Shape), b: (&Value, &Shape)) -> Outcome<'a, Option<bool>> {
+        self.tick(STEP * 3 / 4)?;
+        Ok(match (a, b) {
+            ((Value::String(a), Shape::Any | Shape::String), (Value::String(b), Shape::Any | Shape::String)) => {
+                self.skim(a.len().min(b.len())).map(|()| Some(a == b))?
+            }
+            ((Value::Int(a), Shape::Any | Shape::Int), (Value::Int(b), Shape::Any | Shape::Int)) => Some(a == b),
+            _ => None,
+        })
     }
 
     fn equal_maps(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Outcome<'a, bool> {
@@ -168,8 +194,9 @@ impl<'a> Evaluator<'a> {
                 return Ok(false);
             };
             let other = if std::ptr::eq(shape_a, shape_b) { declared } else { shape_b.member(key) };
-            let left = self.read(left, declared.unwrap_or(Shape::ANY))?;
-            if !self.equal_at(left, self.read(right, other.unwrap_or(Shape::ANY))?, depth)? {
+            let (of_left, of_right) = (declared.unwrap_or(Shape::ANY), other.unwrap_or(Shape::ANY));
+            let in_full = || self.equal_at(self.read(left, of_left)?, self.read(right, of_right)?, depth);
+            if !self.equal_scalars((left, of_left), (right, of_right))?.map_or_else(in_full, Ok)? {
                 return Ok(false);
             }
         }

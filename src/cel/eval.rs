@@ -44,7 +44,7 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     #[inline]
     fn local(&self, distance: usize) -> Outcome<'a> {
-        self.ev.tick(STEP / 2 + distance)?;
+        self.ev.tick(STEP + distance)?;
         (0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)).local
     }
 
@@ -128,13 +128,17 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     fn call(&self, function: &Function, arguments: &'a [Node]) -> Outcome<'a> {
-        self.ev.tick(STEP)?;
-        // No function takes more.
-        let mut values = [Val::Null; 4];
-        for (value, argument) in values.iter_mut().zip(arguments) {
-            *value = self.eval(argument)?;
+        self.ev.tick(STEP * 3 / 2)?;
+        let eval = |node| self.eval(node);
+        match arguments {
+            [] => function.call(self.ev, &[]),
+            [a] => function.call(self.ev, &[eval(a)?]),
+            [a, b] => function.call(self.ev, &[eval(a)?, eval(b)?]),
+            _ => {
+                self.ev.tick(3 * STEP)?;
+                function.call(self.ev, &arguments.iter().map(eval).collect::<Outcome<Vec<_>>>()?)
+            }
         }
-        function.call(self.ev, values.as_slice().get(..arguments.len()).unwrap_or_default())
     }
 
     fn search(&self, literal: &'a LiteralSearch) -> Outcome<'a> {

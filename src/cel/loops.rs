@@ -29,7 +29,7 @@ impl<'a> Scope<'_, 'a> {
         mut visit: impl FnMut(&Scope<'_, 'a>, Val<'a>) -> Outcome<'a, bool>,
     ) -> Outcome<'a, bool> {
         let mut round = |key: Val<'a>, last: Outcome<'a>| {
-            self.ev.tick(STEP)?;
+            self.ev.tick(2 * STEP)?;
             let with_key = self.with(Ok(key));
             let scope = if looped.two_variables { with_key.with(last) } else { self.with(last) };
             match &looped.filter {

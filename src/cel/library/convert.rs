@@ -104,7 +104,7 @@ fn string<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
 
 /// The canonical text of any value that holds no others.
 pub fn text_of<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Outcome<'a, &'a str> {
-    let written = |text: &dyn Display| ev.tick(15 * STEP).and_then(|()| ev.keep_str(&text.to_string()));
+    let written = |text: &dyn Display| ev.tick(50 * STEP).and_then(|()| ev.keep_str(&text.to_string()));
     match value {
         Val::Str(text) | Val::Semver(text) => Ok(text),
         Val::Null => Ok("null"),

@@ -87,7 +87,7 @@ fn is_sorted<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     let mut previous = None;
     for item in sole_list(arguments)?.iter(ev) {
         let item = item?;
-        ev.tick(STEP / 2)?;
+        ev.tick(STEP)?;
         if compare(ev, previous.replace(item).unwrap_or(item), item)?.is_gt() {
             return Ok(Val::Bool(false));
         }
@@ -106,13 +106,13 @@ fn sum<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     if !first.kind().is_number() && first.kind() != Kind::Duration {
         return NO_OVERLOAD;
     }
-    items.try_fold(first, |sum, item| ev.tick(STEP / 2).and_then(|()| add(ev, &[sum, item?])))
+    items.try_fold(first, |sum, item| ev.tick(STEP).and_then(|()| add(ev, &[sum, item?])))
 }
 
 fn extreme<'a>(ev: &Evaluator<'a>, list: ListView<'a>, wanted: Ordering) -> Outcome<'a, Option<Val<'a>>> {
     list.iter(ev).try_fold(None, |best, item| {
         let item = item?;
-        ev.tick(STEP / 2)?;
+        ev.tick(STEP)?;
         let best = best.unwrap_or(item);
         Ok(Some(if compare(ev, item, best)? == wanted { item } else { best }))
     })

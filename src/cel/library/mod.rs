@@ -195,7 +195,6 @@ mod tests {
         for (signatures, _) in KUBERNETES.into_iter().chain([network::POLICY_FUNCTIONS]).flatten() {
             for text in *signatures {
                 let (_, _, signature) = parse_signature(text).expect(text);
-                assert!(signature.parameters.len() <= 4, "{text}");
                 let types = signature.parameters.iter().chain([&signature.result]);
                 for name in types.flat_map(|text| text.split(['|', '<', '>'])) {
                     assert!(Kind::short_named(name).is_some() || ["dyn", "same", "item", ""].contains(&name), "{text}");

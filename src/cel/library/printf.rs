@@ -204,6 +204,11 @@ fn grouped(number: &str) -> String {
     text
 }
 
+/// Rust escapes the same characters as Go does, if a letter comes first for a combining mark to join.
+fn is_graphic(c: char) -> bool {
+    crate::json::Text::from_iter(['a', c]).escape_debug().count() == 2
+}
+
 /// As Go's `%q`.
 fn quoted(text: &str) -> String {
     let mut out = String::from('"');
@@ -211,8 +216,9 @@ fn quoted(text: &str) -> String {
         let _ = match escape_letter(c) {
             Some(letter) => write!(out, "\\{letter}"),
             None if c.is_ascii_control() => write!(out, "\\x{:02x}", u32::from(c)),
-            None if c.is_control() => write!(out, "\\u{:04x}", u32::from(c)),
-            None => out.write_char(c),
+            None if c.is_ascii() || is_graphic(c) => out.write_char(c),
+            None if c <= '\u{ffff}' => write!(out, "\\u{:04x}", u32::from(c)),
+            None => write!(out, "\\U{:08x}", u32::from(c)),
         };
     }
     out + "\""

@@ -63,7 +63,7 @@ impl Searcher {
         let patterns = &mut *ev.patterns.borrow_mut();
         patterns.paid = patterns.paid.saturating_add(worst);
         let is_small = patterns.paid > SURVEY_THRESHOLD && self.is_known_small(ev, patterns, text, worst)?;
-        ev.tick(3 * STEP + if is_small { BYTE_TICKS * text.len() } else { worst })
+        ev.tick(6 * STEP + if is_small { BYTE_TICKS * text.len() } else { worst })
     }
 
     #[cold]

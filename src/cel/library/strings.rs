@@ -116,7 +116,7 @@ fn replace<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
 /// What stands between separators. An empty separator is found before each character and at the end.
 fn pieces<'a>(ev: &Evaluator<'a>, text: &'a str, separator: &str, most: usize) -> Outcome<'a, Vec<&'a str>> {
     pay_for_search(ev, text, separator)?;
-    text.splitn(most, separator).map(|piece| ev.tick(2 * STEP).map(|()| piece)).collect()
+    text.splitn(most, separator).map(|piece| ev.tick(3 * STEP).map(|()| piece)).collect()
 }
 
 fn split<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {

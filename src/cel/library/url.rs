@@ -26,7 +26,7 @@ pub const FUNCTIONS: Library = &[
 ];
 
 fn pay_for_parse<'a>(ev: &Evaluator<'a>, text: &str) -> Outcome<'a, ()> {
-    ev.tick(15 * STEP + 6 * text.len())
+    ev.tick(30 * STEP + 8 * text.len())
 }
 
 fn invalid<'a>(ev: &Evaluator<'a>, problem: &str) -> Error<'a> {
