@@ -1,5 +1,7 @@
 //! `crdgate test` and `crdgate rules`, and the examples and pages that show them, through the binary.
 
+#![allow(clippy::unwrap_used)]
+
 #[path = "../common/mod.rs"]
 mod common;
 mod examples;
@@ -19,7 +21,7 @@ struct Run {
 fn run_in(folder: &Path, arguments: &str) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_crdgate"));
     command.args(arguments.split_whitespace()).current_dir(folder).env_clear();
-    let output = command.output().unwrap_or_else(|error| panic!("crdgate did not start: {error}"));
+    let output = command.output().unwrap();
     Run { code: output.status.code(), text: String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into() }
 }
 
