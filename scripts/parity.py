@@ -13,6 +13,7 @@ import copy
 import http.client
 import json
 import os
+import re
 import socket
 import ssl
 import subprocess
@@ -30,7 +31,8 @@ Json = Any
 
 class Answer(NamedTuple):
     allowed: bool
-    denials: list[tuple[str, str]]
+    # Field, reason and rule. The wording may differ, as the webhook never says "is immutable".
+    denials: list[tuple[str, str, str]]
     warnings: int
 
 
@@ -94,6 +96,11 @@ def apply(change: Json, document: Json) -> None:
         document[key] = change["value"]
 
 
+def rule_of(message: str) -> str:
+    tag = re.search(r" \[([a-z0-9.-]+/[a-z0-9-]+)\]$", message)
+    return tag[1] if tag else "schema"
+
+
 def ask_webhook(connection: http.client.HTTPSConnection, case: Json) -> Answer:
     new = copy.deepcopy(case.get("object"))
     if new and (patch := post(connection, "/mutate", case, new).get("patch")):
@@ -101,7 +108,7 @@ def ask_webhook(connection: http.client.HTTPSConnection, case: Json) -> Answer:
             apply(change, new)
     response = post(connection, "/validate", case, new)
     causes = response.get("status", {}).get("details", {}).get("causes", [])
-    denials = sorted((cause.get("field", ""), cause["message"]) for cause in causes)
+    denials = sorted((cause.get("field", ""), cause["reason"], rule_of(cause["message"])) for cause in causes)
     return Answer(response["allowed"], denials, len(response.get("warnings", [])))
 
 
@@ -116,8 +123,8 @@ def ask_check(binary: Path, flags: list[str], case: Json) -> Answer:
     if len(results) != 1:
         sys.exit(f"{case['id']}: check gave no single verdict: {done.stdout.decode()}{done.stderr.decode()}")
     findings = results[0]["findings"]
-    denials = sorted((found["field"], found["message"]) for found in findings if found["action"] == "deny")
-    return Answer(done.returncode == 0 and results[0]["verdict"] == "allowed", denials, len(findings) - len(denials))
+    denials = sorted((one["field"], one["reason"], one["rule"]) for one in findings if one["action"] == "deny")
+    return Answer(done.returncode == 0, denials, len(findings) - len(denials))
 
 
 def compare(binary: Path, file: Path) -> tuple[int, int]:

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+/// A file, or what could not be opened and why.
+pub type Listed = Result<PathBuf, (PathBuf, io::Error)>;
+
 /// A file as it is, or a folder's YAML and JSON files at any depth, sorted. The first error ends the search.
 pub fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
     let named =
@@ -15,7 +18,7 @@ pub fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
 /// Like [`list`], but goes on after what cannot be opened.
 ///
 /// Hidden entries are left out, so a mounted ConfigMap's `..data` is not read twice, nor `.git` at all.
-pub fn walk(root: &Path) -> impl Iterator<Item = Result<PathBuf, (PathBuf, io::Error)>> {
+pub fn walk(root: &Path) -> impl Iterator<Item = Listed> {
     let is_visible = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.path());
     let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
     entries.filter_map(move |entry| match entry {

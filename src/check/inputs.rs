@@ -90,19 +90,29 @@ pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Everything under the paths, in their order. A file that is named twice is read once.
-pub fn read(paths: &[PathBuf], run_start: Instant) -> Vec<Input> {
-    let mut seen = foldhash::HashSet::default();
-    let mut found = Vec::new();
+/// Each file once, and whether it was found in a folder.
+fn list(paths: &[PathBuf], apart: &[PathBuf]) -> Vec<(bool, files::Listed)> {
+    let resolve = |path: &PathBuf| fs::canonicalize(path).unwrap_or_else(|_| path.clone());
+    let (mut seen, mut found) = (foldhash::HashSet::default(), Vec::new());
     for root in paths {
-        let listed = if is_stdin(root) { vec![Ok(root.clone())] } else { files::walk(root).collect() };
-        for listed in listed {
+        let resolved_root = resolve(root);
+        let mut inner: Vec<_> = apart.iter().filter(|folder| folder.is_dir()).map(resolve).collect();
+        inner.retain(|folder| folder.starts_with(&resolved_root) && *folder != resolved_root);
+        for listed in if is_stdin(root) { vec![Ok(root.clone())] } else { files::walk(root).collect() } {
             let (Ok(path) | Err((path, _))) = &listed;
-            if seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.clone())) {
+            let resolved = resolve(path);
+            if !inner.iter().any(|folder| resolved.starts_with(folder)) && seen.insert(resolved) {
                 found.push((path != root, listed));
             }
         }
     }
+    found
+}
+
+/// Everything under the paths, in their order. Folders of `apart` that lie inside them are left out, as CI often
+/// checks the base branch out inside the workspace.
+pub fn read(paths: &[PathBuf], apart: &[PathBuf], run_start: Instant) -> Vec<Input> {
+    let found = list(paths, apart);
     let progress = Progress::stage(run_start, "reading", found.len());
     let contents: Vec<_> = (found.into_par_iter())
         .map(|(is_in_folder, listed)| match listed {

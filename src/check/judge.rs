@@ -36,9 +36,9 @@ pub fn check(settings: &Settings, config: Config) -> anyhow::Result<Vec<Outcome>
     let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| inputs::is_stdin(path));
     anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
     let start = Instant::now();
-    let mut new = inputs::read(&settings.paths, start);
+    let mut new = inputs::read(&settings.paths, &settings.old_paths, start);
     let (mut old, mut old_errors) = (Vec::new(), Vec::new());
-    for input in inputs::read(&settings.old_paths, start) {
+    for input in inputs::read(&settings.old_paths, &[], start) {
         input.map_or_else(|error| old_errors.push(*error), |object| old.push(object));
     }
 
@@ -68,8 +68,10 @@ pub fn check(settings: &Settings, config: Config) -> anyhow::Result<Vec<Outcome>
     run.engine.expired_overrides(run.now).iter().for_each(|warning| report::warn(warning));
     let peers: Vec<_> =
         staying.into_iter().chain(new.iter().flatten().filter(|object| !object.is_superseded)).collect();
-    let progress = Progress::stage(start, "checking", peers.len() + new.len() + deleted.len());
+    let progress = Progress::stage(start, "indexing", peers.len());
     peers.into_par_iter().inspect(|_| progress.advance(1)).for_each(|object| run.enrol(object));
+    drop(progress);
+    let progress = Progress::stage(start, "checking", new.len() + deleted.len());
     let writes = new.into_par_iter().map(|input| run.write(input));
     let deletes = deleted.into_par_iter().map(|object| run.delete(object));
     Ok(writes.chain(deletes).inspect(|_| progress.advance(1)).chain(old_errors).collect())

@@ -24,7 +24,7 @@ pub struct Rendered {
 /// Each object as a create would store it, in the order of the files.
 pub fn render(paths: &[PathBuf], config: Config) -> Vec<Rendered> {
     let (start, now) = (Instant::now(), Timestamp::now());
-    let mut inputs = inputs::read(paths, start);
+    let mut inputs = inputs::read(paths, &[], start);
     let engine = context::engine(config, inputs.iter_mut().flatten(), &[]);
     inputs.retain(|input| !input.as_ref().is_ok_and(|object| context::is_tool_config(object, &engine)));
     if inputs.is_empty() {

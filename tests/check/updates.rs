@@ -87,6 +87,13 @@ fn an_old_folder_may_be_empty_but_not_missing() {
 }
 
 #[test]
+fn an_old_folder_inside_the_new_one_is_not_new() {
+    let repo = Repo::with(&[("a.yaml", &stack("a", "shop")), ("base/a.yaml", &stack("a", "my-shop"))]);
+    repo.check(". --old base").gives(0, &["./a.yaml:1 allowed stack/slug-change@7:11"]);
+    repo.check("base --old base").gives(0, &["base/a.yaml:1 allowed"]);
+}
+
+#[test]
 fn an_object_given_twice_is_not_its_own_peer() {
     let twice = [cluster("name: a, namespace: default", 'a'), cluster("name: a", 'b')].join("---\n");
     check(&twice, "").gives(0, &["-:1 allowed", "-:11 allowed schema@13:18"]).says("also at -:1");
