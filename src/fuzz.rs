@@ -62,7 +62,11 @@ pub fn quantity(input: &str) {
         LazyLock::new(|| Program::compile(LAWS, &["self"], Dialect::Policy));
     let (first, second) = input.split_once(' ').unwrap_or((input, "1"));
     let pair = Value::List(vec![first.into(), second.into()]);
-    assert_eq!(PROGRAM.as_ref().map(|laws| evaluate(laws, &pair)), Ok(Ok(Value::Bool(true))));
+    match PROGRAM.as_ref().map(|laws| evaluate(laws, &pair)) {
+        // A sum with 1e385477580 has too many digits to pay for.
+        Ok(Err(error)) if error.contains("cost limit") => {}
+        result => assert_eq!(result, Ok(Ok(Value::Bool(true)))),
+    }
 }
 
 /// Any source gets a one-line refusal, or a program that gives the same result each time.
