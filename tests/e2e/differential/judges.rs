@@ -59,7 +59,9 @@ impl<'a> Judges<'a> {
     /// Scores the write, and tells how many faults the API server found in it.
     pub fn compare(&mut self, write: &Write) -> usize {
         let expected = self.ask_api_server(write);
-        if let Some(difference) = difference(&expected, &self.ask_crdgate(write)) {
+        if let Some(difference) = difference(&expected, &self.ask_crdgate(write))
+            && !finds_list_unequal_to_itself(write, &expected)
+        {
             self.score.mismatches += 1;
             if self.score.mismatches <= SHOWN {
                 self.show(write, difference);
@@ -177,6 +179,17 @@ fn difference(expected: &Verdict, got: &Verdict) -> Option<&'static str> {
         }
         _ => Some("verdict"),
     }
+}
+
+/// A known difference: to the API server, a stored map list with a repeated key can differ from itself.
+fn finds_list_unequal_to_itself(write: &Write, verdict: &Verdict) -> bool {
+    let (Verdict::Denied(causes), Some(old)) = (verdict, write.old) else { return false };
+    causes.iter().filter(|cause| cause["message"].to_string().contains("failed rule: self == oldSelf")).any(|cause| {
+        let pointer = format!("/{}", cause["field"].as_str().unwrap_or_default().replace('.', "/"));
+        let is_ignored = write.is_status && !pointer.starts_with("/status/");
+        old.pointer(&pointer)
+            .is_some_and(|list| list.is_array() && (is_ignored || write.object.pointer(&pointer) == Some(list)))
+    })
 }
 
 /// Evens out what the API server rewrites in passing: 2.0 becomes 2, and any resource's metadata is tidied.
