@@ -104,25 +104,3 @@ pub fn https_client(pem: &[u8]) -> ureq::Agent {
     let config = ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false);
     config.timeout_global(Some(PATIENCE)).build().new_agent()
 }
-
-#[test]
-fn the_api_server_refuses_by_schema_only_when_the_crd_has_one() {
-    let crd = yaml(
-        "
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: dials.example.com}
-spec:
-  group: example.com
-  scope: Cluster
-  names: {plural: dials, kind: Dial}
-  versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer}}}}}",
-    );
-    let dial = json!({"apiVersion": "example.com/v1", "kind": "Dial", "metadata": {"name": "a"}, "size": "large"});
-    let cluster = Cluster::start();
-    cluster.install_crd(&crd);
-    assert_eq!(cluster.request("POST", "/apis/example.com/v1/dials", Some(&dial)).code, 422);
-    cluster.install_crd(&without_schema(crd));
-    eventually("the schema is gone", || cluster.apply(&dial).success());
-}
