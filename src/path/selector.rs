@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::Step;
 use crate::json::{MAX_DEPTH, Text};
 use crate::text::quote;
 
@@ -20,14 +19,6 @@ impl Segment {
     pub fn name(&self) -> Option<&Text> {
         match self {
             Segment::Field(name) | Segment::Key(name) => Some(name),
-            Segment::Each => None,
-        }
-    }
-
-    pub fn step(&self) -> Option<Step> {
-        match self {
-            Segment::Field(name) => Some(Step::Field(name.clone())),
-            Segment::Key(name) => Some(Step::Key(name.clone())),
             Segment::Each => None,
         }
     }

@@ -34,9 +34,12 @@ pub struct Index {
     namespaces: RwLock<HashMap<Text, Arc<Value>>>,
 }
 
+/// An object, and what a rule sees of it.
+type Peer = (Arc<ObjectId>, Arc<Value>);
+
 #[derive(Default)]
 struct PeerTable {
-    by_key: HashMap<Arc<PeerKey>, Vec<(Arc<ObjectId>, Arc<Value>)>>,
+    by_key: HashMap<Arc<PeerKey>, Vec<Peer>>,
     by_object: BTreeMap<Arc<ObjectId>, Vec<Arc<PeerKey>>>,
 }
 
