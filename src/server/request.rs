@@ -1,11 +1,12 @@
 //! Reads an AdmissionReview, building only what a verdict needs.
 //!
-//! Derived `Deserialize` would pass over unknown fields at any depth. Here the limit on nesting holds for all of a body.
+//! Derived `Deserialize` would pass over unknown fields at any depth. Here the limit on nesting holds for all of a body
+//! but `managedFields`.
 
 use std::fmt;
 
 use jiff::Timestamp;
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 
 use crate::engine::{FieldValidation, Operation, Review};
 use crate::json::{Map, Nested, Skip, Text, Value};
@@ -237,7 +238,8 @@ impl Fields for Metadata {
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Text, map: &mut A) -> Result<(), A::Error> {
         if key == "managedFields" {
-            return map.next_value_seed(Skip(4));
+            // Whoever may patch an object can store these at any depth. Passing over them does not recurse.
+            return map.next_value().map(|IgnoredAny| ());
         }
         self.0.insert(key, map.next_value_seed(Nested(4))?);
         Ok(())
@@ -302,6 +304,14 @@ mod tests {
     }
 
     #[test]
+    fn managed_fields_may_nest_to_any_depth() {
+        let deep = format!("[{}0{}]", r#"{"f:a":"#.repeat(100_000), "}".repeat(100_000));
+        let body = update().to_string().replace("[{}]", &deep);
+        assert!(body.contains(&deep));
+        parse(body.as_bytes(), Timestamp::UNIX_EPOCH).unwrap();
+    }
+
+    #[test]
     fn nesting_is_limited_in_what_is_kept_and_in_what_is_passed_over() {
         let nested = |depth| (0..depth).fold(json!(0), |inner, _| json!([inner]));
         for (parent, key) in [
@@ -312,7 +322,6 @@ mod tests {
             ("/request/options", "extra"),
             ("/request/object", "spec"),
             ("/request/object/metadata", "labels"),
-            ("/request/object/metadata", "managedFields"),
         ] {
             let room = MAX_DEPTH - parent.split('/').count();
             parse_with(parent, key, nested(room)).unwrap();
