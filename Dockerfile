@@ -1,4 +1,4 @@
-FROM docker.io/library/rust:1.95-slim AS build
+FROM rust:1.95-slim AS build
 WORKDIR /src
 COPY . .
 # Naming the target keeps the static flag away from procedural macros, which cannot be built with it.
