@@ -1,7 +1,5 @@
 //! crdgate and a real API server judge the same generated writes. docs/testing.md lists the settings.
 
-#![allow(clippy::unwrap_used)]
-
 mod generator;
 mod judges;
 mod strings;

@@ -1,5 +1,7 @@
 //! Tests against a real etcd and kube-apiserver on loopback. `scripts/e2e.sh` runs them.
 
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
 mod cluster;
 #[path = "../common/mod.rs"]
 mod common;

@@ -1,7 +1,5 @@
 //! The schema layer, behind an API server whose CRDs have no schema of their own.
 
-#![allow(clippy::unwrap_used)]
-
 use serde_json::{Value, json};
 
 use crate::harness::*;

@@ -1,7 +1,5 @@
 //! The chart, `serve --cluster` and `audit`. Pods run with the Deployment's arguments, as its ServiceAccount.
 
-#![allow(clippy::unwrap_used, clippy::expect_used)]
-
 mod audit;
 mod certificates;
 mod chart;

@@ -1,7 +1,5 @@
 //! A control plane for each test, and the helpers that tests read with.
 
-#![allow(clippy::unwrap_used, clippy::expect_used)]
-
 mod cluster;
 mod outcome;
 mod process;
