@@ -8,15 +8,23 @@ use super::inputs::Object;
 use crate::engine::{Engine, Index};
 use crate::finding::{Action, Reason};
 use crate::json::Value;
-use crate::load::Config;
-use crate::report;
-use crate::schema::{self, Kind, Origin};
+use crate::load::{Config, Sources};
+use crate::schema::{self, Kind, Origin, Schemas};
+use crate::{report, text};
 
 /// An engine that also has the CRDs among the objects: new ones before `--schema`, and old ones after it.
 /// A mistake in a new CRD becomes a finding about it.
-pub fn engine<'o>(config: Config, new: impl Iterator<Item = &'o mut Object>, old: &[Object]) -> Engine {
-    let Config { mut schemas, policies, warnings } = config;
+pub fn engine<'o>(
+    sources: &Sources,
+    new: impl Iterator<Item = &'o mut Object>,
+    old: &[Object],
+) -> anyhow::Result<Engine> {
+    let Config { schemas, policies, warnings } = sources.load_with(|schemas| add_crds(schemas, new, old))?;
     warnings.iter().for_each(|warning| report::warn(warning));
+    Ok(Engine::new(schemas, policies))
+}
+
+fn add_crds<'o>(schemas: &mut Schemas, new: impl Iterator<Item = &'o mut Object>, old: &[Object]) {
     let (new_crds, others): (Vec<_>, Vec<_>) = new.partition(|object| schema::is_crd(&object.value));
 
     // A dump of a cluster may hold a thousand CRDs, of which few matter.
@@ -45,7 +53,6 @@ pub fn engine<'o>(config: Config, new: impl Iterator<Item = &'o mut Object>, old
 
     let compiled: Vec<_> = new_crds.into_par_iter().flat_map_iter(compile).collect();
     compiled.into_iter().for_each(|kind| schemas.insert(kind));
-    Engine::new(schemas, policies)
 }
 
 fn defined_by(crd: &Value) -> (&str, &str) {
@@ -74,6 +81,7 @@ pub fn index<'o>(objects: impl Iterator<Item = &'o Object>) -> Index {
 
 /// Whether a file in a folder only configures a tool, as `kustomization.yaml` does.
 pub fn is_tool_config(object: &Object, engine: &Engine) -> bool {
-    let looks_like_one = object.value.get("metadata").is_none() || object.kind.group == "kustomize.config.k8s.io";
+    let has_metadata = object.value.entries().any(|(key, _)| text::closest(key, ["metadata"]).is_some());
+    let looks_like_one = !has_metadata || object.kind.group == "kustomize.config.k8s.io";
     object.origin.is_in_folder && looks_like_one && !engine.coverage(&object.kind).known
 }

@@ -170,6 +170,7 @@ fn read_file(path: &Path, is_in_folder: bool, progress: &Progress) -> Content {
             Ok(objects) => {
                 inputs.extend(objects.into_iter().filter_map(|object| identify(object, &file, is_in_folder)))
             }
+            Err(error) if is_in_folder && error.is_foreign => {}
             Err(error) => inputs.push(Err(broken(&error, &file))),
         }
     }

@@ -15,7 +15,7 @@ use super::progress::Progress;
 use crate::engine::{Coverage, Engine, Index, Review};
 use crate::finding::{Action, Reason};
 use crate::json::Value;
-use crate::load::Config;
+use crate::load::Sources;
 use crate::path::FieldPath;
 use crate::report::{self, Outcome, Subject};
 use crate::schema::{self, Gvk};
@@ -32,7 +32,7 @@ pub struct Settings {
 }
 
 /// The outcomes of the new objects in the order of their files, then those of the old set.
-pub fn check(settings: &Settings, config: Config) -> anyhow::Result<Vec<Outcome>> {
+pub fn check(settings: &Settings, sources: &Sources) -> anyhow::Result<Vec<Outcome>> {
     let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| inputs::is_stdin(path));
     anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
     let start = Instant::now();
@@ -42,7 +42,7 @@ pub fn check(settings: &Settings, config: Config) -> anyhow::Result<Vec<Outcome>
         input.map_or_else(|error| old_errors.push(*error), |object| old.push(object));
     }
 
-    let engine = context::engine(config, new.iter_mut().flatten(), &old);
+    let engine = context::engine(sources, new.iter_mut().flatten(), &old)?;
     new.retain(|input| !input.as_ref().is_ok_and(|object| context::is_tool_config(object, &engine)));
     old.retain(|object| !context::is_tool_config(object, &engine));
     if new.is_empty() {
@@ -128,11 +128,15 @@ impl Run<'_> {
         Review { user_info: self.settings.user_info.clone(), ..Review::of(object, old, self.now) }
     }
 
-    /// Makes an object a peer of the others, with the defaults that it would be stored with.
+    /// Makes an object a peer of the others, with the defaults and the status that it would be stored with.
     fn enrol(&self, object: &Object) {
         if !object.name().is_empty() && self.coverage(object).is_some_and(|coverage| coverage.peers.is_some()) {
             let mut review = self.review(Some(object.value.clone()), self.old.replaced_by(&object.value));
             self.engine.mutate(&mut review, &self.index);
+            let status = review.old_object.as_ref().and_then(|old| old.get("status"));
+            if let (Some(Value::Map(stored)), Some(status)) = (&mut review.object, status) {
+                stored.insert("status", status.clone());
+            }
             review.object.iter().for_each(|stored| self.index.put(&self.engine, stored));
         }
     }

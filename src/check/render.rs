@@ -12,7 +12,7 @@ use super::progress::Progress;
 use crate::engine::Review;
 use crate::finding::{Action, Finding, Findings};
 use crate::json::Value;
-use crate::load::Config;
+use crate::load::Sources;
 use crate::report::{self, Outcome, Subject};
 
 /// One object with its defaults, or none if it could not be read, and what the user should know about it.
@@ -22,10 +22,10 @@ pub struct Rendered {
 }
 
 /// Each object as a create would store it, in the order of the files.
-pub fn render(paths: &[PathBuf], config: Config) -> Vec<Rendered> {
+pub fn render(paths: &[PathBuf], sources: &Sources) -> anyhow::Result<Vec<Rendered>> {
     let (start, now) = (Instant::now(), Timestamp::now());
     let mut inputs = inputs::read(paths, &[], start);
-    let engine = context::engine(config, inputs.iter_mut().flatten(), &[]);
+    let engine = context::engine(sources, inputs.iter_mut().flatten(), &[])?;
     inputs.retain(|input| !input.as_ref().is_ok_and(|object| context::is_tool_config(object, &engine)));
     if inputs.is_empty() {
         report::warn("the input holds no objects");
@@ -44,5 +44,5 @@ pub fn render(paths: &[PathBuf], config: Config) -> Vec<Rendered> {
         Rendered { object: review.object, outcome: origin.place(Outcome::judged(subject, &warnings)) }
     };
     let unread = |error: Box<Outcome>| Rendered { object: None, outcome: *error };
-    inputs.into_par_iter().map(|input| input.map_or_else(unread, fill)).inspect(|_| progress.advance(1)).collect()
+    Ok(inputs.into_par_iter().map(|input| input.map_or_else(unread, fill)).inspect(|_| progress.advance(1)).collect())
 }

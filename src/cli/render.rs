@@ -25,7 +25,7 @@ enum Format {
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let rendered = check::render(&args.paths, sources.load()?);
+    let rendered = check::render(&args.paths, sources)?;
     report::allow_closed_pipe(print(rendered.iter().filter_map(|one| one.object.as_ref()), args.format))?;
     report::print_aside(rendered.iter().map(|one| &one.outcome));
     let is_complete = rendered.iter().all(|one| one.object.is_some());

@@ -139,7 +139,7 @@ impl<E: Events> Builder<E> {
             place.begin(span.clone(), matches!(token, Token::Scalar(_)));
         }
         match token {
-            Token::Scalar(scalar) => scalar.into_value().map_err(|why| Fault::new(span.start, why)),
+            Token::Scalar(scalar) => scalar.into_value().map_err(|why| Fault::beyond_json(span.start, why)),
             _ if at.depth >= MAX_DEPTH => Err(Fault::too_deep(span.start)),
             Token::ListStart => self.list(at, place),
             Token::MapStart => self.map(at, place),
@@ -180,9 +180,9 @@ impl<E: Events> Builder<E> {
                     }
                     continue;
                 }
-                Token::Scalar(scalar) => scalar.into_key().map_err(|why| Fault::new(span.start, why))?,
+                Token::Scalar(scalar) => scalar.into_key().map_err(|why| Fault::beyond_json(span.start, why))?,
                 _ => {
-                    return Err(Fault::new(
+                    return Err(Fault::beyond_json(
                         span.start,
                         "a key cannot be a list or a map; if this is a template, render it first",
                     ));

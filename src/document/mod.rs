@@ -43,6 +43,8 @@ pub struct ReadError {
     pub column: usize,
     pub message: String,
     pub excerpt: Excerpt,
+    /// It is YAML that JSON cannot hold, such as a list as a key, in a file that never says `apiVersion`.
+    pub is_foreign: bool,
 }
 
 impl fmt::Display for ReadError {
@@ -59,11 +61,16 @@ struct Fault {
     offset: usize,
     message: String,
     repair: Option<dialect::Repair>,
+    is_valid_yaml: bool,
 }
 
 impl Fault {
     fn new(offset: usize, message: impl Into<String>) -> Fault {
-        Fault { offset, message: message.into(), repair: None }
+        Fault { offset, message: message.into(), repair: None, is_valid_yaml: false }
+    }
+
+    fn beyond_json(offset: usize, message: impl Into<String>) -> Fault {
+        Fault { is_valid_yaml: true, ..Fault::new(offset, message) }
     }
 
     fn too_large(offset: usize) -> Fault {
@@ -76,7 +83,8 @@ impl Fault {
 
     fn locate(self, source: &Source) -> ReadError {
         let Position { line, column, excerpt } = source.position(self.offset..self.offset);
-        ReadError { line, column, message: text::printable(&self.message).into_owned(), excerpt }
+        let is_foreign = self.is_valid_yaml && !source.text().contains("apiVersion");
+        ReadError { line, column, message: text::printable(&self.message).into_owned(), excerpt, is_foreign }
     }
 }
 

@@ -46,7 +46,12 @@ pub struct Config {
 
 impl Sources {
     pub fn load(&self) -> anyhow::Result<Config> {
-        Ok(Reloader::start(self)?.1)
+        self.load_with(|_| {})
+    }
+
+    /// `add_schemas` runs before the policies are held against the schemas.
+    pub fn load_with(&self, add_schemas: impl FnOnce(&mut Schemas)) -> anyhow::Result<Config> {
+        Reloader::new(self).load(add_schemas)
     }
 }
 

@@ -1,23 +1,24 @@
 //! Compiles the policies in files, and says where each mistake is.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use foldhash::{HashMap, HashSet};
 
 use super::{located, shown};
 use crate::document::{self, Document};
 use crate::finding::Mistake;
-use crate::json::Value;
+use crate::json::{Text, Value};
 use crate::path::FieldPath;
 use crate::policy::{self, Policy};
 use crate::schema::Schemas;
 use crate::text::{closest, quote};
 
-/// The hashes of Policy documents.
-pub type Contents = HashSet<u64>;
+/// The hash of each Policy document, by name.
+pub type Contents = BTreeMap<Text, u64>;
 
 pub struct Loaded {
     pub policies: Vec<Arc<Policy>>,
@@ -87,7 +88,7 @@ impl PolicyFiles {
         for (path, document, policy) in others {
             let content = FixedState::default().hash_one(&document.value);
             let (mut mistakes, mut doubts) = (Vec::new(), policy.doubts_among(schemas));
-            if in_force.contains(&content) { &mut doubts } else { &mut mistakes }
+            if in_force.get(&policy.name) == Some(&content) { &mut doubts } else { &mut mistakes }
                 .extend(policy.mistakes_against(schemas));
             if are_all_compiled {
                 mistakes.extend(policy.override_mistakes(&policies));
@@ -99,7 +100,7 @@ impl PolicyFiles {
             }
             self.problems.extend(mistakes.iter().map(|mistake| located(path, document, mistake)));
             warnings.extend(doubts.iter().map(|doubt| located(path, document, doubt)));
-            contents.insert(content);
+            contents.insert(policy.name.clone(), content);
         }
         if self.problems.is_empty() { Ok(Loaded { policies, warnings, contents }) } else { Err(self.problems) }
     }

@@ -56,15 +56,19 @@ struct Stamp {
 
 impl Reloader {
     pub fn start(sources: &Sources) -> anyhow::Result<(Reloader, Config)> {
-        let mut reloader = Reloader {
+        let mut reloader = Reloader::new(sources);
+        let config = reloader.load(|_| {})?;
+        Ok((reloader, config))
+    }
+
+    pub(super) fn new(sources: &Sources) -> Reloader {
+        Reloader {
             sources: sources.clone(),
             loaded: list(sources),
             pending: None,
             schema_files: HashMap::default(),
             policies_in_force: Contents::default(),
-        };
-        let config = reloader.load()?;
-        Ok((reloader, config))
+        }
     }
 
     /// Blocks. None if there is nothing new; after an error the caller keeps what it has.
@@ -79,16 +83,17 @@ impl Reloader {
             return None;
         }
         self.loaded = listing;
-        Some(self.load())
+        Some(self.load(|_| {}))
     }
 
-    fn load(&mut self) -> anyhow::Result<Config> {
+    pub(super) fn load(&mut self, add_schemas: impl FnOnce(&mut Schemas)) -> anyhow::Result<Config> {
         let listing = self.loaded.clone().map_err(anyhow::Error::msg)?;
         let (mut schemas, mut schema_files) = (builtin::schemas()?, HashMap::default());
         let mut warnings = Vec::new();
         for argument in &listing.schemas {
             self.load_schemas(argument, &mut schemas, &mut schema_files, &mut warnings)?;
         }
+        add_schemas(&mut schemas);
         let mut policies = PolicyFiles::default();
         for (name, bytes) in builtin::POLICIES.into_iter().filter(|_| !self.sources.no_guardrails) {
             policies.add(name.as_ref(), bytes, true);
@@ -105,6 +110,12 @@ impl Reloader {
         }
         let loaded =
             policies.finish(&schemas, &self.policies_in_force).or_else(|problems| bail!(problems.join("\n")))?;
+        // An emptied file may be meant, but must not go unseen.
+        let gone = self.policies_in_force.keys().filter(|name| !loaded.contents.contains_key(*name));
+        warnings.extend(gone.map(|name| format!("the policy {name} is in no file any more, and no longer in force")));
+        if loaded.contents.is_empty() && !listing.policies.is_empty() {
+            warnings.push("--policy holds no policy".into());
+        }
         (self.schema_files, self.policies_in_force) = (schema_files, loaded.contents);
         Ok(Config { schemas, policies: loaded.policies, warnings: [warnings, loaded.warnings].concat() })
     }
@@ -118,6 +129,7 @@ impl Reloader {
         warnings: &mut Vec<String>,
     ) -> anyhow::Result<()> {
         let is_small = argument.files.iter().map(|(_, stamp)| stamp.bytes).sum::<u64>() <= SMALL_FOLDER_BYTES;
+        let mut holds_any = false;
         for (path, stamp) in &argument.files {
             let before = self.schema_files.get(path);
             let unchanged = before.filter(|(old_stamp, _)| old_stamp == stamp);
@@ -130,9 +142,16 @@ impl Reloader {
             if !argument.is_folder && file.names().is_empty() {
                 bail!("{}: it holds no CRD, and is no catalog schema at GROUP/KIND_VERSION.json", shown(path));
             }
+            let lost = before.filter(|_| unchanged.is_none()).into_iter().flat_map(|(_, old)| old.names());
+            let lost = lost.filter(|name| !file.names().contains(name));
+            warnings.extend(lost.map(|name| format!("{}: it no longer holds {name}", shown(path))));
             file.add_to(schemas);
             warnings.extend_from_slice(file.known_problems());
+            holds_any |= !file.names().is_empty();
             schema_files.insert(path.clone(), (*stamp, file));
+        }
+        if !holds_any {
+            warnings.push("a --schema folder holds no CRD, and no catalog schema at GROUP/KIND_VERSION.json".into());
         }
         Ok(())
     }

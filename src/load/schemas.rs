@@ -72,7 +72,12 @@ impl SchemaFile {
                     Ok(document) => {
                         document.into_objects().iter().for_each(|object| self.compile(object, &mut contents))
                     }
-                    Err(error) => contents.problems.push(format!("{}:{error}", shown(&self.path))),
+                    Err(error) => {
+                        let problem = format!("{}:{error}", shown(&self.path));
+                        let names = skim::names_around(&String::from_utf8_lossy(&bytes), error.line);
+                        contents.kinds.extend(names.into_iter().map(|name| (name, Err(problem.clone()))));
+                        contents.problems.push(problem);
+                    }
                 }),
                 Err(error) => contents.problems.push(format!("{}: {error}", shown(&self.path))),
             }
@@ -116,7 +121,9 @@ impl Deferred for SchemaFile {
 fn catalog_name(path: &Path) -> Option<Gvk> {
     let (kind, version) = path.file_name()?.to_str()?.strip_suffix(".json")?.rsplit_once('_')?;
     let path = std::path::absolute(path).ok()?;
-    let group = path.parent()?.file_name()?.to_str()?;
+    let folder = path.parent()?;
+    let folder = if folder.ends_with("..") { &fs::canonicalize(folder).ok()? } else { folder };
+    let group = folder.file_name()?.to_str()?;
     (group.contains('.') && names::dns_subdomain(group).is_empty())
         .then(|| Gvk::new(group, version, &kind.to_lowercase()))
 }

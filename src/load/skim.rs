@@ -1,7 +1,9 @@
-//! Cuts the schemas out of a file of CRDs, so that its names can be read in a fraction of the time.
+//! Gets at the names in a file of CRDs without parsing its schemas: to save time, or because it does not parse.
 
 use memchr::memmem;
 use serde::de::IgnoredAny;
+
+use crate::schema::Gvk;
 
 const KEY: &[u8] = b"openAPIV3Schema";
 
@@ -28,6 +30,28 @@ pub fn without_schemas(mut text: &[u8]) -> Vec<u8> {
     }
     kept.extend_from_slice(text);
     kept
+}
+
+/// The kinds that the broken CRD at this line seems to define, so that their objects do not pass as having no schema.
+pub fn names_around(text: &str, line: usize) -> Vec<Gvk> {
+    let lines: Vec<_> = text.lines().collect();
+    let (before, after) = lines.split_at(line.saturating_sub(1).min(lines.len()));
+    let is_inside = |line: &&&str| !line.starts_with("---");
+    let start = before.len() - before.iter().rev().take_while(is_inside).count();
+    let document = &lines[start..before.len() + after.iter().take_while(is_inside).count()];
+    let values = |key: &'static str| {
+        let is_filler = |c: char| c.is_whitespace() || "\"'-,{}".contains(c);
+        let pairs = document.iter().filter_map(|line| line.split_once(':'));
+        let values = pairs.filter(move |(name, _)| name.trim_matches(is_filler) == key);
+        values.map(move |(_, value)| value.trim_matches(is_filler)).filter(|value| !value.is_empty())
+    };
+    let (headers, kinds): (Vec<_>, Vec<_>) = values("kind").partition(|kind| *kind == "CustomResourceDefinition");
+    let ([_], Some(kind), Some(group)) = (&headers[..], kinds.first(), values("group").next()) else {
+        return Vec::new();
+    };
+    let is_version =
+        |name: &&str| name.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    values("name").filter(is_version).map(|version| Gvk::new(group, version, kind)).collect()
 }
 
 fn json_length(text: &[u8]) -> Option<usize> {

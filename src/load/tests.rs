@@ -178,3 +178,25 @@ fn a_changed_crd_warns_of_a_policy_and_does_not_unload_it() {
     assert!(config.policies.len() == 1 && config.warnings[0].contains("is not in the schema of A"));
     assert!(error(&sources).contains("is not in the schema of A"));
 }
+
+#[test]
+fn a_crd_that_does_not_parse_does_not_leave_its_kind_unchecked() {
+    let bundle = [crd("A", "object"), crd("B", "[object"), crd("C", "object")]
+        .join("---\n")
+        .replace("{kind: B}", "\n    kind: B");
+    let config = schemas(folder(&[("bundle.yaml", &bundle)]).path()).load().unwrap();
+    assert!(has(&config, "v1", "B").unwrap_err().contains("bundle.yaml:25"));
+    assert_eq!([has(&config, "v1", "A"), has(&config, "v1", "C")], [Ok(true), Ok(true)]);
+}
+
+#[test]
+fn what_vanishes_from_a_folder_is_warned_of() {
+    let folder = folder(&[("a.yaml", &crd("A", "object")), ("p.yaml", &policy("p"))]);
+    let (mut reloader, _) =
+        Reloader::start(&Sources { schemas: vec![folder.path().into()], ..policies(folder.path()) }).unwrap();
+    ["a.yaml", "p.yaml"].into_iter().for_each(|name| write(&folder.path().join(name), ""));
+    let warnings = reloaded(&mut reloader).unwrap().warnings.join("\n");
+    for sign in ["no longer holds example.com/v1 A", "holds no CRD", "policy p is in no file", "holds no policy"] {
+        assert!(warnings.contains(sign), "{warnings}");
+    }
+}

@@ -22,7 +22,8 @@ pub enum Fault<'a, 'f> {
     /// Which of the rule's fields it is.
     Absent(usize),
     Changed,
-    Keyword(&'f Finding),
+    /// One for each field that breaks the keywords, and how many more there are.
+    Keywords(&'f [&'f Finding], usize),
     False,
     Duplicate {
         key: &'f Value,
@@ -32,9 +33,16 @@ pub enum Fault<'a, 'f> {
     Failed(&'static str, Failure<'a>),
 }
 
+impl Fault<'_, '_> {
+    /// How many findings it stands for.
+    pub fn count(&self) -> usize {
+        if let Fault::Keywords(findings, omitted) = self { findings.len() + omitted } else { 1 }
+    }
+}
+
 pub type Report<'r, 'a> = &'r mut dyn FnMut(&Place<'a, '_>, Fault<'a, '_>);
 
-/// Reports the first check that fails at each place. It stops at the cost limit.
+/// Reports the faults at each place. It stops at the cost limit.
 pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: Report<'_, 'a>) {
     let is_fixed = rule.fixed && scope.facts.request.operation == Operation::Update;
     let shows_old =
@@ -100,6 +108,14 @@ impl<'a> Run<'_, 'a> {
     }
 
     fn checks(&mut self, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
+        let own = self.own_checks(place, field);
+        // A place has its key whatever else is wrong with it, or an excused one could be duplicated unseen.
+        let uniqueness = self.uniqueness(place);
+        own.and(uniqueness)
+    }
+
+    /// Reports the first that fails.
+    fn own_checks(&mut self, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
         let rule = self.rule;
         let fault = match place.value {
             _ if self.is_fixed && self.has_changed(place) => Fault::Changed,
@@ -111,7 +127,7 @@ impl<'a> Run<'_, 'a> {
             Some(_) => match rule.rule.as_ref().map(|expression| self.scope.test(expression, place)) {
                 Some(Err(failure)) => return Err(("rule", failure)),
                 Some(Ok(false)) => Fault::False,
-                Some(Ok(true)) | None => return self.uniqueness(place),
+                Some(Ok(true)) | None => return Ok(()),
             },
         };
         (self.report)(place, fault);
@@ -130,21 +146,16 @@ impl<'a> Run<'_, 'a> {
     fn breaks(&mut self, schema: &Node, value: &Value, place: &Place<'a, '_>) -> bool {
         let mut findings = Findings::default();
         check_value(schema, value, place.trail, &mut findings);
-        let mut last = None::<&Finding>;
-        for finding in findings.iter() {
-            if last.replace(finding).is_none_or(|last| last.field != finding.field) {
-                (self.report)(place, Fault::Keyword(finding));
-            }
-        }
-        // Those that were only counted must count here too, or an update could add to them unseen.
-        for finding in last.into_iter().cycle().take(findings.omitted(Action::Deny)) {
-            (self.report)(place, Fault::Keyword(finding));
+        if findings.denies() {
+            let mut by_field: Vec<_> = findings.iter().collect();
+            by_field.dedup_by_key(|finding| &finding.field);
+            (self.report)(place, Fault::Keywords(&by_field, findings.omitted(Action::Deny)));
         }
         findings.denies()
     }
 
     fn uniqueness(&mut self, place: &Place<'a, '_>) -> Checked<'a> {
-        let Some(unique) = &self.rule.unique else { return Ok(()) };
+        let Some(unique) = self.rule.unique.as_ref().filter(|_| place.value.is_some()) else { return Ok(()) };
         let key = self.scope.json(unique, place).map_err(|failure| ("unique", failure))?;
         match self.seen.get_or_insert_default().entry(key) {
             Entry::Occupied(first) => (self.report)(place, Fault::Duplicate { key: first.key(), first: first.get() }),

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use crate::cel::{Declared, Dialect, Expect, ListKind, Program, Shape};
 use crate::json::Text;
 use crate::path::FieldPath;
+use crate::schema::metadata_shape;
 
 /// The fixed names, in the order of their slots. The policy's variables follow them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,8 +114,9 @@ impl Expression {
             Slot::Path => &Shape::String,
             Slot::Peers => &PEERS,
             Slot::Request => &REQUEST,
+            Slot::NamespaceObject => &NAMESPACE,
             // These can be null.
-            Slot::Key | Slot::OldObject | Slot::NamespaceObject => Shape::ANY,
+            Slot::Key | Slot::OldObject => Shape::ANY,
         });
         let slots: Vec<_> =
             fixed.chain(std::iter::repeat_n(Shape::ANY, self.variable_count)).map(Declared::Value).collect();
@@ -124,6 +126,11 @@ impl Expression {
 
 static PEERS: LazyLock<Shape> =
     LazyLock::new(|| list_of(object([("name", Shape::String), ("namespace", Shape::String), ("value", Shape::Any)])));
+
+static NAMESPACE: LazyLock<Shape> = LazyLock::new(|| {
+    let any = |name| (name, Shape::Any);
+    object([any("apiVersion"), any("kind"), ("metadata", metadata_shape()), any("spec"), any("status")])
+});
 
 static REQUEST: LazyLock<Shape> = LazyLock::new(|| {
     let string = |name| (name, Shape::String);

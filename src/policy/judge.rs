@@ -38,18 +38,23 @@ impl Plan {
                     else {
                         return;
                     };
-                    if let Some(old) = subject.old.filter(|_| operation == Operation::Update && rule.can_excuse(&fault))
+                    let mut excused = 0;
+                    // Once the review's budget is gone nothing is known, and so nothing is excused.
+                    if let Some(old) = subject.old.filter(|_| operation == Operation::Update)
+                        && rule.can_excuse(&fault)
+                        && !facts.evaluator.is_spent()
                     {
                         let old_scope = old_scope
                             .get_or_init(|| Scope::new(old_facts.get_or_init(|| as_created(old)), &applied.policy));
-                        let excuses = excuses.get_or_insert_with(|| rule.identities(old_scope));
-                        if let Some(left) =
-                            excuses.get_mut(&rule.identity(&scope, place, &fault)).filter(|left| **left > 0)
-                        {
-                            return *left -= 1;
+                        let excuses = excuses.get_or_insert_with(|| rule.excuses(old_scope));
+                        if let Some(left) = excuses.get_mut(&rule.excuse_key(&scope, place, &fault)) {
+                            excused = fault.count().min(*left);
+                            *left -= excused;
                         }
                     }
-                    findings.push_with(action, || rule.finding(action, &scope, place, &fault));
+                    for nth in excused..fault.count() {
+                        findings.push_with(action, || rule.finding(action, &scope, place, &fault, nth));
+                    }
                 });
             }
         }
@@ -72,12 +77,17 @@ impl Rule {
         self.ratchets && self.operations.contains(&Operation::Create) && !matches!(fault, Fault::Changed)
     }
 
-    fn identities<'a>(&'a self, scope: &Scope<'_, 'a>) -> HashMap<Identity<'a>, usize> {
+    fn excuses<'a>(&'a self, scope: &Scope<'_, 'a>) -> HashMap<(Identity<'a>, bool), usize> {
         let mut counts = HashMap::default();
         checks::run(self, scope, &mut |place, fault| {
-            *counts.entry(self.identity(scope, place, &fault)).or_default() += 1
+            *counts.entry(self.excuse_key(scope, place, &fault)).or_default() += fault.count()
         });
         counts
+    }
+
+    /// A rule that gave no answer on the old object does not excuse breaking it now, nor the other way round.
+    fn excuse_key<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> (Identity<'a>, bool) {
+        (self.identity(scope, place, fault), matches!(fault, Fault::Failed(..)))
     }
 
     /// An `identity` that fails to evaluate gives way to the usual one.
@@ -94,11 +104,22 @@ impl Rule {
         }
     }
 
-    fn finding<'a>(&'a self, action: Action, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> Finding {
+    fn finding<'a>(
+        &'a self,
+        action: Action,
+        scope: &Scope<'_, 'a>,
+        place: &Place<'a, '_>,
+        fault: &Fault,
+        nth: usize,
+    ) -> Finding {
+        let keyword = if let Fault::Keywords(findings, _) = fault { findings.get(nth) } else { None };
         let (reason, plain) = match fault {
             Fault::Absent(_) => (Reason::Required, "Required value".into()),
             Fault::Changed => (Reason::Forbidden, change(place)),
-            Fault::Keyword(finding) => (finding.reason, finding.message.clone()),
+            Fault::Keywords(..) => keyword.map_or_else(
+                || (Reason::Invalid, "one more value here breaks the rule's schema".into()),
+                |finding| (finding.reason, finding.message.clone()),
+            ),
             Fault::False => {
                 let source = self.rule.iter().flat_map(|rule| rule.source.split_whitespace());
                 (Reason::Invalid, format!("failed rule: {}", source.collect::<Vec<_>>().join(" ")))
@@ -116,7 +137,7 @@ impl Rule {
                 _ => self.message.clone().unwrap_or(plain),
             },
         };
-        let field = if let Fault::Keyword(finding) = fault { finding.field.clone() } else { place.trail.path() };
+        let field = keyword.map_or_else(|| place.trail.path(), |finding| finding.field.clone());
         Finding::new(RuleId::Policy(self.heading.id.clone()), action, field, reason, &message)
     }
 }

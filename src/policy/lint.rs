@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::expression::Shapes;
+use super::expression::{Shapes, Slot};
 use super::places::{item_shape, member_shape};
 use super::target::glob_matches;
-use super::{Effect, Expression, Field, FieldDefault, Filling, Policy, Target};
+use super::{Effect, Expression, Field, FieldDefault, Filling, Operation, Policy, Rule, Target};
 use crate::cel::Shape;
 use crate::finding::{Findings, Mistake};
 use crate::json::Value;
 use crate::path::{FieldPath, Segment, Selector, Trail};
-use crate::schema::{Filler, Gvk, Kind, Node, Schemas, check_value};
+use crate::schema::{Filler, Gvk, Kind, Node, Schemas, check_value, deny_unknown, described_shape, metadata_schema};
 use crate::text::{closest, did_you_mean, quote};
 
 impl Policy {
@@ -26,13 +26,15 @@ impl Policy {
         for kinds in self.targets.iter().map(|target| kinds_of(target, schemas)) {
             mistakes.extend(self.defaults.iter().flat_map(|default| default_mistakes(default, &kinds)));
         }
+        mistakes.sort_by(|one, other| one.path.cmp(&other.path));
         mistakes.dedup_by(|one, other| one.path == other.path);
+        mistakes.extend(self.defaults.iter().flat_map(metadata_default_mistakes));
+        mistakes.extend(self.type_errors(schemas).into_iter().filter(|error| !may_be_newer(error)));
         let Some(kinds) = self.all_kinds(schemas) else { return mistakes };
         for field in self.headings().flat_map(|heading| &heading.fields) {
             let lacks = kinds.iter().map(|kind| resolve(kind, &field.selector).err());
             mistakes.extend(first_if_all(lacks).map(|message| Mistake::new(field.source.clone(), message)));
         }
-        mistakes.extend(self.type_errors(&kinds).into_iter().filter(is_misspelling));
         mistakes
     }
 
@@ -40,13 +42,10 @@ impl Policy {
     pub fn doubts_among(&self, schemas: &Schemas) -> Vec<Mistake> {
         let targets = self.targets.iter().enumerate().filter_map(|(index, target)| {
             let at = FieldPath::default().field("spec").field("targets").index(index);
-            Some(Mistake::new(
-                at,
-                format!("no schema is known for {target}; did you mean {}?", near_miss(target, schemas)?),
-            ))
+            Some(Mistake::new(at, format!("{target} is no known kind; did you mean {}?", near_miss(target, schemas)?)))
         });
-        let type_errors = self.all_kinds(schemas).map(|kinds| self.type_errors(&kinds)).unwrap_or_default();
-        targets.chain(type_errors.into_iter().filter(|error| !is_misspelling(error))).collect()
+        let type_errors = self.type_errors(schemas).into_iter().filter(may_be_newer);
+        targets.chain(type_errors).chain(self.rules.iter().filter_map(unguarded_old_object)).collect()
     }
 
     pub fn override_mistakes(&self, all: &[Arc<Policy>]) -> Vec<Mistake> {
@@ -82,8 +81,11 @@ impl Policy {
     }
 
     /// Expressions that cannot work on any of the kinds, at any of their fields.
-    fn type_errors(&self, kinds: &[Arc<Kind>]) -> Vec<Mistake> {
-        let objects: Vec<_> = kinds.iter().map(|kind| kind.described_shape()).collect();
+    fn type_errors(&self, schemas: &Schemas) -> Vec<Mistake> {
+        let objects = match self.all_kinds(schemas) {
+            Some(kinds) => kinds.iter().map(|kind| described_shape(kind.root())).collect(),
+            None => vec![described_shape(None)],
+        };
         let error = |(expression, fields): (&Expression, &[Field])| {
             let errors = objects.iter().flat_map(|object| {
                 let anywhere = fields.is_empty().then_some(Shapes { object, this: Shape::ANY, item: Shape::ANY });
@@ -106,9 +108,23 @@ pub fn closest_id<'p>(word: &str, policies: &'p [Arc<Policy>]) -> Option<&'p str
     })
 }
 
-/// A field that a schema lacks may be in a newer CRD. One that is nearly the name of another is a slip.
-fn is_misspelling(error: &Mistake) -> bool {
-    error.message.contains("did you mean")
+/// A field that a schema lacks may be in a newer CRD, unless it is nearly the name of another.
+fn may_be_newer(error: &Mistake) -> bool {
+    error.message.starts_with("undefined field") && !error.message.contains("did you mean")
+}
+
+/// `oldObject` is null on a create, so a rule that reads it with no sign of a guard denies every create.
+fn unguarded_old_object(rule: &Rule) -> Option<Mistake> {
+    let expressions = || rule.heading.when.iter().chain(&rule.rule);
+    let signs = ["null", "operation", "variables.", "oldObject.?", "has(oldObject"];
+    let is_guarded = expressions().any(|expression| signs.iter().any(|sign| expression.source.contains(sign)));
+    let reader = expressions().find(|expression| expression.uses(Slot::OldObject))?;
+    (rule.operations.contains(&Operation::Create) && !rule.is_transition && !is_guarded).then(|| {
+        Mistake::new(
+            reader.at.clone(),
+            "`oldObject` is null on a create, where this would fail: add `operations: [UPDATE]`",
+        )
+    })
 }
 
 fn first_if_all(errors: impl Iterator<Item = Option<String>>) -> Option<String> {
@@ -128,8 +144,14 @@ fn kinds_of(target: &Target, schemas: &Schemas) -> Vec<Arc<Kind>> {
 }
 
 fn near_miss(target: &Target, schemas: &Schemas) -> Option<String> {
-    if target.has_wildcard() || !schemas.versions(&target.group, &target.kind).is_empty() {
+    if matches!(target.group.as_str(), "core" | "v1") {
+        return Some(format!("{{kind: {}}}, as the core group has no name", target.kind));
+    }
+    let versions = schemas.versions(&target.group, &target.kind);
+    if target.has_wildcard() || versions.iter().any(|version| target.matches_version(version)) {
         return None;
+    } else if let Some(version) = versions.last() {
+        return Some(format!("the version {version}"));
     }
     let is_slip = |typed: &str, known: &str| strsim::osa_distance(&typed.to_lowercase(), &known.to_lowercase()) <= 1;
     let is_near = |gvk: &&Gvk| match (gvk.group == target.group, gvk.kind == target.kind) {
@@ -178,23 +200,48 @@ fn default_mistakes<'d>(default: &'d FieldDefault, kinds: &'d [Arc<Kind>]) -> im
         let why = |kind: &Arc<Kind>| {
             let nodes = resolve(kind, &field.selector).ok()?;
             let is_in_default = |(depth, node): (usize, &&Node)| {
-                let below = |value| segments[depth + 1..].iter().try_fold(value, |value: &Value, segment| value.get(segment.name()?));
+                let below = |value| {
+                    segments[depth + 1..].iter().try_fold(value, |value: &Value, segment| value.get(segment.name()?))
+                };
                 segments[depth] != Segment::Each && node.default_value().and_then(below).is_some()
             };
             if nodes.iter().enumerate().any(is_in_default) {
+                let (kind, field) = (&kind.gvk.kind, &field.selector);
                 return Some(format!(
-                    "the schema of {} has its own default for {}, which the API server fills in first, so this one would never apply: write a rule instead",
-                    kind.gvk.kind, field.selector
+                    "the schema of {kind} has its own default for {field}, which the API server fills in first, \
+                     so this one would never apply: write a rule instead"
                 ));
             }
-            let (Filling::Value(value), Some(node)) = (&default.filling, nodes.get(segments.len().checked_sub(1)?)) else { return None };
-            let (mut value, mut findings) = (value.clone(), Findings::default());
-            Filler::in_memory().fill(node, &mut value, &Trail::ROOT);
-            check_value(node, &value, &Trail::ROOT.field(&"value".into()), &mut findings);
-            findings.iter().next().map(|finding| format!("the default breaks the schema of {}: {finding}", kind.gvk.kind))
+            let fault = value_fault(default, nodes.get(segments.len().checked_sub(1)?)?)?;
+            Some(format!("the default breaks the schema of {}: {fault}", kind.gvk.kind))
         };
         first_if_all(kinds.iter().map(why)).map(|message| Mistake::new(field.source.clone(), message))
     })
+}
+
+fn metadata_default_mistakes(default: &FieldDefault) -> impl Iterator<Item = Mistake> {
+    default.heading.fields.iter().filter_map(|field| {
+        let (_, rest) = field
+            .selector
+            .segments()
+            .split_first()
+            .filter(|(first, _)| first.name().is_some_and(|name| name == "metadata"))?;
+        let node = rest.iter().try_fold(metadata_schema(), |node, segment| node.member(segment.name()?))?;
+        Some(Mistake::new(
+            field.source.clone(),
+            format!("the default does not fit metadata: {}", value_fault(default, node)?),
+        ))
+    })
+}
+
+/// What would be denied in a constant default.
+fn value_fault(default: &FieldDefault, node: &Node) -> Option<String> {
+    let Filling::Value(value) = &default.filling else { return None };
+    let (mut value, mut findings, name) = (value.clone(), Findings::default(), "value".into());
+    Filler::in_memory().fill(node, &mut value, &Trail::ROOT);
+    check_value(node, &value, &Trail::ROOT.field(&name), &mut findings);
+    deny_unknown(node, &value, &Trail::ROOT.field(&name), &mut findings);
+    findings.iter().next().map(ToString::to_string)
 }
 
 fn shapes_at<'s>(object: &'s Shape, selector: &Selector) -> Shapes<'s> {

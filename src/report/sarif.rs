@@ -65,5 +65,11 @@ fn result(outcome: &Outcome, remark: &Remark, sentence: &str) -> Value {
 fn uri(file: &str) -> String {
     let path = file.replace(std::path::MAIN_SEPARATOR, "/");
     let scheme = if path.starts_with('/') { "file://" } else { "" };
-    format!("{scheme}{}", utf8_percent_encode(path.trim_start_matches("./"), ESCAPED_IN_URI))
+    format!(
+        "{scheme}{}",
+        utf8_percent_encode(
+            path.strip_prefix("./").map_or(&*path, |rest| rest.trim_start_matches('/')),
+            ESCAPED_IN_URI
+        )
+    )
 }

@@ -76,11 +76,6 @@ impl Kind {
         self.shape.get_or_init(|| self.root().map_or(Shape::Any, |root| shape_of(root, View::Whole, true)))
     }
 
-    /// Like [`Kind::shape`], but without the fields that the schema lacks: for finding a policy's mistakes.
-    pub fn described_shape(&self) -> Shape {
-        self.root().map_or(Shape::Any, |root| shape_of(root, View::Described, true))
-    }
-
     /// None for a subresource that holds no object of this kind.
     pub fn write_to(&self, sub_resource: &str) -> Option<Write> {
         match (sub_resource, self.has_status_subresource) {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::compile::{Compiler, Dialect};
-use super::unknown::{FieldValidation, Inherited, Report, Scope};
+use super::unknown::deny_unknown;
 use super::{Gvk, Node, check_value};
 use crate::document;
 use crate::finding::{Findings, Reason};
@@ -38,8 +38,7 @@ pub enum NameRule {
 /// The checks that the API server makes before any webhook sees an object.
 pub fn check_own_metadata(object: &Value, name_rule: NameRule, findings: &mut Findings) {
     let (metadata, at) = (&object["metadata"], Trail::ROOT.field(METADATA));
-    let strict = Report { validation: FieldValidation::Strict, inherited: Inherited::default(), advice: "" };
-    strict.check(Scope::of(Some(schema())), metadata, &at, findings);
+    deny_unknown(schema(), metadata, &at, findings);
     if [&metadata["name"], &metadata["generateName"]].iter().all(|name| name.is_null() || name.as_str() == Some("")) {
         findings.deny(Reason::Required, || {
             (at.path().field("name"), "Required value: name or generateName is required".into())

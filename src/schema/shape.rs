@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::metadata;
 use super::node::{Node, Type};
 use crate::cel::{ListKind, Shape};
 use crate::json::Text;
@@ -42,6 +43,19 @@ pub fn shape_of(node: &Node, view: View, is_root: bool) -> Shape {
     }
 }
 
+/// The fields that a policy is expected to name in an object with this schema, or with none.
+pub fn described_shape(root: Option<&Node>) -> Shape {
+    shape_of(root.unwrap_or(&Node::default()), View::Described, true)
+}
+
+/// A policy reads metadata untyped, so this has only the names.
+pub fn metadata_shape() -> Shape {
+    let mut fields: Vec<_> =
+        metadata::schema().properties.keys().map(|name| (name.clone(), Arc::new(Shape::Any))).collect();
+    fields.sort_by(|(one, _), (other, _)| one.cmp(other));
+    Shape::Object { fields, open: false }
+}
+
 fn object_shape(node: &Node, view: View, is_root: bool) -> Shape {
     let described = node.properties.iter().map(|(name, node)| (name.clone(), Arc::new(shape_of(node, view, false))));
     let mut fields: std::collections::BTreeMap<_, _> = described.collect();
@@ -55,7 +69,8 @@ fn object_shape(node: &Node, view: View, is_root: bool) -> Shape {
                     described.chain(["generateName", "name"].map(string)).collect();
                 Shape::Object { fields: fields.into_iter().collect(), open: false }
             }
-            View::Described | View::Whole => Shape::Any,
+            View::Described => metadata_shape(),
+            View::Whole => Shape::Any,
         };
         fields.extend(["apiVersion", "kind"].map(string));
         fields.insert("metadata".into(), Arc::new(metadata));

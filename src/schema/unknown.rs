@@ -125,6 +125,12 @@ fn names(at: &Trail) -> Vec<Step> {
     at.path().0.into_iter().filter(|step| !matches!(step, Step::Index(_))).collect()
 }
 
+/// Denies the unknown fields of a value that has no past.
+pub fn deny_unknown(node: &Node, value: &Value, at: &Trail, findings: &mut Findings) {
+    let strict = Report { validation: FieldValidation::Strict, inherited: Inherited::default(), advice: "" };
+    strict.check(Scope::of(Some(node)), value, at, findings);
+}
+
 pub struct Report<'v> {
     pub validation: FieldValidation,
     pub inherited: Inherited<'v>,

@@ -90,3 +90,16 @@ fn a_command_line_that_makes_no_sense_is_refused() {
         assert_eq!((run.says(words).code, run.stdout.as_str()), (2, ""));
     }
 }
+
+#[test]
+fn in_a_folder_other_tools_yaml_is_passed_over_and_a_misspelt_manifest_is_not() {
+    let repo = Repo::with(&[
+        ("a.yaml", &stack("a", "shop")),
+        ("playbook.yml", "- name: x\n  v: {{ foo }}\n"),
+        ("limits.yaml", "a: .inf\n"),
+    ]);
+    repo.check(".").gives(0, &["./a.yaml:1 allowed"]);
+    assert_eq!(repo.check("playbook.yml").code, 2);
+    repo.write("b.yaml", stack("b", "blog").replace("Stack", "stack").replace("metadata", "metdata").as_bytes());
+    assert_eq!(repo.check(". --require-schema").code, 1);
+}

@@ -119,3 +119,14 @@ fn policies_see_the_user_and_the_namespaces_among_the_inputs() {
         assert_eq!(repo.check(&format!("--policy policy.yaml a.yaml {arguments}")).code, code, "{arguments}");
     }
 }
+
+#[test]
+fn a_policy_is_held_against_the_crds_among_the_inputs() {
+    let newer = include_str!("../../builtin/crds/stack.yaml").replace("regionSlug:", "zone:");
+    let policy = "apiVersion: crdgate.dev/v1alpha1\nkind: Policy\nmetadata: {name: p}\nspec:
+  targets: [{group: cloud.grafana.crossplane.io, kind: Stack}]
+  rules: [{id: r, field: spec.forProvider.zone, required: true}]\n";
+    let repo = Repo::with(&[("p.yaml", policy), ("crd.yaml", &newer), ("a.yaml", &stack("a", "shop"))]);
+    assert_eq!(repo.check("a.yaml --policy p.yaml").code, 2);
+    repo.check("a.yaml crd.yaml --policy p.yaml").says("Required value [p/r]");
+}

@@ -107,3 +107,19 @@ fn generated_names_are_always_new_and_distinct() {
     assert_eq!(run.gives(0, &["a.yaml:1 allowed"]).json()["results"][0]["name"], Value::Null);
     repo.check("a.yaml b.yaml").says("[stack/duplicate-slug]");
 }
+
+#[test]
+fn a_peer_keeps_its_stored_status_when_it_is_in_the_new_set_too() {
+    let policy = "apiVersion: crdgate.dev/v1alpha1\nkind: Policy\nmetadata: {name: p}\nspec:
+  targets: [{group: '*', kind: Stack}]
+  rules: [{id: r, peers: {key: 1, value: has(object.status)}, rule: '!peers.exists(p, p.value)'}]\n";
+    let stored = stack("a", "shop") + "status: {observedGeneration: 1}\n";
+    let repo = Repo::with(&[
+        ("p.yaml", policy),
+        ("old.yaml", &stored),
+        ("a.yaml", &stack("a", "shop")),
+        ("b.yaml", &stack("b", "blog")),
+    ]);
+    repo.check("a.yaml b.yaml --old old.yaml --policy p.yaml")
+        .gives(1, &["a.yaml:1 allowed", "b.yaml:1 denied p/r@1:1"]);
+}

@@ -43,6 +43,12 @@ fn each_mistake_is_named_by_path_with_advice() {
         ),
         (rule("field: 'spec.region[*]', rule: 'true'"), "rules[0].field", "[*] needs a list or a map"),
         (rule("field: spec.region, schema: {patern: a}"), "rules[0].schema.patern", "did you mean \"pattern\"?"),
+        (rule("field: spec.region, rule: self > 3"), "rules[0].rule", "no matching overload"),
+        (rule("field: spec.region, rule: self"), "rules[0].rule", "bool"),
+        (rule("rule: object.metadata.nmae != ''"), "rules[0].rule", "did you mean \"name\"?"),
+        (rule("rule: size(namespaceObject.metadata.lables) > 0"), "rules[0].rule", "did you mean \"labels\"?"),
+        (default("field: metadata.labels.a, value: 5"), "defaults[0].field", "must be of type string"),
+        (default("field: spec.subnets, value: [{nmae: a}]"), "defaults[0].field", "did you mean \"name\"?"),
         (rule("field: spec.region"), "rules[0]", "at least one check"),
         (rule("fixed: true"), "rules[0]", "needs a `field`"),
         (rule("rule: 'true', action: block"), "rules[0].action", "one of deny, warn"),
@@ -87,6 +93,9 @@ fn a_field_that_some_target_may_have_is_no_mistake() {
 #[test]
 fn what_may_be_meant_is_only_doubted() {
     for (spec, doubt) in [
+        ("targets: [{group: core, kind: Pod}]", "the core group has no name"),
+        ("targets: [{group: example.com, kind: Widget, versions: [v11]}]", "did you mean the version v1?"),
+        ("rules: [{id: r, rule: object.spec == oldObject.spec}]", "add `operations: [UPDATE]`"),
         ("targets: [{kind: Widget}]", "did you mean {group: example.com, kind: Widget}?"),
         ("rules: [{id: r, rule: has(object.spec.newerThanOurSchema)}]", "newerThanOurSchema"),
     ] {

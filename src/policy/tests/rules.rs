@@ -106,6 +106,15 @@ fn an_update_is_judged_on_what_it_makes_worse() {
         ("rule: object.spec < 5, ratchet: false", "9", "9", 1),
         ("rule: object.spec < 5, operations: [UPDATE]", "9", "9", 1),
         ("field: spec.a, when: object.spec.armed, rule: self < 5", "{a: 9, armed: false}", "{a: 9, armed: true}", 1),
+        ("rule: object.spec == oldObject.spec", "1", "2", 1),
+        (named, "[{name: a}]", "[{name: a, size: 9}]", 1),
+        (named, "[{name: a}]", "[{name: a, note: x}]", 0),
+        (
+            r#"field: "spec[*]", rule: self.ok, unique: self.port"#,
+            "[{ok: false, port: 1}]",
+            "[{ok: false, port: 1}, {ok: true, port: 1}]",
+            1,
+        ),
         ("schema: {properties: {spec: {items: {maximum: 5}}}}", "[9]", "[9, 9]", 1),
     ] {
         assert_eq!(
@@ -166,4 +175,22 @@ fn findings_past_the_limit_are_counted() {
     let findings = rule(r#"field: "spec[*]", rule: self > 0"#)
         .validate(&mut create(&format!("spec: {:?}", [0; 250])), &Index::default());
     assert_eq!((findings.iter().len(), findings.count(Action::Deny)), (FINDING_LIMIT, 250));
+}
+
+#[test]
+fn keyword_faults_past_the_limit_are_counted_when_they_are_excused() {
+    let engine = rule("schema: {properties: {spec: {items: {maximum: 0}}}}");
+    let spec = |items| format!("spec: {:?}", vec![1; items]);
+    assert_eq!(engine.says(update(&spec(500), &spec(500))), NOTHING);
+    assert_eq!(engine.says(update(&spec(500), &spec(501))).len(), 1);
+}
+
+#[test]
+fn a_spent_budget_excuses_nothing() {
+    let runaway =
+        |id| format!("{{id: w{id}, action: warn, rule: 'size(lists.range(200).map(a, lists.range(9000))) > 0'}}");
+    let runaways: Vec<_> = (0..8).map(runaway).collect();
+    let engine =
+        engine_with_policy(&format!("rules: [{}, {{id: last, field: spec, rule: self == 0}}]", runaways.join(", ")));
+    assert!(engine.validate(&mut update("spec: 0", "spec: 1"), &Index::default()).denies());
 }
