@@ -10,7 +10,8 @@ use super::{Map, Text, Value};
 /// Every walk over a value recurses, so this bounds the stack.
 pub const MAX_DEPTH: usize = 128;
 
-/// Below this depth, containers give back their spare room: `[[[[0]]]]` would otherwise take 64 times its text.
+/// Containers below this depth, and those of one item, give back their spare room: `[[[[0]]]]` would otherwise take
+/// 64 times its text.
 const SHALLOW: usize = 8;
 
 /// Reads a value that lies inside this many lists and maps.
@@ -76,7 +77,7 @@ impl<'de> Visitor<'de> for Nested {
         while let Some(item) = seq.next_element_seed(inner)? {
             items.push(item);
         }
-        if self.0 > SHALLOW {
+        if self.0 > SHALLOW || items.len() == 1 {
             items.shrink_to_fit();
         }
         Ok(Value::List(items))
@@ -88,7 +89,7 @@ impl<'de> Visitor<'de> for Nested {
         while let Some(key) = entries.next_key::<Text>()? {
             map.insert(key, entries.next_value_seed(inner)?);
         }
-        if self.0 > SHALLOW {
+        if self.0 > SHALLOW || map.len() == 1 {
             map.shrink_to_fit();
         }
         Ok(Value::Map(map))

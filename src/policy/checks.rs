@@ -45,16 +45,17 @@ pub type Report<'r, 'a> = &'r mut dyn FnMut(&Place<'a, '_>, Fault<'a, '_>);
 /// Reports the faults at each place. It stops at the cost limit.
 pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: Report<'_, 'a>) {
     let is_fixed = rule.fixed && scope.facts.request.operation == Operation::Update;
+    let root = if rule.required || is_fixed { scope.facts.root } else { scope.facts.root.without_absent_fields() };
     let shows_old =
-        rule.message_expression.iter().chain(&rule.identity).any(|expression| expression.uses(Slot::OldSelf));
+        || rule.message_expression.iter().chain(&rule.identity).any(|expression| expression.uses(Slot::OldSelf));
     let past = match is_fixed {
         true => Past::PairedAndRemoved,
-        false if rule.is_transition || shows_old => Past::Paired,
+        false if root.old.is_some() && (rule.is_transition || shows_old()) => Past::Paired,
         false => Past::Ignored,
     };
     let mut run = Run { rule, scope, report, is_fixed, when: None, peers: PeerFinder::default(), seen: None };
     let _ = rule.heading.fields.iter().enumerate().try_for_each(|(field, path)| {
-        scope.facts.root.walk(path.selector.segments(), past, &mut |place| match run.place(place, field) {
+        root.walk(path.selector.segments(), past, &mut |place| match run.place(place, field) {
             Ok(()) if run.when == Some(false) => ControlFlow::Break(()),
             Ok(()) => ControlFlow::Continue(()),
             Err((key, failure)) => {
@@ -87,7 +88,7 @@ impl<'a> Run<'_, 'a> {
             return Ok(());
         }
         let when = rule.heading.when.as_ref();
-        let when_needs_peers = when.is_some_and(|when| when.uses(Slot::Peers));
+        let when_needs_peers = rule.peers.is_some() && when.is_some_and(|when| when.uses(Slot::Peers));
         if !when_needs_peers && !self.applies(when, place)? {
             return Ok(());
         }

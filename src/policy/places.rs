@@ -25,6 +25,7 @@ pub struct Place<'a, 't> {
     pub is_vacant: bool,
     /// Tells a null that was meant from one that the API server drops.
     node: Option<&'a Node>,
+    skips_absent: bool,
 }
 
 /// How much of the old object a walk needs.
@@ -50,7 +51,13 @@ impl<'a> Place<'a, 'static> {
             trail: &Trail::ROOT,
             is_vacant: false,
             node,
+            skips_absent: false,
         }
+    }
+
+    /// The same root, for walks that need not visit absent fields. Most fields of most rules are absent.
+    pub fn without_absent_fields(self) -> Self {
+        Place { node: None, skips_absent: true, ..self }
     }
 }
 
@@ -60,22 +67,35 @@ impl<'a> Place<'a, '_> {
         let old = self.old.filter(|_| past != Past::Ignored);
         let Some((segment, rest)) = segments.split_first() else { return visit(self) };
         match (segment, self.value.or(old)) {
-            (Segment::Field(name), _) => self.member(name, old, &self.trail.field(name)).walk(rest, past, visit),
-            (Segment::Key(name), _) => self.member(name, old, &self.trail.key(name)).walk(rest, past, visit),
+            (Segment::Field(name) | Segment::Key(name), _) => {
+                let held = self.value.and_then(|value| value.get(name));
+                if held.is_none() && self.skips_absent {
+                    return ControlFlow::Continue(());
+                }
+                let trail = if let Segment::Field(_) = segment { self.trail.field(name) } else { self.trail.key(name) };
+                self.member(name, held, old, &trail).walk(rest, past, visit)
+            }
             (Segment::Each, Some(Value::List(_))) => self.walk_items(old, rest, past, visit),
             (Segment::Each, _) => {
                 let new = self.value.unwrap_or(&Value::Null);
                 let gone = old.filter(|_| past == Past::PairedAndRemoved).into_iter().flat_map(Value::entries);
-                new.entries().chain(gone.filter(|(key, _)| new.get(key).is_none())).try_for_each(|(key, _)| {
+                let gone = gone.filter(|(key, _)| new.get(key).is_none()).map(|(key, _)| (key, None));
+                new.entries().map(|(key, held)| (key, Some(held))).chain(gone).try_for_each(|(key, held)| {
                     let trail = self.trail.key(key);
-                    Place { key: Some(key), is_vacant: false, ..self.member(key, old, &trail) }.walk(rest, past, visit)
+                    let member = self.member(key, held, old, &trail);
+                    Place { key: Some(key), is_vacant: false, ..member }.walk(rest, past, visit)
                 })
             }
         }
     }
 
-    fn member<'t>(&self, name: &str, old: Option<&'a Value>, trail: &'t Trail<'t>) -> Place<'a, 't> {
-        let held = self.value.and_then(|value| value.get(name));
+    fn member<'t>(
+        &self,
+        name: &str,
+        held: Option<&'a Value>,
+        old: Option<&'a Value>,
+        trail: &'t Trail<'t>,
+    ) -> Place<'a, 't> {
         let node = self.node.and_then(|node| node.member(name));
         let is_vacant = match (self.value, held) {
             (None, _) => self.is_vacant,
