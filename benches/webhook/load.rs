@@ -9,8 +9,8 @@ use crate::quantile;
 use crate::servers::{Core, pinned};
 
 const ROUNDS: usize = 5;
-/// How long one job runs in one round.
-const SECONDS: f64 = 0.6;
+/// The server's CPU time for one job in one round, in µs.
+const ROUND_CPU: f64 = 1e6;
 
 /// A review that a server must allow.
 #[derive(Clone, Copy)]
@@ -72,11 +72,11 @@ impl<'a> Job<'a> {
     fn calibrate(&self) -> usize {
         let mut count = self.connections;
         loop {
-            let enough = (self.run(count).per_second * SECONDS) as usize;
-            if enough <= count * 4 {
-                return enough;
+            let cpu = self.run(count).cpu;
+            if cpu * count as f64 >= ROUND_CPU / 3.0 {
+                return (ROUND_CPU / cpu) as usize;
             }
-            count = enough / 3;
+            count *= 4;
         }
     }
 }

@@ -36,7 +36,7 @@ pub struct Pair {
 impl Pair {
     /// A new self-signed CA.
     pub fn authority(validity: Range<Timestamp>) -> anyhow::Result<Pair> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         // During a rotation two CAs are trusted at once, and some clients tell them apart by name alone.
         let suffix: String = key.public_key_raw().iter().rev().take(4).map(|byte| format!("{byte:02x}")).collect();
         let mut params = params(&format!("{AUTHORITY_NAME} {suffix}"), &[], validity)?;
@@ -49,7 +49,7 @@ impl Pair {
     pub fn issue(&self, names: &[String], validity: Range<Timestamp>) -> anyhow::Result<Pair> {
         let signer = KeyPair::from_pem(&self.key).context("the CA's key cannot be read")?;
         let issuer = Issuer::from_ca_cert_pem(&self.certificate, signer).context("the CA cannot be read")?;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let mut params = params("crdgate", names, validity)?;
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
@@ -66,6 +66,11 @@ impl Pair {
             }
         })
     }
+}
+
+/// With rcgen's default, P-384, each handshake would cost over a millisecond.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 fn params(common_name: &str, names: &[String], validity: Range<Timestamp>) -> anyhow::Result<CertificateParams> {

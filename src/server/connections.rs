@@ -100,9 +100,12 @@ impl Activity {
     }
 }
 
+/// What it is doing, and the task that does it.
+type Connection = (Arc<Activity>, JoinHandle<()>);
+
 /// The open connections of all listeners, which share the process's file descriptors.
 pub struct Connections {
-    open: Mutex<HashMap<u64, (Arc<Activity>, JoinHandle<()>)>>,
+    open: Mutex<HashMap<u64, Connection>>,
     next_id: AtomicU64,
     gauge: Gauge,
 }
@@ -122,7 +125,7 @@ impl Connections {
         Arc::new(Connections { open: Mutex::default(), next_id: AtomicU64::new(0), gauge })
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<u64, (Arc<Activity>, JoinHandle<()>)>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<u64, Connection>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -169,7 +172,7 @@ impl Connections {
     }
 
     fn drop_stalled(&self, now: Instant) {
-        let has_stalled = |_: &u64, (activity, _): &mut (Arc<Activity>, JoinHandle<()>)| {
+        let has_stalled = |_: &u64, (activity, _): &mut Connection| {
             let (phase, lasted) = activity.at(now);
             lasted > phase.limit()
         };
@@ -179,7 +182,7 @@ impl Connections {
 
     /// Waits until no request is under way.
     pub async fn drained(&self) {
-        let is_busy = |(activity, _): &(Arc<Activity>, _)| {
+        let is_busy = |(activity, _): &Connection| {
             let (phase, lasted) = activity.at(Instant::now());
             phase.is_busy(lasted)
         };
