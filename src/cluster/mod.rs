@@ -35,7 +35,7 @@ use self::api::Resource;
 pub use self::audit::audit;
 use self::index::Progress;
 use self::keeper::{Inputs, Keeper};
-use self::registration::Registration;
+use self::registration::{Registration, Shortfall};
 use self::watch::{Task, Watch};
 use crate::finding::Mistake;
 use crate::load::Config;
@@ -140,12 +140,20 @@ fn spawn_tasks(
     ];
     let registrations = kinds.map(|kind| Registration::watch(task("registration"), client, &kind, &install.name));
     let stored = registrations.each_ref().map(|registration| registration.stored.clone());
+    let shortfall =
+        Shortfall { plans: keeper.plans.subscribe(), resources: resources.clone(), configurations: stored.clone() };
     let trust = until_certified.map(|hold| renewal::start(task("certificate"), client, install, stored, hold));
 
     let (has_engine, plans, mut peers) =
         (keeper.is_synced.subscribe(), keeper.plans.subscribe(), keeper.peers.progress.subscribe());
-    let statuses =
-        status::keep(task("status"), client.clone(), policies.clone(), keeper.reports.subscribe(), peers.clone());
+    let statuses = status::keep(
+        task("status"),
+        client.clone(),
+        policies.clone(),
+        keeper.reports.subscribe(),
+        peers.clone(),
+        shortfall,
+    );
     task("policies").supervise(keeper.run(Inputs { configs, resources, crds, policies }));
     let first_sync = task("first-sync");
     async move {

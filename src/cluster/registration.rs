@@ -1,5 +1,7 @@
 //! Writes `rules` and `caBundle`, and nothing else, into the two webhook configurations.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::ByteString;
 use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, WebhookClientConfig};
 use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
@@ -9,7 +11,8 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::api::call;
+use super::api::{Resource, call};
+use super::discovery::Resources;
 use super::renewal::Trust;
 use super::rules::{Plan, Rules};
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish, sole};
@@ -65,6 +68,36 @@ impl Configuration {
     }
 }
 
+/// Compares the plan with what the API server has stored.
+pub struct Shortfall {
+    pub plans: watch::Receiver<Plan>,
+    pub resources: Resources,
+    pub configurations: [Mirror<Configuration>; 2],
+}
+
+impl Shortfall {
+    /// The resources with planned writes that are not known to be sent.
+    pub fn unregistered(&mut self) -> Vec<Resource> {
+        let configurations = self.configurations.each_mut().map(|mirror| sole(mirror).flatten());
+        let plan = self.plans.borrow();
+        let mut lacking = BTreeSet::new();
+        for (name, planned) in &plan.entries {
+            let entry = configurations.iter().flatten().flat_map(|it| &it.entries).find(|entry| entry.name == *name);
+            lacking.extend(planned.beyond(&Rules::default().with(entry.map_or(&[], |entry| &entry.rules))));
+        }
+        let resources = self.resources.borrow().clone().unwrap_or_default();
+        resources.iter().filter(|it| lacking.contains(&(it.kind.group.as_str(), it.plural.as_str()))).cloned().collect()
+    }
+
+    pub async fn changed(&mut self) {
+        let [mutating, validating] = &mut self.configurations;
+        tokio::select! {
+            () = changed(mutating) => {}
+            () = changed(validating) => {}
+        }
+    }
+}
+
 pub struct Registration {
     task: Task,
     api: Api<DynamicObject>,
@@ -104,7 +137,7 @@ impl Registration {
                 Some(Some(_)) if trust.is_some() && bundle.is_none() => {}
                 Some(None) => {
                     self.task.failed(format_args!("{} does not exist, so the API server calls no webhook", self.title));
-                    publish(&is_current, true);
+                    publish(&is_current, false);
                     wake_at = Some(Instant::now() + retries.next());
                 }
                 Some(Some(stored)) if stored.patch(plan, bundle).is_none() => {

@@ -134,8 +134,9 @@ impl Renewal {
         self.adopt(&stored, now)?;
 
         let bundle = stored.bundle();
+        // A configuration that is known not to exist has no callers to wait for. One that is unread may have.
         let is_published = (self.configurations.iter_mut().map(sole))
-            .all(|configuration| configuration.flatten().is_some_and(|it| it.has_bundle(&bundle)));
+            .all(|known| known.is_some_and(|configuration| configuration.is_none_or(|it| it.has_bundle(&bundle))));
         self.published_since = is_published.then(|| self.published_since.unwrap_or_else(Instant::now));
         let is_asked = secret.annotations().contains_key(RENEW_ANNOTATION);
         let published_for = self.published_since.map(|since| since.elapsed());

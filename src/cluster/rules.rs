@@ -47,6 +47,12 @@ impl Rules {
         self
     }
 
+    /// The group and the plural of each resource with a write that `other` lacks.
+    pub fn beyond<'a>(&'a self, other: &Rules) -> Vec<(&'a str, &'a str)> {
+        let lacking = self.0.iter().filter(|(key, ours)| other.0.get(key).is_none_or(|theirs| !ours.is_subset(theirs)));
+        lacking.map(|((place, path), _)| (place.group.as_str(), path.trim_end_matches("/status"))).collect()
+    }
+
     /// One rule for all the resources of a version that have the same operations.
     pub fn to_list(&self) -> Vec<RuleWithOperations> {
         let mut grouped = BTreeMap::<_, Vec<_>>::new();

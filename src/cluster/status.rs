@@ -13,10 +13,11 @@ use tokio::time::sleep;
 use super::api::{Resource, call};
 use super::index::{PeerProgress, Progress};
 use super::policies::{Outcome, Verdict};
+use super::registration::Shortfall;
 use super::watch::{Backoff, Mirror, Task, changed, sleep_for};
 use crate::json::Value;
 
-/// Gives the registration and the other replicas a start, so that Ready means in force.
+/// Gives the other replicas a start, so that Ready means in force, and the registration time to succeed.
 const HEAD_START: Duration = Duration::from_millis(300);
 
 /// Replicas of two releases can disagree for a whole rollout. Each says the same thing no more often than this.
@@ -52,7 +53,13 @@ impl Status {
     }
 
     /// None while the policy's peers are being listed.
-    fn due(verdict: &Verdict, kinds: usize, peers: &PeerProgress, stored: &Status) -> Option<Status> {
+    fn due(
+        verdict: &Verdict,
+        kinds: usize,
+        unregistered: Option<&Resource>,
+        peers: &PeerProgress,
+        stored: &Status,
+    ) -> Option<Status> {
         let policy = verdict.in_force.as_ref().map(|version| &version.policy).filter(|policy| policy.uses_peers());
         let needed = peers.iter().filter(|(_, (resource, _))| {
             policy.is_some_and(|policy| policy.targets_kind(&resource.kind.group, &resource.kind.kind))
@@ -68,9 +75,14 @@ impl Status {
             }
         }
         let problem = verdict.problem();
+        let unsent = unregistered.map(|resource| {
+            let cause = "a webhook configuration is missing, or cannot be read or updated";
+            format!("loaded, but not registered for {}: {cause}", resource.name())
+        });
         let (is_ready, reason, message) = match verdict.outcome {
             Outcome::Invalid(_) => (false, "Invalid", problem),
             Outcome::NameTaken => (false, "NameTaken", problem),
+            _ if unsent.is_some() => (false, "NotRegistered", unsent),
             _ if unread.is_some() => (false, "PeersUnavailable", unread),
             Outcome::Outdated(_) => (true, "Outdated", problem),
             Outcome::Loaded if kinds == 0 => {
@@ -113,6 +125,7 @@ pub async fn keep(
     mut objects: Mirror<Value>,
     mut reports: watch::Receiver<Reports>,
     mut peers: watch::Receiver<PeerProgress>,
+    mut shortfall: Shortfall,
 ) {
     let api = Resource::policies().api(&client, None);
     let params = PatchParams { field_manager: Some(super::FIELD_MANAGER.into()), ..PatchParams::default() };
@@ -125,14 +138,23 @@ pub async fn keep(
         written.retain(|_, (_, at)| at.elapsed() < REPEAT_AFTER);
         let progress = peers.borrow_and_update().clone();
         objects.mark_unchanged();
+        let unregistered = shortfall.unregistered();
+        // A plan from during the head start has not had its own.
+        let is_plan_new = reports.has_changed().unwrap_or_default();
         let mut retry = None;
         for (name, (verdict, kinds)) in due {
             let Some(object) = objects.borrow().as_ref().and_then(|all| all.get(&name).cloned()) else { continue };
             let (metadata, stored) = (&object["metadata"], Status::stored(&object));
             let is_current =
                 metadata["uid"].text() == verdict.uid && metadata["generation"].as_i64() == Some(verdict.generation);
-            let status =
-                Status::due(&verdict, kinds, &progress, &stored).filter(|status| is_current && *status != stored);
+            let policy = verdict.in_force.as_ref().map(|version| &version.policy);
+            let unregistered = (unregistered.iter())
+                .find(|it| policy.is_some_and(|policy| policy.targets_kind(&it.kind.group, &it.kind.kind)));
+            if unregistered.is_some() && is_plan_new {
+                continue;
+            }
+            let status = Status::due(&verdict, kinds, unregistered, &progress, &stored)
+                .filter(|status| is_current && *status != stored);
             let Some(status) = status else { continue };
             if written.get(&verdict.uid).is_some_and(|(last, _)| *last == status) {
                 retry = retry.or(Some(REPEAT_AFTER));
@@ -154,6 +176,7 @@ pub async fn keep(
             () = changed(&mut objects) => {}
             () = changed(&mut reports) => {}
             () = changed(&mut peers) => {}
+            () = shortfall.changed() => {}
             () = sleep_for(retry) => {}
         }
     }

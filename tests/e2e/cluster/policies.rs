@@ -85,3 +85,33 @@ fn a_rollout_warns_first_and_denies_rule_by_rule() {
     cluster.mount_volumes(&cluster.pod_spec());
     cluster.comes_to_deny(DIALS, &dial("a", json!({})), "[file/two]");
 }
+
+#[test]
+fn a_policy_is_not_ready_while_its_kinds_are_not_registered() {
+    let cluster = cluster_with_vendor_crds();
+    cluster.install_crd(&dial_crd());
+    let release = Release::install(&cluster, "");
+    let _pods: [_; 1] = release.start(&cluster);
+
+    let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/crdgate";
+    let rights = cluster.get(role)["rules"].take();
+    let mut read_only = rights.clone();
+    read_only[0]["verbs"] = json!(["list", "watch"]);
+    cluster.patch(role, json!({"rules": read_only})).ok();
+    let question = "auth can-i patch validatingwebhookconfiguration/crdgate --as system:serviceaccount:crdgate:crdgate";
+    eventually_equal(|| cluster.kubectl(&question.split(' ').collect::<Vec<_>>()).output, "no\n");
+    cluster.apply(dial_policy("dials", "id: sized, field: spec.size, required: true")).ok();
+    let ready = cluster.await_reason("dials", "NotRegistered");
+    assert!(ready["status"] == "False" && ready["message"].as_str().unwrap().contains("dials.example.com"), "{ready}");
+    // One whose kinds are registered already is not held back.
+    let stacks = "{targets: [{group: cloud.grafana.crossplane.io, kind: Stack}], rules: [{id: a, rule: 'true'}]}";
+    cluster.put_in_force(&policy("stacks", stacks));
+    cluster.patch(role, json!({"rules": rights})).ok();
+    cluster.await_reason("dials", "InForce");
+
+    cluster.delete(VALIDATING).ok();
+    cluster.await_reason("dials", "NotRegistered");
+    cluster.helm_upgrade("");
+    cluster.await_reason("dials", "InForce");
+    cluster.comes_to_deny(DIALS, &dial("a", json!({})), "[dials/sized]");
+}
