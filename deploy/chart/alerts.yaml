@@ -13,6 +13,16 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The API server refuses writes because it cannot call crdgate.
+      - alert: CrdgateFailsOpen
+        # A series begins with its first failure, which increase() does not see.
+        expr: >-
+          sum by (name) (
+          increase(apiserver_admission_webhook_fail_open_count{name=~".*[.]crdgate[.]dev"}[30m]) > 0
+          or (apiserver_admission_webhook_fail_open_count{name=~".*[.]crdgate[.]dev"}
+          unless last_over_time(apiserver_admission_webhook_fail_open_count[1h] offset 30m)))
+        labels: {severity: warning}
+        annotations:
+          summary: Calls to {{ $labels.name }} failed or timed out, and the writes were admitted unjudged. Run crdgate audit.
       - alert: CrdgateCertificateExpires
         expr: crdgate_certificate_expiry_timestamp_seconds{job="crdgate"} - time() < 7 * 86400
         for: 15m

@@ -13,8 +13,10 @@ spec:
   strategy:
     type: RollingUpdate
     rollingUpdate:
-      maxUnavailable: 0
-      maxSurge: 1
+      {{- /* Two pods cannot share a node's port, so one more would need a spare node. */}}
+      {{- $inPlace := and .Values.hostNetwork (gt (int .Values.replicaCount) 1) }}
+      maxUnavailable: {{ ternary 1 0 $inPlace }}
+      maxSurge: {{ ternary 0 1 $inPlace }}
   selector:
     matchLabels:
       {{- include "crdgate.selector" . | nindent 6 }}

@@ -196,3 +196,48 @@ fn given_certificates_are_reloaded_clients_are_checked_and_findings_are_audited(
         });
     }
 }
+
+#[test]
+fn a_ca_renewal_does_not_wait_for_a_configuration_that_is_gone() {
+    let cluster = Cluster::start();
+    let release = Release::install(&cluster, "extraArgs: [--ca-overlap=1s]");
+    let [pod] = release.start(&cluster);
+    let old = bundle(&cluster);
+    cluster.delete(MUTATING).ok();
+    cluster.patch(SECRET, json!({"metadata": {"annotations": {"crdgate.dev/renew": "now"}}})).ok();
+    eventually_equal(|| bundle(&cluster).contains(&old), false);
+    handshake(pod.https_address(), &bundle(&cluster)).unwrap();
+}
+
+#[test]
+fn the_source_of_certificates_changes_only_behind_the_emergency_switch() {
+    let cluster = cluster_with_vendor_crds();
+    let release = Release::install(&cluster, "");
+    let [mut pod] = release.start(&cluster);
+    let servers = authority(1000);
+    let (certificate, key) = issue(&servers, SERVICE_NAME);
+    let secret = json!({"metadata": {"name": "given"}, "stringData": {"tls.crt": certificate, "tls.key": key}});
+    cluster.create("/api/v1/namespaces/crdgate/secrets", &secret).ok();
+    let given = json!({"tls": {"secretName": "given", "caBundle": servers.pem()}}).to_string();
+
+    for values in [given.as_str(), "tls: {}"] {
+        let before = cluster.pod_spec();
+        for refused in [values, "certManager: {enabled: true}"] {
+            let outcome = cluster.try_helm_upgrade(refused, &["--force-conflicts"]);
+            assert!(outcome.code == 1 && outcome.messages.contains("emergency switch"), "{outcome:?}");
+        }
+        assert_eq!(cluster.pod_spec(), before);
+
+        throw_emergency_switch(&cluster, "Ignore");
+        cluster.delete("/apis/apps/v1/namespaces/crdgate/deployments/crdgate").ok();
+        drop(pod);
+        cluster.comes_to_admit(STACKS, &stack("a", "shop"));
+        cluster.try_helm_upgrade(values, &["--force-conflicts"]).ok();
+        [pod] = release.start(&cluster);
+        throw_emergency_switch(&cluster, "Fail");
+        assert_eq!(bundle(&cluster) == servers.pem(), values == given);
+        cluster.comes_to_deny(STACKS, &stack("a", "a-b"), "[stack/slug-format]");
+        cluster.comes_to_admit(STACKS, &stack("a", "shop"));
+        cluster.helm_upgrade(values);
+    }
+}

@@ -42,6 +42,15 @@ fn wrong_values_are_refused_by_name() {
 }
 
 #[test]
+fn on_the_host_network_a_rollout_needs_no_spare_node_unless_there_is_one_replica() {
+    for (replicas, unavailable, surge) in [(2, 1, 0), (1, 0, 1)] {
+        let manifest = template(&format!("{{hostNetwork: true, port: 9443, replicaCount: {replicas}}}")).ok();
+        let strategy = &find(&manifest, "Deployment", "crdgate").unwrap()["spec"]["strategy"];
+        assert_eq!(strategy["rollingUpdate"], json!({"maxUnavailable": unavailable, "maxSurge": surge}));
+    }
+}
+
+#[test]
 fn with_cert_manager_the_pods_mount_its_secret_and_may_read_none() {
     let manifest = template("certManager: {enabled: true}").ok();
     let certificate = &find(&manifest, "Certificate", "crdgate").unwrap()["spec"];

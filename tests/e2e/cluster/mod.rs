@@ -13,7 +13,7 @@ use std::fmt::Debug;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Cluster, Outcome, Pod, builtin_crds, eventually, yaml};
+use crate::harness::{Cluster, Outcome, Pod, builtin_crds, eventually, repository, yaml};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const POLICIES: &str = "/apis/crdgate.dev/v1alpha1/policies";
@@ -79,6 +79,14 @@ fn dial_policy(name: &str, rule: &str) -> Value {
 #[track_caller]
 fn eventually_equal<T: PartialEq<U> + Debug, U: Debug>(mut actual: impl FnMut() -> T, expected: U) {
     eventually(&format!("it is {expected:?}"), || Some(actual()).filter(|it| *it != expected).map_or(Ok(()), Err));
+}
+
+/// Runs the line as the manual has it.
+fn throw_emergency_switch(cluster: &Cluster, position: &str) {
+    let manual = std::fs::read_to_string(repository("docs/cluster.md")).unwrap();
+    let line =
+        manual.lines().find(|line| line.contains("/webhooks/0/failurePolicy")).unwrap().replace("Ignore", position);
+    cluster.kubectl(&line.split(' ').skip(1).map(|word| word.trim_matches('\'')).collect::<Vec<_>>()).ok();
 }
 
 impl Cluster {

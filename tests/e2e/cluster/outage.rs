@@ -9,14 +9,6 @@ fn is_blocked(outcome: Outcome) -> bool {
     outcome.code == 500 && outcome.messages.contains("failed calling webhook")
 }
 
-/// Runs the line as the manual has it.
-fn throw_emergency_switch(cluster: &Cluster, position: &str) {
-    let manual = std::fs::read_to_string(repository("docs/cluster.md")).unwrap();
-    let line =
-        manual.lines().find(|line| line.contains("/webhooks/0/failurePolicy")).unwrap().replace("Ignore", position);
-    cluster.kubectl(&line.split(' ').skip(1).map(|word| word.trim_matches('\'')).collect::<Vec<_>>()).ok();
-}
-
 #[test]
 fn an_outage_blocks_only_what_it_should_and_an_uninstall_nothing() {
     let cluster = cluster_with_vendor_crds();
@@ -63,6 +55,12 @@ rules: [{id: lower, field: metadata.labels.team, schema: {pattern: '^[a-z]+$'}}]
     cluster.delete(&format!("{CRDS}/stacks.cloud.grafana.crossplane.io?dryRun=All")).ok();
     cluster.patch(&format!("{POLICIES}/teams"), json!({"spec": {"defaults": null}})).ok();
     cluster.delete(&format!("{POLICIES}/teams?dryRun=All")).ok();
+
+    // The API server counts those under the name that the alert reads.
+    let counter = "apiserver_admission_webhook_fail_open_count{name=";
+    assert!(std::fs::read_to_string(repository("deploy/chart/alerts.yaml")).unwrap().contains(counter));
+    let metrics = cluster.kubectl(&["get", "--raw", "/metrics"]).ok();
+    assert!(metrics.contains(&format!("{counter}\"fail-open.validate.crdgate.dev\"")));
 
     throw_emergency_switch(&cluster, "Ignore");
     cluster.comes_to_admit(STACKS, &stack("blog", "blog"));
@@ -129,4 +127,20 @@ fn missing_rights_a_missing_crd_and_a_lost_api_server_do_not_stop_admission() {
     cluster.helm_upgrade("extraArgs: [--sync-timeout=3s]");
     eventually("the CRD is back", || cluster.request("GET", POLICIES, None).success());
     cluster.put_in_force(&dial_policy("again", "id: sized, field: spec.size, required: true"));
+}
+
+#[test]
+fn after_the_emergency_switch_helm_takes_the_failure_policy_back_by_force() {
+    let cluster = Cluster::start();
+    cluster.helm_upgrade("");
+    let positions = || [MUTATING, VALIDATING].map(|path| cluster.get(path)["webhooks"][0]["failurePolicy"].take());
+    throw_emergency_switch(&cluster, "Ignore");
+    throw_emergency_switch(&cluster, "Fail");
+    assert!(cluster.try_helm_upgrade("failurePolicy: Ignore", &[]).messages.contains("conflict"));
+    cluster.try_helm_upgrade("failurePolicy: Ignore", &["--force-conflicts"]).ok();
+    assert_eq!(positions(), ["Ignore", "Ignore"]);
+    for position in ["Fail", "Ignore"] {
+        cluster.helm_upgrade(&format!("failurePolicy: {position}"));
+        assert_eq!(positions(), [position, position]);
+    }
 }

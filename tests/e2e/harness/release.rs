@@ -34,9 +34,13 @@ impl Cluster {
     /// Installs or upgrades the release `crdgate` in the namespace `crdgate`, with values in YAML.
     #[track_caller]
     pub fn helm_upgrade(&self, values: &str) {
+        self.try_helm_upgrade(values, &[]).ok();
+    }
+
+    pub fn try_helm_upgrade(&self, values: &str, flags: &[&str]) -> Outcome {
         let (chart, values) = (repository("deploy/chart"), self.write("values.yaml", values));
-        self.helm(&["upgrade", "--install", "crdgate", chart.to_str().unwrap(), "--create-namespace", "-f", &values])
-            .ok();
+        let upgrade = ["upgrade", "--install", "crdgate", chart.to_str().unwrap(), "--create-namespace", "-f", &values];
+        self.helm(&[&upgrade, flags].concat())
     }
 
     /// A pod's command, with its arguments, its volumes and its ServiceAccount.
