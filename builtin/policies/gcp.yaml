@@ -343,7 +343,7 @@ spec:
       field: spec.resourceManagerTags
       schema: {maxItems: 50}
       # Only more than before is worse.
-      identity: "dyn(oldSelf) == null ? size(self) : [size(self), size(oldSelf)].max()"
+      identity: "oldSelf == null ? size(self) : [size(self), size(oldSelf)].max()"
       messageExpression: "'%d tags are more than the 50 that GCP accepts: remove %d'.format([size(self), size(self) - 50])"
 
     - id: tags-duplicate

@@ -93,7 +93,7 @@ spec:
         size(self) <= 10 ||
         variables.providerUpdates && path.startsWith('spec.forProvider') && !has(variables.before.labels)
       # Only more than before is worse.
-      identity: "dyn(oldSelf) == null ? size(self) : [size(self), size(oldSelf)].max()"
+      identity: "oldSelf == null ? size(self) : [size(self), size(oldSelf)].max()"
       messageExpression: >-
         '%d labels are more than the 10 that Grafana Cloud accepts: remove %d'.format([size(self), size(self) - 10])
 

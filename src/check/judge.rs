@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::context;
 use super::inputs::{self, Input, Object};
-use super::near_miss::near_miss;
+use super::near_miss;
 use super::plan::{self, OldSet};
 use super::progress::Progress;
 use crate::engine::{Coverage, Engine, Index, Review};
@@ -87,27 +87,9 @@ struct KindFacts {
 impl KindFacts {
     fn of(kind: &Gvk, engine: &Engine) -> KindFacts {
         let coverage = engine.coverage(kind);
-        let targeted = if coverage.known { Vec::new() } else { named_by_policies(engine, &kind.version) };
-        KindFacts {
-            is_cluster_scoped: plan::is_cluster_scoped(kind, &coverage),
-            near_miss: if coverage.has_schema {
-                None
-            } else {
-                near_miss(kind, engine.schemas().names().chain(&targeted))
-            },
-            coverage,
-        }
+        let (is_cluster_scoped, near_miss) = (plan::is_cluster_scoped(kind, &coverage), near_miss::of(kind, engine));
+        KindFacts { coverage, is_cluster_scoped, near_miss }
     }
-}
-
-/// The kinds that policies target by name, in `version` if they take that.
-fn named_by_policies(engine: &Engine, version: &str) -> Vec<Gvk> {
-    let targets = engine.policies().iter().flat_map(|policy| &policy.targets).filter(|target| !target.has_wildcard());
-    let named = targets.map(|target| {
-        let other_version = target.versions.first().filter(|_| !target.matches_version(version));
-        Gvk::new(&target.group, other_version.map_or(version, |other| other), &target.kind)
-    });
-    named.collect()
 }
 
 struct Run<'r> {

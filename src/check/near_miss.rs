@@ -2,6 +2,7 @@
 
 use strsim::osa_distance;
 
+use crate::engine::Engine;
 use crate::path::FieldPath;
 use crate::schema::Gvk;
 use crate::text;
@@ -9,8 +10,24 @@ use crate::text;
 /// No group or kind is longer, and distances take quadratic time.
 const NAME_LIMIT: usize = 253;
 
-/// The field to look at and what to say, if a kind with no schema is nearly one of those that have one.
-pub fn near_miss<'k>(kind: &Gvk, known: impl Iterator<Item = &'k Gvk>) -> Option<(FieldPath, String)> {
+/// The field to look at and what to say, if a kind with no schema is nearly one that the engine knows.
+pub fn of(kind: &Gvk, engine: &Engine) -> Option<(FieldPath, String)> {
+    let coverage = Some(engine.coverage(kind)).filter(|coverage| !coverage.has_schema)?;
+    let targeted = if coverage.known { Vec::new() } else { named_by_policies(engine, &kind.version) };
+    near_miss(kind, engine.schemas().names().chain(&targeted))
+}
+
+/// The kinds that policies target by name, in `version` if they take that.
+fn named_by_policies(engine: &Engine, version: &str) -> Vec<Gvk> {
+    let targets = engine.policies().iter().flat_map(|policy| &policy.targets).filter(|target| !target.has_wildcard());
+    let named = targets.map(|target| {
+        let other_version = target.versions.first().filter(|_| !target.matches_version(version));
+        Gvk::new(&target.group, other_version.map_or(version, |other| other), &target.kind)
+    });
+    named.collect()
+}
+
+fn near_miss<'k>(kind: &Gvk, known: impl Iterator<Item = &'k Gvk>) -> Option<(FieldPath, String)> {
     if kind.group.len().max(kind.kind.len()) > NAME_LIMIT {
         return None;
     }

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::context;
 use super::inputs::{self, Object};
 use super::progress::Progress;
+use super::{context, near_miss};
 use crate::engine::Review;
-use crate::finding::{Action, Finding, Findings};
+use crate::finding::{Action, Finding, Findings, Reason};
 use crate::json::Value;
 use crate::load::Sources;
 use crate::report::{self, Outcome, Subject};
@@ -32,7 +33,18 @@ pub fn render(paths: &[PathBuf], sources: &Sources) -> anyhow::Result<Vec<Render
     }
     let index = context::index(inputs.iter().flatten());
     let progress = Progress::stage(start, "rendering", inputs.len());
-    let fill = |Object { kind, value, origin, .. }| {
+    let kinds: HashSet<_> = inputs.iter().flatten().map(|object| object.kind.clone()).collect();
+    let near_misses: HashMap<_, _> =
+        kinds.iter().filter_map(|kind| Some((kind, near_miss::of(kind, &engine)?))).collect();
+    let fill = |Object { kind, value, mut origin, .. }| {
+        if let Some((field, advice)) = near_misses.get(&kind) {
+            origin.note(
+                Action::Warn,
+                field.clone(),
+                Reason::NotSupported,
+                &format!("there is no schema for {kind}; {advice}"),
+            );
+        }
         if let Some(why) = engine.coverage(&kind).broken {
             return Rendered { object: None, outcome: origin.without_schema(&why) };
         }

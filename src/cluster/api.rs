@@ -1,7 +1,6 @@
 //! Reads objects of any kind from the API server, as raw JSON.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
@@ -9,9 +8,9 @@ use futures_util::{Stream, stream};
 use kube::api::{ApiResource, ListParams, ObjectMeta};
 use kube::core::DynamicResourceScope;
 use kube::{Api, Client};
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess};
+use serde::{Deserialize, Deserializer};
 
-use crate::json::{Map, Text, Value};
+use crate::json::{self, Text, Value};
 use crate::schema::Gvk;
 use crate::text;
 
@@ -174,7 +173,8 @@ pub struct Object {
 
 impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Object, D::Error> {
-        let mut value = Shallow::OBJECT.deserialize(input)?;
+        // With the list around it, this stays under the 128 levels at which kube's parser fails.
+        let mut value = json::read_cut(4, input)?;
         value.get_mut("metadata").and_then(Value::as_map_mut).map(|metadata| metadata.remove("managedFields"));
         let field = |name| value["metadata"][name].as_str().map(str::to_owned);
         let metadata =
@@ -209,68 +209,6 @@ impl kube::Resource for Object {
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.metadata
-    }
-}
-
-/// Reads this many levels of a value, and null for what is below.
-#[derive(Clone, Copy)]
-struct Shallow(usize);
-
-impl Shallow {
-    /// With the list around it, this stays under the 128 levels at which kube's parser fails.
-    const OBJECT: Shallow = Shallow(124);
-}
-
-impl<'de> DeserializeSeed<'de> for Shallow {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
-        match self.0.checked_sub(1) {
-            Some(levels) => input.deserialize_any(Shallow(levels)),
-            None => IgnoredAny::deserialize(input).map(|_| Value::Null),
-        }
-    }
-}
-
-impl<'de> de::Visitor<'de> for Shallow {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("JSON")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
-        Ok(Value::Bool(flag))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
-        Ok(Value::Int(number))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
-        Ok(i64::try_from(number).map_or(Value::Float(number as f64), Value::Int))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(Value::Float(number))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-        Ok(text.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element_seed(self).transpose()).collect::<Result<_, _>>().map(Value::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let entries =
-            std::iter::from_fn(|| entries.next_entry_seed(std::marker::PhantomData::<Text>, self).transpose());
-        entries.collect::<Result<Map, _>>().map(Value::Map)
     }
 }
 

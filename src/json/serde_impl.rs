@@ -36,11 +36,30 @@ impl<'de> DeserializeSeed<'de> for Nested {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        Builder::<false>(self.0).deserialize(deserializer)
+    }
+}
+
+/// Reads a value of any depth: what [`Nested`] at this depth would refuse becomes null.
+pub fn read_cut<'de, D: Deserializer<'de>>(depth: usize, deserializer: D) -> Result<Value, D::Error> {
+    Builder::<true>(depth).deserialize(deserializer)
+}
+
+#[derive(Clone, Copy)]
+struct Builder<const CUTS: bool>(usize);
+
+impl<'de, const CUTS: bool> DeserializeSeed<'de> for Builder<CUTS> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        if CUTS && self.0 >= MAX_DEPTH {
+            return IgnoredAny::deserialize(deserializer).map(|_| Value::Null);
+        }
         deserializer.deserialize_any(self)
     }
 }
 
-impl<'de> Visitor<'de> for Nested {
+impl<'de, const CUTS: bool> Visitor<'de> for Builder<CUTS> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -72,7 +91,7 @@ impl<'de> Visitor<'de> for Nested {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
-        let inner = Nested(deeper(self.0)?);
+        let inner = Self(deeper(self.0)?);
         let mut items = Vec::new();
         while let Some(item) = seq.next_element_seed(inner)? {
             items.push(item);
@@ -84,7 +103,7 @@ impl<'de> Visitor<'de> for Nested {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let inner = Nested(deeper(self.0)?);
+        let inner = Self(deeper(self.0)?);
         let mut map = Map::default();
         while let Some(key) = entries.next_key::<Text>()? {
             map.insert(key, entries.next_value_seed(inner)?);

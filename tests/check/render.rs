@@ -50,3 +50,8 @@ fn trouble_goes_to_stderr() {
     assert_eq!((run.json()["a"].as_i64(), run.code), (Some(2), 2));
     run.says("error[input]").says("warning[schema]: a: duplicate field");
 }
+
+#[test]
+fn a_mistyped_kind_does_not_go_without_its_defaults_unseen() {
+    piped(&stack("a", "shop").replace("Stack", "STACK"), "render -").says("did you mean \"Stack\"?");
+}
