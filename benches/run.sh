@@ -28,4 +28,6 @@ cd "$root"
 if (($# > 0)); then
   exec cargo bench --locked --quiet --bench webhook -- "$@"
 fi
-exec cargo bench --locked --quiet --bench '*'
+cargo bench --locked --quiet --bench webhook
+printf '\n### check\n\n'
+benches/check.sh "${CARGO_TARGET_DIR:-target}/release/crdgate"

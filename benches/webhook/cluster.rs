@@ -90,7 +90,8 @@ pub fn writes() {
     for (judge, _) in judges {
         eventually("a bad slug gets past no judge", || {
             let outcome = cluster.request("POST", &format!("{STACKS}?dryRun=All"), Some(&labelled("bad-slug", judge)));
-            let is_right = if judge == "none" { outcome.code == 201 } else { outcome.messages.contains("Cloud slug") };
+            let is_denied = outcome.messages.contains("denied") && outcome.messages.contains("Grafana Cloud");
+            let is_right = if judge == "none" { outcome.code == 201 } else { is_denied };
             if is_right { Ok(()) } else { Err(outcome) }
         });
     }

@@ -84,7 +84,7 @@ pub fn floods() {
     review["request"]["object"]["spec"]["network"]["subnets"] = "ITEMS".into();
     table(&["200 clients at once, with 6 MiB of", "route", "verdicts", "told to retry", "peak memory, MiB"]);
     let subnet = r#"{"name":"nodes","region":"europe-west4","cidrBlock":"10.10.0.0/20"}"#;
-    for item in [subnet, "0", "{}", "[[[[0]]]]", r#"{"":{"":0}}"#] {
+    for item in [subnet, "0", "{}", "[[[[0]]]]", r#"{"":0}"#, r#"{"":{"":0}}"#] {
         let items = format!("[{}]", vec![item; (6 << 20) / (item.len() + 1)].join(","));
         let body = review.to_string().replace("\"ITEMS\"", &items);
         for path in ["/mutate", "/validate"] {
