@@ -14,14 +14,15 @@ use crate::json::{Text, Value};
 use crate::text::show;
 
 impl Plan {
-    /// Returns what is left of the budget. The old object, if it must be judged, has as much again.
+    /// Returns what is left of the budget. The old object has a third as much again, as only the rules with findings
+    /// run on it.
     pub fn judge(&self, subject: Subject, object: &Value, budget: u64, findings: &mut Findings) -> u64 {
         let (store, old_store) = (Store::default(), Store::default());
         let (facts, old_facts) = (Facts::new(subject, object, &store, budget), OnceCell::new());
         let operation = subject.request.operation;
         let as_created = |old| {
             let request = Request { operation: Operation::Create, ..subject.request };
-            Facts::new(Subject { request, old: None, ..subject }, old, &old_store, budget)
+            Facts::new(Subject { request, old: None, ..subject }, old, &old_store, budget / 3)
         };
         for applied in &self.policies {
             let (scope, old_scope) = (Scope::new(&facts, &applied.policy), OnceCell::new());
