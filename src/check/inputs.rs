@@ -60,6 +60,11 @@ impl Origin {
         self.notes.push(Note { finding: Finding::new(RuleId::Schema, action, field, reason, message), position: None });
     }
 
+    pub fn note_no_schema(&mut self, action: Action, kind: &Gvk, field: FieldPath, advice: &str) {
+        let message = format!("there is no schema for {}; {advice}", text::clip(&kind.to_string(), 400));
+        self.note(action, field, Reason::NotSupported, &message);
+    }
+
     pub fn findings(&self) -> Findings {
         let mut findings = Findings::default();
         self.notes.iter().for_each(|note| findings.push(note.finding.clone()));

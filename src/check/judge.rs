@@ -13,13 +13,12 @@ use super::near_miss;
 use super::plan::{self, OldSet};
 use super::progress::Progress;
 use crate::engine::{Coverage, Engine, Index, Review};
-use crate::finding::{Action, Reason};
+use crate::finding::Action;
 use crate::json::Value;
 use crate::load::Sources;
 use crate::path::FieldPath;
 use crate::report::{self, Outcome, Subject};
 use crate::schema::{self, Gvk};
-use crate::text;
 
 pub struct Settings {
     pub paths: Vec<PathBuf>,
@@ -159,7 +158,6 @@ impl Run<'_> {
             }
             None => return,
         };
-        let message = format!("there is no schema for {}; {advice}", text::clip(&object.kind.to_string(), 400));
-        object.origin.note(if is_wanted { Action::Deny } else { Action::Warn }, field, Reason::NotSupported, &message);
+        object.origin.note_no_schema(if is_wanted { Action::Deny } else { Action::Warn }, &object.kind, field, advice);
     }
 }

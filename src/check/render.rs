@@ -11,7 +11,7 @@ use super::inputs::{self, Object};
 use super::progress::Progress;
 use super::{context, near_miss};
 use crate::engine::Review;
-use crate::finding::{Action, Finding, Findings, Reason};
+use crate::finding::{Action, Finding, Findings};
 use crate::json::Value;
 use crate::load::Sources;
 use crate::report::{self, Outcome, Subject};
@@ -38,12 +38,7 @@ pub fn render(paths: &[PathBuf], sources: &Sources) -> anyhow::Result<Vec<Render
         kinds.iter().filter_map(|kind| Some((kind, near_miss::of(kind, &engine)?))).collect();
     let fill = |Object { kind, value, mut origin, .. }| {
         if let Some((field, advice)) = near_misses.get(&kind) {
-            origin.note(
-                Action::Warn,
-                field.clone(),
-                Reason::NotSupported,
-                &format!("there is no schema for {kind}; {advice}"),
-            );
+            origin.note_no_schema(Action::Warn, &kind, field.clone(), advice);
         }
         if let Some(why) = engine.coverage(&kind).broken {
             return Rendered { object: None, outcome: origin.without_schema(&why) };

@@ -24,7 +24,7 @@ pub use review::Review;
 use crate::policy::{self, Plan, Policy};
 pub use crate::policy::{Index, ObjectId, Operation};
 pub use crate::schema::{FieldValidation, PatchOp};
-use crate::schema::{Gvk, Kind, Origin, Schemas};
+use crate::schema::{Gvk, Kind, Origin, Schemas, Write};
 
 /// Callers name the kinds, so what is remembered of them must be bounded.
 const REMEMBERED_KINDS: usize = 4096;
@@ -53,6 +53,11 @@ impl Treatment {
     /// The schema, unless the API server enforces it itself.
     fn enforced_kind(&self) -> Option<&Kind> {
         self.kind().filter(|kind| kind.origin != Origin::Cluster)
+    }
+
+    /// The schema to enforce on a write, and the part of the object that the write can change.
+    fn schema_for(&self, sub_resource: &str) -> Option<(&Kind, Write)> {
+        self.enforced_kind().and_then(|kind| Some((kind, kind.write_to(sub_resource)?)))
     }
 }
 

@@ -52,7 +52,7 @@ impl Engine {
 impl Treatment {
     /// Returns what is left of the budget.
     pub(super) fn validate(&self, review: &mut Review, index: &Index, budget: u64, findings: &mut Findings) -> u64 {
-        let schema = self.enforced_kind().and_then(|kind| Some((kind, kind.write_to(&review.sub_resource)?)));
+        let schema = self.schema_for(&review.sub_resource);
         self.validate_with(schema, review, index, budget, findings)
     }
 

@@ -64,6 +64,13 @@ pub fn located(file: &Path, document: &Document, mistake: &Mistake) -> String {
     format!("{}:{}:{}: {mistake}", shown(file), position.line, position.column)
 }
 
+/// A line like those of [`located`] for each key that is given twice.
+pub fn duplicate_keys(file: &Path, document: &Document) -> impl Iterator<Item = String> {
+    document.duplicate_keys.iter().map(move |(key, at)| {
+        format!("{}:{}:{}: {}: this key is given twice", shown(file), at.line, at.column, key.shown())
+    })
+}
+
 pub fn shown(file: &Path) -> String {
     printable(&file.to_string_lossy()).into_owned()
 }

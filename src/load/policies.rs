@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::{located, shown};
+use super::{duplicate_keys, located, shown};
 use crate::document::{self, Document};
 use crate::finding::Mistake;
 use crate::json::{Text, Value};
@@ -61,15 +61,7 @@ impl PolicyFiles {
         if !is_meant_as_policy(&document.value) {
             return;
         }
-        for (key, position) in &document.duplicate_keys {
-            self.problems.push(format!(
-                "{}:{}:{}: {}: this key is given twice",
-                shown(path),
-                position.line,
-                position.column,
-                key.shown()
-            ));
-        }
+        self.problems.extend(duplicate_keys(path, &document));
         match Policy::compile(&document.value) {
             Ok(policy) => self.loaded.push((path.into(), document, Arc::new(policy))),
             Err(mistakes) => self.problems.extend(mistakes.iter().map(|mistake| located(path, &document, mistake))),

@@ -42,9 +42,7 @@ pub fn tests(paths: &[PathBuf], sources: &mut Sources) -> anyhow::Result<Vec<Tes
         for document in document::read(&fs::read(&file).with_context(|| shown(&file))?) {
             match document {
                 Ok(document) if is_meant_as_test(&document.value) => {
-                    problems.extend(document.duplicate_keys.iter().map(|(key, at)| {
-                        format!("{}:{}:{}: {}: this key is given twice", shown(&file), at.line, at.column, key.shown())
-                    }));
+                    problems.extend(load::duplicate_keys(&file, &document));
                     tests.push(TestDocument { file: file.clone(), document });
                 }
                 Ok(document) => others.extend(document.into_objects()),
