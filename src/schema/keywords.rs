@@ -1,7 +1,7 @@
 //! Checks a value against the OpenAPI keywords, with the API server's wording and its oddities.
 
 use super::node::{Additional, Limits, Node, Range, Type};
-use super::{numbers, ratchet};
+use super::{numbers, ratchet, unknown};
 use crate::finding::{Findings, Reason};
 use crate::json::{Map, Value};
 use crate::path::{FieldPath, Trail};
@@ -14,17 +14,30 @@ pub fn check_value(node: &Node, value: &Value, at: &Trail, findings: &mut Findin
 
 /// Checks a value, and lets stay what is invalid but no different from `old`.
 pub fn check(node: &Node, value: &Value, old: Option<&Value>, at: &Trail, findings: &mut Findings) {
-    Walk { findings, hidden_steps: 0 }.node(node, value, old, at);
+    Walk::new(findings, 0).node(node, value, old, at);
 }
 
 /// Like [`check`] for a write to /status, whose messages name fields from `status` down.
 pub fn check_status(node: &Node, value: &Value, old: Option<&Value>, at: &Trail, findings: &mut Findings) {
-    Walk { findings, hidden_steps: 1 }.node(node, value, old, at);
+    Walk::new(findings, 1).node(node, value, old, at);
+}
+
+/// Whether an object breaks no keyword and plainly has no unknown field. Then its past cannot matter.
+pub fn is_flawless(root: &Node, object: &Value) -> bool {
+    let mut findings = Findings::default();
+    let mut walk = Walk::new(&mut findings, 0);
+    // Their metadata has a schema of its own.
+    !root.holds.embedded_resources && {
+        walk.node(root, object, None, &Trail::ROOT);
+        !walk.met_undescribed && !findings.denies()
+    }
 }
 
 struct Walk<'f> {
     findings: &'f mut Findings,
     hidden_steps: usize,
+    /// Whether it passed over something that may be, or hold, an unknown field.
+    met_undescribed: bool,
 }
 
 /// How far a value got with a schema. When no choice of `anyOf` or `oneOf` fits, the API server reports the errors of
@@ -44,7 +57,11 @@ impl Attempt {
     }
 }
 
-impl Walk<'_> {
+impl<'f> Walk<'f> {
+    fn new(findings: &'f mut Findings, hidden_steps: usize) -> Self {
+        Walk { findings, hidden_steps, met_undescribed: false }
+    }
+
     fn node(&mut self, node: &Node, value: &Value, old: Option<&Value>, at: &Trail) -> Score {
         let mark = self.findings.mark();
         let mut score = self.type_(node, value, at);
@@ -141,6 +158,8 @@ impl Walk<'_> {
                 let old = old_items.as_ref().and_then(|old_items| old_items.get(item));
                 score += self.node(item_node, item, old, &at.index(index));
             }
+        } else {
+            self.met_undescribed = true;
         }
         if let Some(limits) = &node.limits {
             self.count(limits.item_count, items.len(), "items", at);
@@ -158,7 +177,10 @@ impl Walk<'_> {
                 let at = at.field(key);
                 score +=
                     self.node(member, value, old.and_then(|old| old.get(key)).filter(|_| ratchet::reaches(&at)), &at);
-            } else if let Additional::Forbidden = node.additional {
+                continue;
+            }
+            self.met_undescribed |= !unknown::is_kept_whole(node, key, at);
+            if let Additional::Forbidden = node.additional {
                 self.findings.deny(Reason::Invalid, || {
                     let name = name(&at.field(key), self.hidden_steps);
                     (at.path(), format!("Invalid value: {}: {name} in body is a forbidden property", quote(key)))
@@ -209,7 +231,7 @@ impl Walk<'_> {
             let none = if failing == limits.all_of.len() { ". None validated" } else { "" };
             self.no_choice(at, &format!("must validate all the schemas (allOf){none}"));
         }
-        if self.try_each(limits.not.as_slice(), value, at).0 > 0 {
+        if limits.not.is_some() && self.try_each(limits.not.as_slice(), value, at).0 > 0 {
             self.no_choice(at, "must not validate the schema (not)");
         }
         score
@@ -220,7 +242,7 @@ impl Walk<'_> {
         let (mut fitting, mut best) = (0, None::<Attempt>);
         for choice in choices {
             let mut findings = Findings::default();
-            let score = Walk { findings: &mut findings, hidden_steps: self.hidden_steps }.node(choice, value, None, at);
+            let score = Walk::new(&mut findings, self.hidden_steps).node(choice, value, None, at);
             let fits = !findings.denies();
             if fitting == 0 && (fits || best.as_ref().is_none_or(|best| score > best.score)) {
                 best = Some(Attempt { score, findings });

@@ -126,35 +126,16 @@ impl Kind {
     /// Judges objects that have been through [`Kind::prepare`].
     pub fn validate(&self, object: &Value, old: Option<&Value>, request: Request, findings: &mut Findings) -> u64 {
         let Some(root) = &self.root else { return request.budget };
+        let is_flawless = request.write != Write::Status && keywords::is_flawless(root, object);
+        let old = old.filter(|_| !is_flawless || root.holds.rules || root.holds.keyed_lists);
         let scope = Scope::root(root);
         let inherited = old.map(|old| Inherited::from(scope, old)).unwrap_or_default();
         let old = old.map(|old| if inherited.is_empty() { Cow::Borrowed(old) } else { Cow::Owned(scope.pruned(old)) });
-        let advice = if self.origin == Origin::BuiltIn {
-            " (if your CRD is newer than the built-in one, give it with --schema)"
-        } else {
-            ""
+        let old = old.as_deref();
+        let object = &*match is_flawless {
+            true => Cow::Borrowed(object),
+            false => self.check_structure(root, object, (old, inherited), request, findings),
         };
-        let has_unknown = Report { validation: request.unknown_fields, inherited, advice }.check(
-            scope,
-            object,
-            &Trail::ROOT,
-            findings,
-        );
-        let object = if has_unknown { Cow::Owned(scope.pruned(object)) } else { Cow::Borrowed(object) };
-        let (object, old) = (&*object, old.as_deref());
-
-        if request.write != Write::Status {
-            keywords::check(root, object, old, &Trail::ROOT, findings);
-            metadata::check_embedded(root, object, &Trail::ROOT, findings);
-        } else if let Some((node, status)) = root.member(STATUS).zip(object.get(STATUS)) {
-            keywords::check_status(
-                node,
-                status,
-                old.and_then(|old| old.get(STATUS)),
-                &Trail::ROOT.field(STATUS),
-                findings,
-            );
-        }
         if let Some(scale) = &self.scale {
             scale.check(object, |field| request.write.covers(field), findings);
         }
@@ -166,6 +147,32 @@ impl Kind {
         let evaluator = Evaluator::new(&arena, request.budget);
         rules::check(root, object, old, &evaluator, findings);
         evaluator.remaining()
+    }
+
+    /// Reports unknown fields and broken keywords, and returns the object as it is once pruned.
+    fn check_structure<'v>(
+        &self,
+        root: &Node,
+        object: &'v Value,
+        (old, inherited): (Option<&Value>, Inherited<'v>),
+        request: Request,
+        findings: &mut Findings,
+    ) -> Cow<'v, Value> {
+        let advice = match self.origin {
+            Origin::BuiltIn => " (if your CRD is newer than the built-in one, give it with --schema)",
+            Origin::Given | Origin::Cluster => "",
+        };
+        let (scope, report) = (Scope::root(root), Report { validation: request.unknown_fields, inherited, advice });
+        let has_unknown = report.check(scope, object, &Trail::ROOT, findings);
+        let object = if has_unknown { Cow::Owned(scope.pruned(object)) } else { Cow::Borrowed(object) };
+        if request.write != Write::Status {
+            keywords::check(root, &object, old, &Trail::ROOT, findings);
+            metadata::check_embedded(root, &object, &Trail::ROOT, findings);
+        } else if let Some((node, status)) = root.member(STATUS).zip(object.get(STATUS)) {
+            let old = old.and_then(|old| old.get(STATUS));
+            keywords::check_status(node, status, old, &Trail::ROOT.field(STATUS), findings);
+        }
+        object
     }
 }
 

@@ -180,3 +180,45 @@ fn an_objects_own_kind_is_never_ratcheted() {
         assert_eq!(engine(schemas_with_root(&root)).says(update("spec: 1", "spec: 2")).len(), 1, "{check}");
     }
 }
+
+#[test]
+fn an_object_that_passes_as_flawless_has_nothing_to_prune() {
+    fn schema(random: &mut fastrand::Rng, depth: usize) -> String {
+        let kept = if random.u8(..4) == 0 { ", x-kubernetes-preserve-unknown-fields: true" } else { "" };
+        let choice = if depth == 0 { random.u8(..3) } else { random.u8(..7) };
+        let mut inner = || schema(random, depth - 1);
+        match choice {
+            0 => "{x-kubernetes-preserve-unknown-fields: true}".into(),
+            1 if kept.is_empty() => "{type: object, additionalProperties: true}".into(),
+            // This lets any list through.
+            1 => "{type: string, format: date}".into(),
+            2 => format!("{{type: object{kept}}}"),
+            3 => format!("{{type: array, items: {}{kept}}}", inner()),
+            4 => format!("{{type: object, additionalProperties: {}}}", inner()),
+            5 => "{type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}"
+                .into(),
+            _ => format!("{{type: object, properties: {{a: {}, metadata: {}}}{kept}}}", inner(), inner()),
+        }
+    }
+    fn value(random: &mut fastrand::Rng, depth: usize) -> String {
+        match random.choice(["", "[]", "a", "a", "b", "kind", "metadata"]).filter(|_| depth > 0) {
+            None | Some("") => "{}".into(),
+            Some("[]") => format!("[{}]", value(random, depth - 1)),
+            Some(key) => format!("{{{key}: {}}}", value(random, depth - 1)),
+        }
+    }
+    let (mut random, mut flawless) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..300 {
+        let source = format!("{{type: object, properties: {{spec: {}}}}}", schema(&mut random, 3));
+        let kinds = widget_kinds(&source, Origin::Given).unwrap();
+        let root = kinds[0].root().unwrap();
+        for _ in 0..20 {
+            let object = widget(&format!("spec: {}", value(&mut random, 4)));
+            if keywords::is_flawless(root, &object) {
+                assert_eq!(unknown::Scope::root(root).pruned(&object), object, "{source}");
+                flawless += 1;
+            }
+        }
+    }
+    assert!(flawless > 1000, "{flawless}");
+}

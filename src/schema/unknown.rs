@@ -100,6 +100,12 @@ impl<'n> Scope<'n> {
     }
 }
 
+/// Whether pruning is sure to leave alone a field that `node`, which is no embedded resource, does not describe.
+pub fn is_kept_whole(node: &Node, key: &str, at: &Trail) -> bool {
+    at.top_level_field().is_some_and(|name| name == "metadata")
+        || matches!(Scope { is_root: at.is_root(), ..Scope::of(Some(node)) }.member(key), Member::KeptWhole)
+}
+
 /// The unknown fields of an old object. Each excuses one with the same value, even if its list has been reordered.
 #[derive(Default)]
 pub struct Inherited<'v>(HashMap<(Vec<Step>, &'v Value), usize>);
