@@ -6,6 +6,7 @@
 mod alphabet;
 mod classes;
 mod parse;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -17,6 +18,7 @@ use std::sync::OnceLock;
 use regex::{Regex, RegexBuilder};
 
 use self::alphabet::Alphabet;
+use self::table::Table;
 use self::tree::Node;
 use crate::text;
 
@@ -49,6 +51,7 @@ pub struct Pattern {
 
 struct Matcher {
     regex: Regex,
+    table: Table,
     alphabet: Option<Alphabet>,
 }
 
@@ -80,7 +83,8 @@ impl Pattern {
     /// Whether the pattern matches anywhere in the text.
     pub fn is_match(&self, text: &str) -> bool {
         let matcher = self.matcher();
-        matcher.regex.is_match(&matcher.haystack(text))
+        let (regex, text) = (&matcher.regex, matcher.haystack(text));
+        matcher.table.is_match(regex.as_str(), self.weight, &text).unwrap_or_else(|| regex.is_match(&text))
     }
 
     /// The leftmost match.
@@ -129,10 +133,11 @@ impl Matcher {
             .dfa_size_limit(CACHE_BYTES)
             .build()
             .ok()?;
-        Some(Self { regex, alphabet })
+        Some(Self { regex, table: Table::default(), alphabet })
     }
 
     /// The text in the automaton's alphabet, with every character at its own offset.
+    #[inline]
     fn haystack<'t>(&self, text: &'t str) -> Cow<'t, str> {
         match &self.alphabet {
             Some(alphabet) if !text.is_ascii() => text.chars().map(|c| alphabet.stand_in(c)).collect(),

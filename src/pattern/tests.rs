@@ -4,11 +4,15 @@ use super::*;
 fn check(rows: &[(&str, &[&str], &[&str])]) {
     for (source, matching, others) in rows {
         let pattern = Pattern::new(source).unwrap();
-        for text in *matching {
-            assert!(pattern.is_match(text), "{source} should match {text:?}");
-        }
-        for text in *others {
-            assert!(!pattern.is_match(text), "{source} should not match {text:?}");
+        // The second round has the table.
+        for round in [1, 2] {
+            for text in *matching {
+                assert!(pattern.is_match(text), "{source} should match {text:?} in round {round}");
+            }
+            for text in *others {
+                assert!(!pattern.is_match(text), "{source} should not match {text:?} in round {round}");
+            }
+            (0..table::EARNING_SEARCHES).for_each(|_| _ = pattern.is_match(""));
         }
     }
 }
