@@ -1,4 +1,4 @@
-//! What each target in fuzz/ asserts, beyond that nothing panics or hangs.
+//! What each target in .fuzz/ asserts, beyond that nothing panics or hangs.
 
 use std::sync::LazyLock;
 

@@ -214,7 +214,7 @@ fn field_of<'s>(container: &Type<'s>, field: &Field) -> Checked<'s> {
         Type::Object(shape @ Shape::Object { fields, .. }) => {
             let name = field.unescaped.as_ref().unwrap_or(&field.name);
             shape.member(name).or_else(|| shape.member(&field.name)).map(Type::of_shape).ok_or_else(|| {
-                let known = fields.iter().map(|(name, _)| name.as_str());
+                let known = fields.iter().map(|(name, _)| &**name);
                 format!("undefined field {}{}", quote(&field.name), did_you_mean(name, known))
             })
         }

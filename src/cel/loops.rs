@@ -3,7 +3,7 @@
 use super::eval::{Scope, Verdict};
 use super::evaluator::STEP;
 use super::tree::{Loop, LoopKind};
-use super::value::Outcome;
+use super::value::{Gathered, Outcome};
 use super::{Val, library};
 
 impl<'a> Scope<'_, 'a> {
@@ -14,8 +14,7 @@ impl<'a> Scope<'_, 'a> {
             LoopKind::All => self.quantify(looped, range, false).map(Val::Bool),
             LoopKind::Exists => self.quantify(looped, range, true).map(Val::Bool),
             LoopKind::ExistsOne => self.count(looped, range).map(|count| Val::Bool(count == 1)),
-            LoopKind::List => self.results(looped, range).and_then(|items| self.ev.list(&items)),
-            LoopKind::SortBy => self.results(looped, range).and_then(|keys| library::sort_by(self.ev, range, &keys)),
+            LoopKind::List | LoopKind::SortBy => self.gather(looped, range),
             LoopKind::TransformMap | LoopKind::TransformMapEntry => self.transform_map(looped, range),
         }
     }
@@ -70,15 +69,18 @@ impl<'a> Scope<'_, 'a> {
         Ok(count)
     }
 
-    /// They gather on the heap, since a list that grew in the arena would leave each of its earlier sizes behind.
-    fn results(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a, Vec<Val<'a>>> {
-        let mut results = Vec::new();
+    fn gather(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a> {
+        let mut results = Gathered::new();
         self.any(looped, range, |scope, _| {
             self.ev.tick(STEP)?;
             results.push(scope.eval(&looped.body)?);
             Ok(false)
         })?;
-        Ok(results)
+        if looped.kind == LoopKind::SortBy {
+            library::sort_by(self.ev, range, &results)
+        } else {
+            self.ev.list(&results)
+        }
     }
 
     fn transform_map(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a> {

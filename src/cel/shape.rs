@@ -26,8 +26,8 @@ pub enum Shape {
     },
     Map(Arc<Shape>),
     Object {
-        /// By raw name, sorted.
-        fields: Vec<(Text, Arc<Shape>)>,
+        /// By raw name, sorted. A scan reads the length of a boxed name faster than that of a [`Text`].
+        fields: Vec<(Box<str>, Arc<Shape>)>,
         /// Whether other fields are visible, as [`Shape::Any`].
         open: bool,
     },
@@ -47,15 +47,15 @@ impl Shape {
 
     /// The shape of what a map or an object holds under `key`, or none if that is hidden.
     #[inline]
-    pub(super) fn member(&self, key: &str) -> Option<&Shape> {
+    pub fn member(&self, key: &str) -> Option<&Shape> {
         /// Up to here a scan, which mostly compares lengths, beats a binary search.
         const SCAN_LIMIT: usize = 24;
         match self {
             Shape::Object { fields, open } => {
                 let field = if fields.len() <= SCAN_LIMIT {
-                    fields.iter().find(|(name, _)| name.as_str() == key)
+                    fields.iter().find(|(name, _)| **name == *key)
                 } else {
-                    fields.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok().and_then(|at| fields.get(at))
+                    fields.binary_search_by(|(name, _)| (**name).cmp(key)).ok().and_then(|at| fields.get(at))
                 };
                 field.map(|(_, shape)| &**shape).or(open.then_some(Shape::ANY))
             }

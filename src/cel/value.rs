@@ -13,6 +13,9 @@ use crate::syntax;
 
 pub(super) type Outcome<'a, T = Val<'a>> = Result<T, Error<'a>>;
 
+/// Values on their way into a list. A list that grew in the arena would leave each of its earlier sizes behind.
+pub(super) type Gathered<'a> = smallvec::SmallVec<[Val<'a>; 8]>;
+
 /// A value. It borrows from the object, the program or the arena, which runs no destructors, and so owns nothing.
 #[derive(Clone, Copy, Debug)]
 // With a whole word for the tag, a copy is three aligned moves.
@@ -53,7 +56,7 @@ const _: () = assert!(size_of::<Outcome>() <= 24);
 
 impl<'a> Val<'a> {
     /// JSON as its shape types it. What a list or a map holds is read only when it is used.
-    #[inline]
+    #[inline(always)]
     pub fn json(value: &'a Value, shape: &'a Shape, arena: &'a Bump) -> Result<Val<'a>, Error<'a>> {
         Val::in_place(value, shape).map_or_else(|| Val::decoded(value, shape, arena), Ok)
     }

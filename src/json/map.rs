@@ -70,13 +70,19 @@ impl Map {
         if let Some(held) = self.get_mut(&key) {
             return Some(std::mem::replace(held, value));
         }
+        self.push(key, value);
+        None
+    }
+
+    /// Adds a key that is not there yet.
+    #[inline]
+    fn push(&mut self, key: Text, value: Value) {
         self.entries.push((key, value));
         match &mut self.index {
             Some(index) => index.add(&self.entries, self.entries.len() - 1),
             None if self.entries.len() > SCAN_LIMIT => self.reindex(),
             None => {}
         }
-        None
     }
 
     /// Takes time in proportion to the map's size: to remove many keys, use [`Map::retain`].
@@ -114,6 +120,37 @@ impl Map {
             (0..self.len()).for_each(|position| index.add(&self.entries, position));
             index
         });
+    }
+}
+
+/// Builds a map from keys that are seldom repeated, mostly without looking for each among the others.
+#[derive(Default)]
+pub struct MapBuilder {
+    map: Map,
+    /// A bit for each key so far, chosen by its length and its last byte.
+    seen: u64,
+}
+
+impl MapBuilder {
+    pub fn with_capacity(entries: usize) -> MapBuilder {
+        MapBuilder { map: Map { entries: Vec::with_capacity(entries), index: None }, seen: 0 }
+    }
+
+    /// As [`Map::insert`].
+    #[inline]
+    pub fn insert(&mut self, key: Text, value: Value) {
+        let bytes = key.as_bytes();
+        let bit = 1 << ((5 * bytes.len() + bytes.last().map_or(0, |last| usize::from(*last))) % 64);
+        if self.seen & bit == 0 {
+            self.seen |= bit;
+            self.map.push(key, value);
+        } else {
+            self.map.insert(key, value);
+        }
+    }
+
+    pub fn finish(self) -> Map {
+        self.map
     }
 }
 

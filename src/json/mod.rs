@@ -9,7 +9,7 @@ mod serde_impl;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 
-pub use map::Map;
+pub use map::{Map, MapBuilder};
 pub use serde_impl::{MAX_DEPTH, Nested, Skip, read_cut};
 
 /// A string that needs no allocation up to 24 bytes.

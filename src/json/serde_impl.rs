@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Map, Text, Value};
+use super::{MapBuilder, Text, Value};
 
 /// Every walk over a value recurses, so this bounds the stack.
 pub const MAX_DEPTH: usize = 128;
@@ -104,10 +104,11 @@ impl<'de, const CUTS: bool> Visitor<'de> for Builder<CUTS> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let inner = Self(deeper(self.0)?);
-        let mut map = Map::default();
+        let mut map = MapBuilder::default();
         while let Some(key) = entries.next_key::<Text>()? {
             map.insert(key, entries.next_value_seed(inner)?);
         }
+        let mut map = map.finish();
         if self.0 > SHALLOW || map.len() == 1 {
             map.shrink_to_fit();
         }

@@ -100,14 +100,15 @@ impl<'a> Trail<'a> {
     }
 
     pub fn path(&self) -> FieldPath {
-        let Some((parent, step)) = self.0 else { return FieldPath::default() };
-        let mut path = parent.path();
-        path.0.push(match step {
+        let upwards = std::iter::successors(self.0, |(parent, _)| parent.0).map(|(_, step)| step);
+        let mut steps = Vec::with_capacity(upwards.clone().count());
+        steps.extend(upwards.map(|step| match step {
             Step::Field(name) => Step::Field(name.clone()),
             Step::Key(name) => Step::Key(name.clone()),
             Step::Index(index) => Step::Index(index),
-        });
-        path
+        }));
+        steps.reverse();
+        FieldPath(steps)
     }
 }
 

@@ -10,7 +10,7 @@ use super::expression::{Expression, Slot};
 use super::peers::PeerFinder;
 use super::places::{Past, Place};
 use super::scope::{Failure, Scope};
-use super::{Operation, Rule};
+use super::{Operation, Peers, Rule};
 use crate::cel::Expect;
 use crate::finding::{Action, Finding, Findings};
 use crate::json::Value;
@@ -44,8 +44,12 @@ pub type Report<'r, 'a> = &'r mut dyn FnMut(&Place<'a, '_>, Fault<'a, '_>);
 
 /// Reports the faults at each place. It stops at the cost limit.
 pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: Report<'_, 'a>) {
+    if rule.is_transition && scope.facts.root.old.is_none() {
+        return;
+    }
     let is_fixed = rule.fixed && scope.facts.request.operation == Operation::Update;
-    let root = if rule.required || is_fixed { scope.facts.root } else { scope.facts.root.without_absent_fields() };
+    let needs_absent = rule.required || is_fixed;
+    let root = &scope.facts.root;
     let shows_old =
         || rule.message_expression.iter().chain(&rule.identity).any(|expression| expression.uses(Slot::OldSelf));
     let past = match is_fixed {
@@ -55,14 +59,14 @@ pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: Report<'_, 'a>) {
     };
     let mut run = Run { rule, scope, report, is_fixed, when: None, peers: PeerFinder::default(), seen: None };
     let _ = rule.heading.fields.iter().enumerate().try_for_each(|(field, path)| {
-        root.walk(path.selector.segments(), past, &mut |place| match run.place(place, field) {
-            Ok(()) if run.when == Some(false) => ControlFlow::Break(()),
-            Ok(()) => ControlFlow::Continue(()),
-            Err((key, failure)) => {
-                (run.report)(place, Fault::Failed(key, failure));
-                if failure.is_cost_limit() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            }
-        })
+        if !needs_absent
+            && past == Past::Ignored
+            && let Some(places) = scope.kept_places(path)
+        {
+            return places.iter().try_for_each(|place| run.visit(place, field));
+        }
+        let root = if needs_absent { *root } else { root.without_absent_fields() };
+        root.walk(path.selector.segments(), past, &mut |place| run.visit(place, field))
     });
 }
 
@@ -81,6 +85,17 @@ struct Run<'r, 'a> {
 type Checked<'a, T = ()> = Result<T, (&'static str, Failure<'a>)>;
 
 impl<'a> Run<'_, 'a> {
+    fn visit(&mut self, place: &Place<'a, '_>, field: usize) -> ControlFlow<()> {
+        match self.place(place, field) {
+            Ok(()) if self.when == Some(false) => ControlFlow::Break(()),
+            Ok(()) => ControlFlow::Continue(()),
+            Err((key, failure)) => {
+                (self.report)(place, Fault::Failed(key, failure));
+                if failure.is_cost_limit() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            }
+        }
+    }
+
     fn place(&mut self, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
         let rule = self.rule;
         let is_checked = place.value.is_some() || rule.required || self.is_fixed && place.old.is_some();
@@ -88,17 +103,27 @@ impl<'a> Run<'_, 'a> {
             return Ok(());
         }
         let when = rule.heading.when.as_ref();
-        let when_needs_peers = rule.peers.is_some() && when.is_some_and(|when| when.uses(Slot::Peers));
+        match &rule.peers {
+            Some(peers) => self.among_peers(peers, place, field),
+            None if self.applies(when, place)? => self.checks(place, field),
+            None => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn among_peers(&mut self, peers: &'a Peers, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
+        let when = self.rule.heading.when.as_ref();
+        let when_needs_peers = when.is_some_and(|when| when.uses(Slot::Peers));
         if !when_needs_peers && !self.applies(when, place)? {
             return Ok(());
         }
-        let Some(peers) = &rule.peers else { return self.checks(place, field) };
         let peers = self.peers.find(peers, self.scope, place).map_err(|failure| ("peers.key", failure))?;
         let mut place = *place;
         place.peers = peers;
         if when_needs_peers && !self.applies(when, &place)? { Ok(()) } else { self.checks(&place, field) }
     }
 
+    #[inline(always)]
     fn applies(&mut self, when: Option<&'a Expression>, place: &Place<'a, '_>) -> Checked<'a, bool> {
         let Some(when) = when.filter(|_| self.when != Some(true)) else { return Ok(true) };
         let applies = self.scope.test(when, place).map_err(|failure| ("when", failure))?;
@@ -108,14 +133,16 @@ impl<'a> Run<'_, 'a> {
         Ok(applies)
     }
 
+    #[inline(always)]
     fn checks(&mut self, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
         let own = self.own_checks(place, field);
         // A place has its key whatever else is wrong with it, or an excused one could be duplicated unseen.
-        let uniqueness = self.uniqueness(place);
-        own.and(uniqueness)
+        let Some(unique) = self.rule.unique.as_ref().filter(|_| place.value.is_some()) else { return own };
+        own.and(self.uniqueness(unique, place))
     }
 
     /// Reports the first that fails.
+    #[inline(always)]
     fn own_checks(&mut self, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
         let rule = self.rule;
         let fault = match place.value {
@@ -136,6 +163,7 @@ impl<'a> Run<'_, 'a> {
     }
 
     /// CEL decides, as it knows that a set or a map list has no order.
+    #[inline(never)]
     fn has_changed(&self, place: &Place<'a, '_>) -> bool {
         static SAME: LazyLock<Option<Expression>> =
             LazyLock::new(|| Expression::compile("self == oldSelf", &[], Expect::Bool, FieldPath::default()).ok());
@@ -144,6 +172,7 @@ impl<'a> Run<'_, 'a> {
     }
 
     /// Reports each field that breaks the keywords.
+    #[inline(never)]
     fn breaks(&mut self, schema: &Node, value: &Value, place: &Place<'a, '_>) -> bool {
         let mut findings = Findings::default();
         check_value(schema, value, place.trail, &mut findings);
@@ -155,8 +184,8 @@ impl<'a> Run<'_, 'a> {
         findings.denies()
     }
 
-    fn uniqueness(&mut self, place: &Place<'a, '_>) -> Checked<'a> {
-        let Some(unique) = self.rule.unique.as_ref().filter(|_| place.value.is_some()) else { return Ok(()) };
+    #[inline(never)]
+    fn uniqueness(&mut self, unique: &'a Expression, place: &Place<'a, '_>) -> Checked<'a> {
         let key = self.scope.json(unique, place).map_err(|failure| ("unique", failure))?;
         match self.seen.get_or_insert_default().entry(key) {
             Entry::Occupied(first) => (self.report)(place, Fault::Duplicate { key: first.key(), first: first.get() }),

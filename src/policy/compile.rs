@@ -6,6 +6,7 @@ use std::hash::BuildHasher;
 use super::expression::{Expression, Slot};
 use super::overrides::{Effect, Override, Until};
 use super::reader::Part;
+use super::shared::Routes;
 use super::{Field, FieldDefault, Filling, GROUP, Heading, KIND, Operation, Peers, Policy, Rule, Target, VERSION};
 use crate::cel::Expect;
 use crate::finding::{Action, Mistake};
@@ -77,7 +78,7 @@ fn policy(document: Part) -> Option<Policy> {
     {
         spec.mistake("rules and defaults need `targets`, such as [{group: example.com, kind: Widget}]");
     }
-    Some(Policy {
+    let mut policy = Policy {
         description: spec.prose("description"),
         targets: spec.list("targets").into_iter().filter_map(target).collect(),
         variables: compiler.variables(spec.list("variables")),
@@ -85,7 +86,10 @@ fn policy(document: Part) -> Option<Policy> {
         rules: spec.list("rules").into_iter().filter_map(|part| compiler.rule(part)).collect(),
         overrides: spec.list("overrides").into_iter().filter_map(|part| compiler.override_(part)).collect(),
         name: compiler.name,
-    })
+        routes: Routes::default(),
+    };
+    policy.routes = Routes::share(&mut policy.rules);
+    Some(policy)
 }
 
 fn name<'d>(part: &Part<'d>, faults: fn(&str) -> Vec<String>) -> Option<&'d str> {
@@ -169,11 +173,11 @@ impl Compiler<'_> {
             Some(text)
         });
         let field = |path: &Part| {
-            Some(Field { selector: path.noting(Selector::parse(path.text()?))?, source: path.at.clone() })
+            Some(Field { selector: path.noting(Selector::parse(path.text()?))?, source: path.at.clone(), route: None })
         };
         let fields = match part.get("field") {
             Some(paths) => paths.at_least_one().iter().filter_map(field).collect(),
-            None => vec![Field { selector: Selector::default(), source: part.at.clone() }],
+            None => vec![Field { selector: Selector::default(), source: part.at.clone(), route: None }],
         };
         Heading {
             id: format!("{}/{}", self.name, id.unwrap_or_default()).into(),

@@ -3,7 +3,6 @@
 use std::sync::{Arc, LazyLock};
 
 use crate::cel::{Declared, Dialect, Expect, ListKind, Program, Shape};
-use crate::json::Text;
 use crate::path::FieldPath;
 use crate::schema::metadata_shape;
 
@@ -62,6 +61,8 @@ pub struct Expression {
     pub(super) program: Program,
     /// Whether it must be evaluated again at each place.
     pub(super) varies_by_place: bool,
+    /// Zero unless other rules of the policy test the same condition.
+    pub(super) answer_bit: u32,
     expect: Expect,
     variable_count: usize,
 }
@@ -91,6 +92,7 @@ impl Expression {
             at,
             program,
             varies_by_place,
+            answer_bit: 0,
             expect,
             variable_count: variables.len(),
         };
@@ -150,7 +152,7 @@ static REQUEST: LazyLock<Shape> = LazyLock::new(|| {
 /// `fields` are sorted by name.
 fn object<const N: usize>(fields: [(&str, Shape); N]) -> Shape {
     Shape::Object {
-        fields: fields.into_iter().map(|(name, shape)| (Text::from(name), Arc::new(shape))).collect(),
+        fields: fields.into_iter().map(|(name, shape)| (name.into(), Arc::new(shape))).collect(),
         open: false,
     }
 }

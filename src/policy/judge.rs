@@ -17,7 +17,7 @@ impl Plan {
     /// Returns what is left of the budget. The old object has a third as much again, as only the rules with findings
     /// run on it.
     pub fn judge(&self, subject: Subject, object: &Value, budget: u64, findings: &mut Findings) -> u64 {
-        let (store, old_store) = (Store::default(), Store::default());
+        let (store, old_store) = (Store::roomy(), Store::default());
         let (facts, old_facts) = (Facts::new(subject, object, &store, budget), OnceCell::new());
         let operation = subject.request.operation;
         let as_created = |old| {

@@ -14,6 +14,7 @@ mod plan;
 mod reader;
 mod request;
 mod scope;
+mod shared;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -53,6 +54,7 @@ pub struct Policy {
     pub defaults: Vec<FieldDefault>,
     pub rules: Vec<Rule>,
     pub overrides: Vec<Override>,
+    routes: shared::Routes,
 }
 
 /// What rules and defaults have in common.
@@ -71,6 +73,7 @@ pub struct Field {
     pub selector: Selector,
     /// Where the Policy says so.
     source: FieldPath,
+    route: shared::Route,
 }
 
 #[derive(Debug)]

@@ -55,6 +55,9 @@ impl<'a> PeerFinder<'a> {
         scope: &Scope<'_, 'a>,
         place: &Place<'a, '_>,
     ) -> Result<Val<'a>, Failure<'a>> {
+        if let Some((_, list)) = self.0.as_ref().filter(|_| !peers.key.varies_by_place) {
+            return Ok(*list);
+        }
         let Some(key) = peers.key(scope, place)? else { return Ok(Val::list(&[])) };
         if let Some((_, list)) = self.0.as_ref().filter(|(last, _)| *last == key) {
             return Ok(*list);

@@ -1,9 +1,12 @@
 //! Finds the places in an object that a field path selects, each with its old value.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 
+use bumpalo::Bump;
 use foldhash::{HashMap, HashSet};
 
+use super::shared::Answers;
 use crate::cel::{ListKind, Shape, Val};
 use crate::json::{Text, Value};
 use crate::path::{Segment, Trail};
@@ -21,6 +24,8 @@ pub struct Place<'a, 't> {
     pub item: Option<(&'a Value, &'a Shape)>,
     pub peers: Val<'a>,
     pub trail: &'t Trail<'t>,
+    /// Some for a place that several rules share.
+    pub answers: Option<&'a Cell<Answers>>,
     /// Whether a default could go here without replacing anything.
     pub is_vacant: bool,
     /// Tells a null that was meant from one that the API server drops.
@@ -49,15 +54,59 @@ impl<'a> Place<'a, 'static> {
             item: None,
             peers: Val::Null,
             trail: &Trail::ROOT,
+            answers: None,
             is_vacant: false,
             node,
             skips_absent: false,
         }
     }
 
-    /// The same root, for walks that need not visit absent fields. Most fields of most rules are absent.
+    /// The same root, for walks that need not visit absent fields.
     pub fn without_absent_fields(self) -> Self {
         Place { node: None, skips_absent: true, ..self }
+    }
+}
+
+impl<'a> Place<'a, 'a> {
+    /// The most places that [`Place::keep_below`] can give.
+    pub fn most_below(&self, segment: &Segment) -> usize {
+        match (segment, self.value) {
+            (Segment::Each, Some(Value::List(items))) => items.len(),
+            (Segment::Each, Some(Value::Map(map))) => map.len(),
+            _ => 1,
+        }
+    }
+
+    /// Gives the places with a value that [`Place::walk`] visits for one segment, made to outlast the walk.
+    #[inline]
+    pub fn keep_below(&self, segment: &'a Segment, arena: &'a Bump, keep: &mut impl FnMut(Self)) {
+        let mut below = |value: &'a Value, shape, trail, key, item| {
+            if !value.is_null() {
+                let (trail, answers) = arena.alloc((trail, Cell::default()));
+                let (value, answers) = (Some(value), Some(&*answers));
+                keep(Place { value, old: None, shape, key, item, trail, answers, node: None, ..*self });
+            }
+        };
+        let Place { value, shape, trail, key, item, .. } = *self;
+        match (segment, value) {
+            (Segment::Field(name) | Segment::Key(name), Some(Value::Map(map))) => {
+                if let Some(held) = map.get(name) {
+                    below(held, member_shape(shape, name), named(trail, segment, name), key, item);
+                }
+            }
+            (Segment::Each, Some(Value::Map(map))) => {
+                for (key, held) in map.iter() {
+                    below(held, member_shape(shape, key), trail.key(key), Some(key), item);
+                }
+            }
+            (Segment::Each, Some(Value::List(items))) => {
+                let shape = item_shape(shape);
+                for (index, item) in items.iter().enumerate() {
+                    below(item, shape, trail.index(index), key, Some((item, shape)));
+                }
+            }
+            _ => {}
+        }
     }
 }
 
@@ -72,8 +121,7 @@ impl<'a> Place<'a, '_> {
                 if held.is_none() && self.skips_absent {
                     return ControlFlow::Continue(());
                 }
-                let trail = if let Segment::Field(_) = segment { self.trail.field(name) } else { self.trail.key(name) };
-                self.member(name, held, old, &trail).walk(rest, past, visit)
+                self.member(name, held, old, &named(self.trail, segment, name)).walk(rest, past, visit)
             }
             (Segment::Each, Some(Value::List(_))) => self.walk_items(old, rest, past, visit),
             (Segment::Each, _) => {
@@ -142,6 +190,10 @@ impl<'a> Place<'a, '_> {
     }
 }
 
+fn named<'t>(trail: &'t Trail<'t>, segment: &Segment, name: &'t Text) -> Trail<'t> {
+    if let Segment::Field(_) = segment { trail.field(name) } else { trail.key(name) }
+}
+
 fn present(value: Option<&Value>) -> Option<&Value> {
     value.filter(|value| !value.is_null())
 }
@@ -178,13 +230,7 @@ fn pair(list: &Shape, items: &[Value], old_items: &[Value]) -> HashMap<usize, us
 }
 
 pub fn member_shape<'s>(shape: &'s Shape, name: &str) -> &'s Shape {
-    match shape {
-        Shape::Map(values) => values,
-        Shape::Object { fields, .. } => {
-            fields.iter().find(|(field, _)| field == name).map_or(Shape::ANY, |(_, shape)| shape)
-        }
-        _ => Shape::ANY,
-    }
+    shape.member(name).unwrap_or(Shape::ANY)
 }
 
 pub fn item_shape(shape: &Shape) -> &Shape {

@@ -7,10 +7,13 @@ use bumpalo::Bump;
 
 use super::expression::{Expression, Slot};
 use super::places::Place;
-use super::{Index, Policy, Request};
+use super::shared::{Found, PLACE_LIMIT};
+use super::{Field, Index, Policy, Request};
 use crate::cel::{Activation, Error, Evaluator, Shape, Val};
 use crate::json::Value;
 use crate::schema::Kind;
+
+const ARENA_BYTES: usize = 12_000;
 
 /// What policies are asked about, apart from the object itself.
 #[derive(Clone, Copy)]
@@ -30,6 +33,13 @@ pub struct Store {
     peers: OnceCell<typed_arena::Arena<Vec<Arc<Value>>>>,
 }
 
+impl Store {
+    /// With room for a usual object, so that the arena is allocated once.
+    pub fn roomy() -> Store {
+        Store { arena: Bump::with_capacity(ARENA_BYTES), ..Store::default() }
+    }
+}
+
 /// One judgement of one object, shared by all policies.
 pub struct Facts<'a> {
     pub request: Request<'a>,
@@ -37,6 +47,7 @@ pub struct Facts<'a> {
     pub root: Place<'a, 'static>,
     pub index: &'a Index,
     pub evaluator: Evaluator<'a>,
+    pub room_for_places: Cell<usize>,
     store: &'a Store,
 }
 
@@ -44,7 +55,8 @@ impl<'a> Facts<'a> {
     pub fn new(subject: Subject<'a>, object: &'a Value, store: &'a Store, budget: u64) -> Facts<'a> {
         let Subject { request, old, kind, index } = subject;
         let root = Place::root(object, old, kind.map_or(Shape::ANY, Kind::shape), kind.and_then(Kind::root));
-        Facts { request, object, root, index, evaluator: Evaluator::new(&store.arena, budget), store }
+        let evaluator = Evaluator::new(&store.arena, budget);
+        Facts { request, object, root, index, evaluator, room_for_places: Cell::new(PLACE_LIMIT), store }
     }
 
     /// The peers as a CEL list.
@@ -58,8 +70,10 @@ impl<'a> Facts<'a> {
         Ok(Val::list(self.store.arena.alloc_slice_fill_iter(values)))
     }
 
+    #[inline(always)]
     fn json(&self, value: Option<&'a Value>, shape: &'a Shape) -> Result<Val<'a>, Error<'a>> {
-        value.map_or(Ok(Val::Null), |value| Val::json(value, shape, &self.store.arena))
+        let Some(value) = value else { return Ok(Val::Null) };
+        Val::json(value, shape, &self.store.arena)
     }
 }
 
@@ -70,22 +84,36 @@ pub struct Scope<'f, 'a> {
     pub facts: &'f Facts<'a>,
     policy: &'a Policy,
     variables: &'a [Cell<Option<Outcome<'a>>>],
+    found: Found<'a>,
 }
 
 impl<'f, 'a> Scope<'f, 'a> {
     pub fn new(facts: &'f Facts<'a>, policy: &'a Policy) -> Self {
-        Scope { facts, policy, variables: facts.store.arena.alloc_slice_fill_default(policy.variables.len()) }
+        let variables = facts.store.arena.alloc_slice_fill_default(policy.variables.len());
+        Scope { facts, policy, variables, found: Found::new(&policy.routes) }
+    }
+
+    /// The places of a rule's field that hold a value, without their old values. None if the rule must walk to them.
+    #[inline]
+    pub fn kept_places(&self, field: &Field) -> Option<&'a [Place<'a, 'a>]> {
+        self.found.places(field.route?, self.facts)
     }
 
     pub fn run(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Outcome<'a> {
         self.facts.evaluator.run(&expression.program, &Bindings { scope: self, place })
     }
 
+    #[inline(always)]
     pub fn test(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Result<bool, Failure<'a>> {
-        match self.run(expression, place)? {
-            Val::Bool(holds) => Ok(holds),
-            _ => Err(Failure::NotBool),
+        let (bit, answers) = (expression.answer_bit, place.answers.filter(|_| expression.answer_bit != 0));
+        if let Some(holds) = answers.and_then(|answers| answers.get().get(bit)) {
+            return Ok(holds);
         }
+        let Val::Bool(holds) = self.run(expression, place)? else { return Err(Failure::NotBool) };
+        if let Some(answers) = answers {
+            answers.set(answers.get().with(bit, holds));
+        }
+        Ok(holds)
     }
 
     pub fn json(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Result<Value, Failure<'a>> {
@@ -142,6 +170,17 @@ struct Bindings<'b, 'a> {
 
 impl<'a> Activation<'a> for Bindings<'_, 'a> {
     fn get(&self, slot: usize) -> Outcome<'a> {
+        match slot == Slot::This as usize {
+            true => self.scope.facts.json(self.place.value, self.place.shape),
+            false => self.any(slot),
+        }
+    }
+}
+
+impl<'a> Bindings<'_, 'a> {
+    /// Out of line, so that `self` does not pay for its stack frame.
+    #[inline(never)]
+    fn any(&self, slot: usize) -> Outcome<'a> {
         let (place, facts) = (self.place, self.scope.facts);
         let Some(slot) = Slot::ALL.get(slot) else { return self.scope.variable(slot - Slot::ALL.len()) };
         match slot {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::metadata;
 use super::node::{Node, Type};
 use crate::cel::{ListKind, Shape};
-use crate::json::Text;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum View {
@@ -50,21 +49,23 @@ pub fn described_shape(root: Option<&Node>) -> Shape {
 
 /// A policy reads metadata untyped, so this has only the names.
 pub fn metadata_shape() -> Shape {
-    let mut fields: Vec<_> =
-        metadata::schema().properties.keys().map(|name| (name.clone(), Arc::new(Shape::Any))).collect();
+    let mut fields: Vec<(Box<str>, _)> =
+        metadata::schema().properties.keys().map(|name| (Box::from(name.as_str()), Arc::new(Shape::Any))).collect();
     fields.sort_by(|(one, _), (other, _)| one.cmp(other));
     Shape::Object { fields, open: false }
 }
 
 fn object_shape(node: &Node, view: View, is_root: bool) -> Shape {
-    let described = node.properties.iter().map(|(name, node)| (name.clone(), Arc::new(shape_of(node, view, false))));
+    let described =
+        node.properties.iter().map(|(name, node)| (Box::from(name.as_str()), Arc::new(shape_of(node, view, false))));
     let mut fields: std::collections::BTreeMap<_, _> = described.collect();
     if is_root || node.is_embedded_resource {
-        let string = |name| (Text::const_new(name), Arc::new(Shape::String));
+        let string = |name: &str| (Box::from(name), Arc::new(Shape::String));
         let metadata = match view {
             View::Crd => {
                 let described = node.properties.get("metadata").into_iter().flat_map(|metadata| &metadata.properties);
-                let described = described.map(|(name, node)| (name.clone(), Arc::new(shape_of(node, view, false))));
+                let described =
+                    described.map(|(name, node)| (Box::from(name.as_str()), Arc::new(shape_of(node, view, false))));
                 let fields: std::collections::BTreeMap<_, _> =
                     described.chain(["generateName", "name"].map(string)).collect();
                 Shape::Object { fields: fields.into_iter().collect(), open: false }

@@ -9,11 +9,14 @@ use jiff::Timestamp;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 
 use crate::engine::{FieldValidation, Operation, Review};
-use crate::json::{Map, Nested, Skip, Text, Value};
+use crate::json::{MapBuilder, Nested, Skip, Text, Value};
 use crate::schema::Gvk;
 use crate::text;
 
 const API_VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
+/// As many as most have.
+const OBJECT_FIELDS: usize = 5;
+const METADATA_FIELDS: usize = 10;
 
 /// What the answer must repeat.
 #[derive(Debug)]
@@ -205,13 +208,12 @@ impl Fields for FieldValidation {
 }
 
 /// The object under review, without its `managedFields`, which are often half of it.
-#[derive(Default)]
-struct Object(Map);
+struct Object(MapBuilder);
 
 impl Object {
     fn next<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Value>, A::Error> {
-        let mut object = Object::default();
-        Ok(map.next_value_seed(Fill(&mut object))?.then_some(Value::Map(object.0)))
+        let mut object = Object(MapBuilder::with_capacity(OBJECT_FIELDS));
+        Ok(map.next_value_seed(Fill(&mut object))?.then_some(Value::Map(object.0.finish())))
     }
 }
 
@@ -220,8 +222,8 @@ impl Fields for Object {
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Text, map: &mut A) -> Result<(), A::Error> {
         let value = if key == "metadata" {
-            let mut metadata = Metadata::default();
-            if map.next_value_seed(Fill(&mut metadata))? { Value::Map(metadata.0) } else { Value::Null }
+            let mut metadata = Metadata(MapBuilder::with_capacity(METADATA_FIELDS));
+            if map.next_value_seed(Fill(&mut metadata))? { Value::Map(metadata.0.finish()) } else { Value::Null }
         } else {
             map.next_value_seed(Nested(3))?
         };
@@ -230,8 +232,7 @@ impl Fields for Object {
     }
 }
 
-#[derive(Default)]
-struct Metadata(Map);
+struct Metadata(MapBuilder);
 
 impl Fields for Metadata {
     const NAME: &'static str = "metadata";

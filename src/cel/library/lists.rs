@@ -7,7 +7,7 @@ use super::{Library, NO_OVERLOAD, position};
 use crate::cel::collections::ListView;
 use crate::cel::equality::{Lookup, VALUE_DEPTH_LIMIT};
 use crate::cel::evaluator::STEP;
-use crate::cel::value::{Kind, Outcome};
+use crate::cel::value::{Gathered, Kind, Outcome};
 use crate::cel::{Error, Evaluator, ListKind, Shape, Val};
 
 /// Up to this many items, comparing with each beats building an index.
@@ -150,7 +150,7 @@ fn flatten<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
         }
         _ => return NO_OVERLOAD,
     };
-    let mut flat = Vec::new();
+    let mut flat = Gathered::new();
     let mut open = vec![list.as_list()?.iter(ev)];
     while let Some(items) = open.last_mut() {
         ev.tick(STEP * 3 / 2)?;

@@ -1,12 +1,12 @@
 //! The IP and CIDR libraries of Kubernetes, and the overlap functions of policies.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
 
 use super::{Library, NO_OVERLOAD, sole_string, text_of};
 use crate::cel::evaluator::STEP;
-use crate::cel::value::Outcome;
+use crate::cel::value::{Gathered, Outcome};
 use crate::cel::{Error, Evaluator, Val};
 use crate::text::quote;
 
@@ -83,10 +83,38 @@ fn parse_address(text: &str) -> Option<IpAddr> {
     (address == address.to_canonical()).then_some(address)
 }
 
+/// Rules parse each range many times, and the standard library takes three times as long over IPv4.
 fn parse_range(text: &str) -> Option<IpNet> {
+    let mut rest = text.as_bytes();
+    let mut part = |end: Option<u8>| {
+        let (number, after) = leading_byte(rest)?;
+        rest = after.get(1..).unwrap_or_default();
+        (after.first().copied() == end).then_some(number)
+    };
+    let Some(first) = part(Some(b'.')) else { return parse_v6_range(text) };
+    let address = Ipv4Addr::new(first, part(Some(b'.'))?, part(Some(b'.'))?, part(Some(b'/'))?);
+    IpNet::new(address.into(), part(None)?).ok()
+}
+
+fn parse_v6_range(text: &str) -> Option<IpNet> {
     let (address, bits) = Some(text).filter(|text| text.len() <= LENGTH_LIMIT)?.rsplit_once('/')?;
-    let is_plain = bits == "0" || !bits.starts_with(['0', '+']);
-    IpNet::new(parse_address(address)?, bits.parse().ok().filter(|_| is_plain)?).ok()
+    let (bits, []) = leading_byte(bits.as_bytes())? else { return None };
+    IpNet::new(parse_address(address)?, bits).ok()
+}
+
+/// A number up to 255, and what follows it. Digits after a leading zero are left over, so the caller refuses them.
+#[inline(always)]
+fn leading_byte(text: &[u8]) -> Option<(u8, &[u8])> {
+    let digit = |byte: &u8| u16::from(byte - b'0');
+    let (number, rest) = match text {
+        [a @ b'1'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', rest @ ..] => {
+            (100 * digit(a) + 10 * digit(b) + digit(c), rest)
+        }
+        [a @ b'1'..=b'9', b @ b'0'..=b'9', rest @ ..] => (10 * digit(a) + digit(b), rest),
+        [a @ b'0'..=b'9', rest @ ..] => (digit(a), rest),
+        _ => return None,
+    };
+    Some((number.try_into().ok()?, rest))
 }
 
 fn address<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Outcome<'a, IpAddr> {
@@ -128,9 +156,10 @@ fn overlap(a: &IpNet, b: &IpNet) -> bool {
 fn overlapping<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     let [list, wanted] = *arguments else { return NO_OVERLOAD };
     let (list, wanted) = (list.as_list()?, range(ev, wanted)?);
-    let mut found = Vec::new();
-    for item in list.iter(ev) {
-        let item = item?;
+    let mut found = Gathered::new();
+    for at in 0..list.len() {
+        ev.tick(STEP / 2)?;
+        let item = list.get(ev, at)?;
         let held = match item {
             Val::Map(entries) => {
                 ev.tick_each(entries.len(), 2)?;
@@ -152,4 +181,29 @@ fn overlapping<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
         }
     }
     ev.list(&found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_parses_if_the_standard_library_takes_its_address_and_its_prefix_is_a_plain_number() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let numbers = ["0", "8", "10", "32", "33", "128", "255", "256", "1000", "00", "08", "+8", "", " 8", "a", "٨"];
+        let mut valid = [0, 0];
+        for _ in 0..100_000 {
+            let shapes = ["n.n.n.n/n", "n.n.n/n", "n.n.n.n.n/n", "n.n.n.n", "n.n.n.n/n/n", "n::n/n", "::n.n.n.n/n"];
+            let shape = random.choice(shapes).unwrap();
+            let mut number = || if random.bool() { "24" } else { random.choice(numbers).unwrap() };
+            let text = shape.split('n').map(String::from).reduce(|text, part| text + number() + &part).unwrap();
+            let expected = text.split_once('/').and_then(|(address, bits)| {
+                let plain = bits.parse::<u8>().ok().filter(|number| number.to_string() == bits)?;
+                IpNet::new(parse_address(address)?, plain).ok()
+            });
+            assert_eq!(parse_range(&text), expected, "{text}");
+            expected.inspect(|range| valid[usize::from(range.addr().is_ipv6())] += 1);
+        }
+        assert!(valid.iter().all(|count| *count > 1000), "{valid:?}");
+    }
 }

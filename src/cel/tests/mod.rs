@@ -25,7 +25,7 @@ fn list_of(items: Shape, kind: ListKind) -> Shape {
 
 fn object_of(fields: impl IntoIterator<Item = (&'static str, Shape)>, open: bool) -> Shape {
     let mut fields: Vec<_> = fields.into_iter().map(|(name, shape)| (name.into(), Arc::new(shape))).collect();
-    fields.sort_by(|a: &(crate::json::Text, _), b| a.0.cmp(&b.0));
+    fields.sort_by(|a: &(Box<str>, _), b| a.0.cmp(&b.0));
     Shape::Object { fields, open }
 }
 

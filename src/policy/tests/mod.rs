@@ -3,3 +3,4 @@ mod loading;
 mod overrides;
 mod peers;
 mod rules;
+mod shared;
