@@ -32,7 +32,11 @@ spec:
       expression: "[variables.network.?hostProject.orValue(object.spec.project), variables.network.?name.orValue('default')]"
     - name: shared
       expression: has(variables.network.hostProject) && variables.network.hostProject != object.spec.project
-    - name: ranges # overlapping() reads `cidr`; `key` is a secondary range's name
+    - name: cidrs # the ranges that parse
+      expression: >-
+        variables.subnets.map(s, [s.?cidrBlock.orValue('')] + s.?secondaryCidrBlocks.orValue({}).transformList(k, v, v))
+        .flatten().map(text, isCIDR(text), cidr(text))
+    - name: ranges # the same with their owners, for messages and peers; `key` is a secondary range's name
       expression: >-
         variables.subnets.map(s,
           ([[null, s.?cidrBlock.orValue('')]] + s.?secondaryCidrBlocks.orValue({}).transformList(k, v, [k, v]))
@@ -223,7 +227,7 @@ spec:
         subnet that comes second.
       field: *ranges
       when: *parses
-      rule: size(variables.ranges.overlapping(self)) == 1 # itself
+      rule: size(variables.cidrs.overlapping(self)) == 1 # itself
       # Of the first two, the one that is not this range sorts first.
       messageExpression: >-
         variables.ranges.overlapping(self).slice(0, 2)
