@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use http_body_util::BodyExt;
+use hyper::body::Body;
 
 use super::connections::{Activity, Phase};
 use super::refusal::Refusal;
@@ -87,7 +87,12 @@ impl Budget {
     }
 
     /// Reads a body whose headers arrived at `started`.
-    pub async fn read(&self, mut body: Body, activity: &Activity, started: Instant) -> Result<Bytes, Refusal> {
+    pub async fn read(
+        &self,
+        mut body: impl Body<Data = Bytes> + Unpin,
+        activity: &Activity,
+        started: Instant,
+    ) -> Result<Bytes, Refusal> {
         let announced = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         if announced.is_some_and(|length| length > SIZE_LIMIT) {
             return Err(Refusal::TooLarge);
@@ -122,7 +127,7 @@ impl Budget {
     }
 }
 
-async fn next_piece(body: &mut Body) -> Result<Option<Bytes>, Refusal> {
+async fn next_piece(body: &mut (impl Body<Data = Bytes> + Unpin)) -> Result<Option<Bytes>, Refusal> {
     let frame = body.frame().await.transpose().map_err(|_| Refusal::Truncated)?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
@@ -148,6 +153,7 @@ impl Charged {
 
 #[cfg(test)]
 mod tests {
+    use axum::body::Body;
     use futures_util::stream::{self, StreamExt};
 
     use super::*;

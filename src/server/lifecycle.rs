@@ -10,11 +10,12 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal;
 use tokio::task::JoinSet;
 
+use super::State;
 use super::connections::Connections;
 use super::listener::{Complaints, Listener};
+use super::routes::Routes;
 use super::tls::TlsFiles;
 use super::webhook::Webhook;
-use super::{State, routes};
 
 /// Room for every API server to reconnect at once.
 const BACKLOG: u32 = 4096;
@@ -42,18 +43,17 @@ impl Server {
         let connections = Connections::new(state.metrics.connections.clone());
         tokio::spawn(connections.clone().sweep_forever());
         let mut listeners = JoinSet::new();
-        let mut open = |address, router, tls| {
+        let mut open = |address, webhook, tls| {
             let socket = bind(address).with_context(|| format!("cannot listen on {address}"))?;
             let bound = socket.local_addr()?;
+            let routes = Routes::new(state.clone(), webhook);
             let (state, connections) = (state.clone(), connections.clone());
-            let listener = Listener { state, connections, router, tls, complaints: Complaints::default() };
+            let listener = Listener { state, connections, routes, tls, complaints: Complaints::default() };
             listeners.spawn(Arc::new(listener).accept_forever(socket));
             anyhow::Ok(bound)
         };
-        let monitoring = routes::monitoring(state.clone());
-        let metrics = metrics.map(|address| open(address, monitoring.clone(), None)).transpose()?;
-        let reviews = routes::reviews(Webhook::new(state.clone(), tls.has_client_ca()));
-        let address = open(listen, reviews.merge(monitoring), Some(tls.settings()))?;
+        let metrics = metrics.map(|address| open(address, None, None)).transpose()?;
+        let address = open(listen, Some(Webhook::new(state.clone(), tls.has_client_ca())), Some(tls.settings()))?;
         tracing::info!(
             url = format!("https://{address}"),
             metrics = metrics.map(|address| format!("http://{address}/metrics")),

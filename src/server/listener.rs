@@ -5,38 +5,30 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::Router;
-use axum::http::{HeaderValue, Request, header};
-use futures_util::TryFutureExt;
-use hyper::body::Incoming;
+use axum::http::{HeaderValue, header};
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
-use tower::Service;
 
 use super::connections::{Activity, Connections, Observed, Phase};
+use super::routes::Routes;
+use super::webhook::Caller;
 use super::{State, body, tls};
 
 /// One TLS record. It bounds what a connection costs, and the size of its headers.
 const BUFFER_LIMIT: usize = 16 * 1024;
+/// rustls asks for 4 KiB at a time, and most updates are longer.
+const READ_SIZE: usize = 8 * 1024;
 const ACCEPT_RETRY: Duration = Duration::from_millis(20);
 /// A fault that repeats with each connection is logged once in this long.
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
-
-/// Who is calling. Each request carries this as an extension.
-#[derive(Clone)]
-pub struct Caller {
-    pub activity: Arc<Activity>,
-    /// Whether it has shown a certificate from the client CA.
-    pub is_certified: bool,
-}
 
 /// One port, and what is served on it.
 pub struct Listener {
     pub state: Arc<State>,
     pub connections: Arc<Connections>,
-    pub router: Router,
+    pub routes: Routes,
     /// None for plain HTTP.
     pub tls: Option<tls::Settings>,
     pub complaints: Complaints,
@@ -86,10 +78,11 @@ impl Listener {
     async fn serve(self: Arc<Self>, mut stream: TcpStream, activity: Arc<Activity>) {
         let _ = stream.set_nodelay(true);
         if let Some(settings) = &self.tls {
-            match TlsAcceptor::from(settings.load_full()).accept(&mut stream).await {
+            match TlsAcceptor::from(settings.load_full()).accept(BufReader::with_capacity(READ_SIZE, &mut stream)).await
+            {
                 Ok(mut secured) => {
                     let is_certified = secured.get_ref().1.peer_certificates().is_some();
-                    self.answer(&mut secured, Caller { activity: activity.clone(), is_certified }).await;
+                    self.answer(&mut secured, Caller { activity: &activity, is_certified }).await;
                 }
                 // A TCP probe just hangs up. Any other failure may be a client that does not trust the certificate.
                 Err(error) if error.kind() == io::ErrorKind::InvalidData && self.complaints.is_due() => {
@@ -100,25 +93,21 @@ impl Listener {
                 Err(_) => return,
             }
         } else {
-            self.answer(&mut stream, Caller { activity: activity.clone(), is_certified: false }).await;
+            self.answer(&mut stream, Caller { activity: &activity, is_certified: false }).await;
         }
         linger(stream, &activity).await;
     }
 
-    async fn answer(&self, stream: &mut (impl AsyncRead + AsyncWrite + Unpin), caller: Caller) {
-        let activity = &*caller.activity;
+    async fn answer(&self, stream: &mut (impl AsyncRead + AsyncWrite + Unpin), caller: Caller<'_>) {
+        let activity = caller.activity;
         activity.enter(Phase::Unused);
-        let service = hyper::service::service_fn(|mut request: Request<Incoming>| {
-            request.extensions_mut().insert(caller.clone());
-            Service::<Request<Incoming>>::call(&mut self.router.clone(), request)
-                .map_ok(|mut response| {
-                    activity.enter(Phase::Answering);
-                    if self.state.is_stopping() {
-                        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-                    }
-                    response
-                })
-                .map_err(|never: Infallible| never)
+        let service = hyper::service::service_fn(|request| async move {
+            let mut response = self.routes.answer(request, caller).await;
+            activity.enter(Phase::Answering);
+            if self.state.is_stopping() {
+                response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response)
         });
         let mut http = hyper::server::conn::http1::Builder::new();
         http.max_buf_size(BUFFER_LIMIT).header_read_timeout(None);

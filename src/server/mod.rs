@@ -1,5 +1,6 @@
 //! The admission webhook.
 
+mod backlog;
 mod body;
 pub mod cert_dir;
 pub mod certificate;
@@ -44,6 +45,7 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(workers)
         .thread_stack_size(STACK_SIZE)
+        .on_thread_park(backlog::thread_is_idle)
         .enable_all()
         .build()
 }

@@ -4,17 +4,17 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::Request;
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue, Request, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use hyper::body::Incoming;
 use jiff::Timestamp;
 
+use super::backlog::Backlog;
 use super::body::{self, Budget};
-use super::connections::Phase;
-use super::listener::Caller;
+use super::connections::{Activity, Phase};
 use super::metrics::Metrics;
 use super::pool::{Lane, Pool};
 use super::refusal::Refusal;
@@ -29,6 +29,13 @@ use crate::text;
 
 /// No name in Kubernetes is longer, so a log line stays short whatever a caller sends.
 const NAME_LIMIT: usize = 256;
+
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub activity: &'a Activity,
+    /// Whether it has shown a certificate from the client CA.
+    pub is_certified: bool,
+}
 
 pub struct Webhook {
     state: Arc<State>,
@@ -64,21 +71,28 @@ impl Webhook {
         Webhook { state, demands_certificate, budget: Budget::default(), pool: Pool::default() }
     }
 
-    pub async fn handle(self: &Arc<Self>, route: Route, request: Request) -> Response {
-        respond(&self.state.metrics, route, self.review(route, request)).await
+    pub async fn handle(self: &Arc<Self>, route: Route, request: Request<Incoming>, caller: Caller<'_>) -> Response {
+        respond(&self.state.metrics, route, self.review(route, request, caller)).await
     }
 
-    async fn review(self: &Arc<Self>, route: Route, request: Request) -> Result<Bytes, Refusal> {
+    async fn review(
+        self: &Arc<Self>,
+        route: Route,
+        request: Request<Incoming>,
+        caller: Caller<'_>,
+    ) -> Result<Bytes, Refusal> {
         let started = Instant::now();
         let (head, body) = request.into_parts();
-        let caller = head.extensions.get::<Caller>().ok_or(Refusal::Failed)?;
         if self.demands_certificate && !caller.is_certified {
             return Err(Refusal::Uncertified);
         }
-        let body = self.budget.read(body, &caller.activity, started).await?;
+        let body = self.budget.read(body, caller.activity, started).await?;
         if !is_json(&head.headers) {
             return Err(Refusal::NotJson);
         }
+        caller.activity.enter(Phase::Judging);
+        let backlog = Backlog::join();
+        backlog.let_others_catch_up().await;
         let attempt = match body.len() {
             0..=body::SMALL => self.judge(route, &body, Effort::Quick)?,
             size => Err(Lane::Large(size)),
@@ -86,18 +100,17 @@ impl Webhook {
         let mut judged = match attempt {
             Ok(judged) => judged,
             Err(lane) => {
-                caller.activity.enter(Phase::Judging);
                 let webhook = self.clone();
                 let full = self.pool.run(lane, move || webhook.judge(route, &body, Effort::Full));
                 Box::pin(full).await??.map_err(|_| Refusal::Failed)?
             }
         };
         if let Some(pending) = judged.pending.take() {
-            caller.activity.enter(Phase::Judging);
             judged.findings.append(pending.await);
             judged.answer = self.encode(&judged.echo, &judged.about, &judged.findings, &[])?;
         }
         self.record(route, &judged, started);
+        backlog.let_others_catch_up().await;
         Ok(judged.answer)
     }
 

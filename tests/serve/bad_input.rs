@@ -92,7 +92,8 @@ fn a_client_that_asks_before_it_sends_is_told_to_go_on() {
 #[test]
 fn other_paths_methods_and_protocols_are_turned_away() {
     let server = Server::start(&[]);
-    assert_eq!(server.client().get("/validate").unwrap().status, 405);
+    let reply = server.client().get("/validate").unwrap();
+    assert!(reply.status == 405 && reply.headers.contains("allow: post"), "{reply:?}");
     assert_eq!(server.client().post("/admit", vec![0; 4 * MIB]).unwrap().status, 404);
     for (request, status) in
         [("hello\r\n\r\n".to_owned(), 400), (format!("GET / HTTP/1.1\r\nA: {}\r\n\r\n", "a".repeat(MIB)), 431)]
