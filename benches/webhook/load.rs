@@ -8,7 +8,7 @@ use crate::common::{Answer, Server};
 use crate::quantile;
 use crate::servers::{Core, pinned};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 /// The server's CPU time for one job in one round, in µs.
 const ROUND_CPU: f64 = 1e6;
 
@@ -32,9 +32,11 @@ pub struct Figures {
 }
 
 impl<'a> Job<'a> {
-    /// /validate over enough connections to keep the server's core busy.
+    /// Enough connections to keep the server's core busy.
+    pub const BUSY: usize = 16;
+
     pub fn validate(server: &'a Server, review: &'a Value) -> Job<'a> {
-        Job { server, path: "/validate", review, connections: 16 }
+        Job { server, path: "/validate", review, connections: Self::BUSY }
     }
 
     /// Sends the review `count` times, and fails unless every answer is as long as the one that was checked.

@@ -21,8 +21,9 @@ use std::fs;
 
 use serde_json::Value;
 
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 10] = [
     ("reviews", standalone::reviews),
+    ("lone", standalone::lone),
     ("start", standalone::start),
     ("million", standalone::million),
     ("floods", standalone::floods),

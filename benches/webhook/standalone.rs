@@ -19,6 +19,15 @@ fn assert_denies_a_bad_slug(server: &Server, path: &str) {
 }
 
 pub fn reviews() {
+    beside_the_others(Job::BUSY);
+}
+
+/// With one review at a time, the server sleeps between them and nothing stays warm.
+pub fn lone() {
+    beside_the_others(1);
+}
+
+fn beside_the_others(connections: usize) {
     table(&["review", "server", "CPU, µs", "× floor", "reviews/s", "p50, µs", "p99, µs", "peak memory, MiB"]);
     // OPA's policy knows only the writes of a Stack.
     for (name, suits_opa) in
@@ -36,7 +45,7 @@ pub fn reviews() {
             assert_denies_a_bad_slug(opa, OPA_PATH);
             rows.push(("OPA", Job { path: OPA_PATH, ..Job::validate(opa, &review) }));
         }
-        let figures = compare(&rows.iter().map(|(_, job)| *job).collect::<Vec<_>>());
+        let figures = compare(&rows.iter().map(|(_, job)| Job { connections, ..*job }).collect::<Vec<_>>());
         for ((server, job), own) in rows.iter().zip(&figures) {
             let (times_floor, peak) = (own.cpu / figures[0].cpu, job.server.memory("VmHWM"));
             println!(
@@ -68,14 +77,17 @@ pub fn million() {
     let server = servers::crdgate(&[]);
     let reviews = ["stack-create", "stack-update", "stack-delete", "gcpmanagedcluster-create"].map(recorded);
     table(&["reviews so far", "resident memory, MiB"]);
+    let mut memory = Vec::new();
     for fifth in 1..=5 {
         for review in &reviews {
             for path in ["/mutate", "/validate"] {
                 Job { path, ..Job::validate(&server, review) }.run(25_000);
             }
         }
-        println!("| {} | {:.1} |", fifth * 200_000, server.memory("VmRSS"));
+        memory.push(server.memory("VmRSS"));
+        println!("| {} | {:.1} |", fifth * 200_000, memory[fifth - 1]);
     }
+    assert!(memory[4] - memory[0] < 1.0, "memory grew: {memory:?}");
 }
 
 /// The shapes of JSON that take the most memory for their length, as the subnets of a GCPManagedCluster.

@@ -69,3 +69,26 @@ fn a_runaway_rule_becomes_a_finding_and_holds_up_no_other_review() {
     let (before_the_last_quick_one, _) = log.rsplit_once("verdict=allowed").unwrap();
     assert!(before_the_last_quick_one.matches("verdict=denied").count() < 5, "{log}");
 }
+
+/// The benchmark sends the full million. Here long names that never repeat make a leak show sooner.
+#[test]
+#[cfg(target_os = "linux")]
+fn reviews_that_all_differ_leave_memory_flat() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    let mut memory_after = |numbers: std::ops::Range<usize>| {
+        for number in numbers {
+            let (name, is_denied) = (format!("N{number:0>240}"), number % 8 == 0);
+            let mut object = if is_denied { stack(&name) } else { widget(json!({&name: 1})) };
+            object[if is_denied { "status" } else { "kind" }] = name.as_str().into();
+            object["metadata"]["name"] = name.as_str().into();
+            let mut review = create(&object);
+            review["request"]["userInfo"] = json!({"username": name});
+            assert_eq!(client.validate(&review).allowed(), !is_denied);
+        }
+        server.memory("RssAnon")
+    };
+    // The first round fills what the server remembers of kinds.
+    let (before, after) = (memory_after(0..5000), memory_after(5000..15_000));
+    assert!(after - before < 2.0, "{before} MiB grew to {after}");
+}
