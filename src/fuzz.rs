@@ -22,7 +22,8 @@ pub fn field_path(text: &str) {
     }
 }
 
-/// A pattern, a line break and a text. What is accepted can be built, and any text is found by its quoted self.
+/// A pattern, a line break and a text. What is accepted can be built, its table agrees with its search, and any text
+/// is found by its quoted self.
 pub fn pattern(input: &str) {
     let (source, text) = input.split_once('\n').unwrap_or((input, ""));
     if let Ok(pattern) = Pattern::new(source) {

@@ -197,7 +197,7 @@ spec:
         - spec.network.subnets[*].cidrBlock
         - spec.network.subnets[*].secondaryCidrBlocks[*]
       when: self != '' || key != null # an empty cidrBlock is left to cidr-missing
-      rule: &parses isCIDR(self) && cidr(self).ip().family() == 4
+      rule: &parses isCIDR(self) && !self.contains(':')
       messageExpression: >-
         strings.quote(self) + ' is not an IPv4 range, so GCP would refuse the subnet: write one such as "10.10.0.0/20"'
 

@@ -14,6 +14,7 @@ enum End<'a> {
 }
 
 impl<'a> Scope<'_, 'a> {
+    #[inline(never)]
     pub fn path(&self, path: &'a Path) -> Outcome<'a> {
         match self.walk(path, false)? {
             End::Value(value) => Ok(value),
@@ -28,6 +29,7 @@ impl<'a> Scope<'_, 'a> {
         }
     }
 
+    #[inline(never)]
     pub fn has(&self, path: &'a Path) -> Outcome<'a, bool> {
         Ok(!matches!(self.walk(path, true)?, End::Optional(None)))
     }
@@ -79,6 +81,7 @@ impl<'a> Scope<'_, 'a> {
     }
 
     /// None only if `optional`.
+    #[inline(never)]
     fn index(&self, value: Val<'a>, index: &'a Node, optional: bool) -> Outcome<'a, Option<Val<'a>>> {
         let index = self.eval(index)?;
         if let Ok(list) = value.as_list() {

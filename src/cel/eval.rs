@@ -33,24 +33,17 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     #[inline]
-    pub fn eval(&self, node: &'a Node) -> Outcome<'a> {
-        match node {
-            Node::Constant(constant) => Ok(constant.value()),
-            Node::Variable(slot) => self.ev.tick(STEP).and_then(|()| self.variables.get(*slot)),
-            Node::Local(distance) => self.local(*distance),
-            _ => self.compound(node),
-        }
-    }
-
-    #[inline]
     fn local(&self, distance: usize) -> Outcome<'a> {
         self.ev.tick(STEP + distance)?;
         (0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)).local
     }
 
-    fn compound(&self, node: &'a Node) -> Outcome<'a> {
+    /// What it calls stays out of line, so that it needs no stack frame of its own.
+    pub fn eval(&self, node: &'a Node) -> Outcome<'a> {
         match node {
-            Node::Constant(_) | Node::Variable(_) | Node::Local(_) => self.eval(node),
+            Node::Constant(constant) => Ok(constant.value()),
+            Node::Variable(slot) => self.ev.tick(STEP).and_then(|()| self.variables.get(*slot)),
+            Node::Local(distance) => self.local(*distance),
             Node::Path(path) => self.path(path),
             Node::Has(_)
             | Node::Not(_)
@@ -58,16 +51,26 @@ impl<'s, 'a> Scope<'s, 'a> {
             | Node::Or(_)
             | Node::Equals(_)
             | Node::In(_)
-            | Node::HasValue(_) => self.test(node).map(Val::Bool),
+            | Node::HasValue(_) => self.bool_value(node),
             Node::Conditional(parts) => self.conditional(parts),
             Node::Call(function, arguments) => self.call(function, arguments),
             Node::Search(search) => self.search(search),
             Node::List(elements) => self.list(elements),
             Node::Map(entries) => self.map(entries),
             Node::OrValue(parts) => self.or_value(parts),
-            Node::OptionalOr(_) | Node::OptFlatMap(_) => self.optional(node).and_then(|value| self.ev.optional(value)),
+            Node::OptionalOr(_) | Node::OptFlatMap(_) => self.optional_value(node),
             Node::Loop(looped) => self.run_loop(looped),
         }
+    }
+
+    #[inline(never)]
+    fn bool_value(&self, node: &'a Node) -> Outcome<'a> {
+        self.test(node).map(Val::Bool)
+    }
+
+    #[inline(never)]
+    fn optional_value(&self, node: &'a Node) -> Outcome<'a> {
+        self.ev.optional(self.optional(node)?)
     }
 
     pub fn test(&self, node: &'a Node) -> Outcome<'a, bool> {
@@ -78,7 +81,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             Node::And(terms) => self.logic(terms, false),
             Node::Or(terms) => self.logic(terms, true),
             Node::Equals(operands) => self.operands(operands).and_then(|(a, b)| self.ev.equal(a, b)),
-            Node::In(operands) => self.operands(operands).and_then(|(item, within)| self.ev.contains(within, item)),
+            Node::In(operands) => self.is_in(operands),
             Node::HasValue(operand) => self.optional(operand).map(|value| value.is_some()),
             _ => match self.eval(node)? {
                 Val::Bool(holds) => Ok(holds),
@@ -108,7 +111,13 @@ impl<'s, 'a> Scope<'s, 'a> {
         Ok((self.eval(a)?, self.eval(b)?))
     }
 
+    #[inline(never)]
+    fn is_in(&self, operands: &'a [Node; 2]) -> Outcome<'a, bool> {
+        self.operands(operands).and_then(|(item, within)| self.ev.contains(within, item))
+    }
+
     /// `||` if `decisive` is true, else `&&`.
+    #[inline(never)]
     fn logic(&self, terms: &'a [Node], decisive: bool) -> Outcome<'a, bool> {
         let mut verdict = Verdict::new(decisive);
         for term in terms {
@@ -119,14 +128,17 @@ impl<'s, 'a> Scope<'s, 'a> {
         verdict.undecided()
     }
 
+    #[inline(never)]
     fn conditional(&self, [condition, then, otherwise]: &'a [Node; 3]) -> Outcome<'a> {
         self.eval(if self.test(condition)? { then } else { otherwise })
     }
 
+    #[inline(never)]
     fn or_value(&self, [optional, fallback]: &'a [Node; 2]) -> Outcome<'a> {
         self.optional(optional)?.map_or_else(|| self.eval(fallback), Ok)
     }
 
+    #[inline(never)]
     fn call(&self, function: &Function, arguments: &'a [Node]) -> Outcome<'a> {
         self.ev.tick(STEP * 3 / 2)?;
         let eval = |node| self.eval(node);
@@ -134,13 +146,17 @@ impl<'s, 'a> Scope<'s, 'a> {
             [] => function.call(self.ev, &[]),
             [a] => function.call(self.ev, &[eval(a)?]),
             [a, b] => function.call(self.ev, &[eval(a)?, eval(b)?]),
-            _ => {
-                self.ev.tick(3 * STEP)?;
-                function.call(self.ev, &arguments.iter().map(eval).collect::<Outcome<Vec<_>>>()?)
-            }
+            _ => self.call_with_many(function, arguments),
         }
     }
 
+    #[inline(never)]
+    fn call_with_many(&self, function: &Function, arguments: &'a [Node]) -> Outcome<'a> {
+        self.ev.tick(3 * STEP)?;
+        function.call(self.ev, &arguments.iter().map(|node| self.eval(node)).collect::<Outcome<Vec<_>>>()?)
+    }
+
+    #[inline(never)]
     fn search(&self, literal: &'a LiteralSearch) -> Outcome<'a> {
         let [text, _, rest @ ..] = literal.arguments.as_slice() else { return Err(Error::NoSuchOverload) };
         let text = self.eval(text)?;
@@ -152,11 +168,13 @@ impl<'s, 'a> Scope<'s, 'a> {
         if element.optional { self.optional(&element.value) } else { self.eval(&element.value).map(Some) }
     }
 
+    #[inline(never)]
     fn list(&self, elements: &'a [Element]) -> Outcome<'a> {
         let items = elements.iter().filter_map(|element| self.element(element).transpose());
         self.ev.build_list(elements.len(), items).map(Val::List)
     }
 
+    #[inline(never)]
     fn map(&self, entries: &'a [(Node, Element)]) -> Outcome<'a> {
         self.ev.tick_each(entries.len() + 2, STEP)?;
         let mut built = Vec::with_capacity(entries.len());

@@ -7,6 +7,7 @@ use super::value::{Gathered, Outcome};
 use super::{Val, library};
 
 impl<'a> Scope<'_, 'a> {
+    #[inline(never)]
     pub fn run_loop(&self, looped: &'a Loop) -> Outcome<'a> {
         self.ev.tick(STEP)?;
         let range = self.eval(&looped.range)?;

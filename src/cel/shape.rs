@@ -46,7 +46,7 @@ impl Shape {
     pub const ANY: &'static Shape = &Shape::Any;
 
     /// The shape of what a map or an object holds under `key`, or none if that is hidden.
-    #[inline]
+    #[inline(always)]
     pub fn member(&self, key: &str) -> Option<&Shape> {
         /// Up to here a scan, which mostly compares lengths, beats a binary search.
         const SCAN_LIMIT: usize = 24;
@@ -55,7 +55,7 @@ impl Shape {
                 let field = if fields.len() <= SCAN_LIMIT {
                     fields.iter().find(|(name, _)| **name == *key)
                 } else {
-                    fields.binary_search_by(|(name, _)| (**name).cmp(key)).ok().and_then(|at| fields.get(at))
+                    search(fields, key)
                 };
                 field.map(|(_, shape)| &**shape).or(open.then_some(Shape::ANY))
             }
@@ -67,6 +67,11 @@ impl Shape {
     pub(super) fn is_closed(&self) -> bool {
         matches!(self, Shape::Object { open: false, .. })
     }
+}
+
+#[inline(never)]
+fn search<'f, T>(fields: &'f [(Box<str>, T)], key: &str) -> Option<&'f (Box<str>, T)> {
+    fields.get(fields.binary_search_by(|(name, _)| (**name).cmp(key)).ok()?)
 }
 
 /// The property that an escaped name such as `a__dash__b` or `__if__` stands for. None if it holds no escape.

@@ -23,6 +23,11 @@ struct Index {
 }
 
 impl Index {
+    #[inline(never)]
+    fn find(&self, entries: &[(Text, Value)], key: &str) -> Option<usize> {
+        self.positions.find(self.hasher.hash_one(key), |position| entries[*position].0 == key).copied()
+    }
+
     fn add(&mut self, entries: &[(Text, Value)], position: usize) {
         let hash = |position: &usize| self.hasher.hash_one(entries[*position].0.as_str());
         self.positions.insert_unique(hash(&position), position, hash);
@@ -55,7 +60,7 @@ impl Map {
         self.position(key).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.position(key).map(|position| &self.entries[position].1)
     }
@@ -104,13 +109,11 @@ impl Map {
         self.entries.shrink_to_fit();
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
-            None => self.entries.iter().position(|(held, _)| held.as_str() == key),
-            Some(index) => {
-                index.positions.find(index.hasher.hash_one(key), |position| self.entries[*position].0 == key).copied()
-            }
+            None => self.entries.iter().position(|(held, _)| held.len() == key.len() && held.as_str() == key),
+            Some(index) => index.find(&self.entries, key),
         }
     }
 

@@ -83,8 +83,8 @@ impl Pattern {
     /// Whether the pattern matches anywhere in the text.
     pub fn is_match(&self, text: &str) -> bool {
         let matcher = self.matcher();
-        let (regex, text) = (&matcher.regex, matcher.haystack(text));
-        matcher.table.is_match(regex.as_str(), self.weight, &text).unwrap_or_else(|| regex.is_match(&text))
+        let tabled = matcher.table.is_match(matcher.regex.as_str(), self.weight, text);
+        tabled.unwrap_or_else(|| matcher.regex.is_match(&matcher.haystack(text)))
     }
 
     /// The leftmost match.
@@ -137,7 +137,6 @@ impl Matcher {
     }
 
     /// The text in the automaton's alphabet, with every character at its own offset.
-    #[inline]
     fn haystack<'t>(&self, text: &'t str) -> Cow<'t, str> {
         match &self.alphabet {
             Some(alphabet) if !text.is_ascii() => text.chars().map(|c| alphabet.stand_in(c)).collect(),

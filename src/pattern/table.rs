@@ -8,22 +8,26 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use regex_automata::Input;
 use regex_automata::dfa::dense::{Config, DFA};
 use regex_automata::dfa::{Automaton, StartKind};
+use regex_automata::util::primitives::StateID;
 
-/// After this many searches a table has earned what it costs to build.
-pub const EARNING_SEARCHES: usize = 1000;
+/// After this many searches a table has earned what it costs to build. A fuzzer searches once.
+pub const EARNING_SEARCHES: usize = if cfg!(fuzzing) { 0 } else { 1000 };
 /// With these, a build takes about a millisecond at most.
-const WEIGHT_LIMIT: usize = 512;
+const WEIGHT_LIMIT: usize = 2048;
 const SIZE_LIMIT: usize = 32 << 10;
+
+/// With its state at the start of a text.
+type Started = (DFA<Vec<u32>>, StateID);
 
 #[derive(Default)]
 pub struct Table {
     searches: AtomicUsize,
     /// None for a pattern that is too large.
-    dfa: OnceLock<Option<Box<DFA<Vec<u32>>>>>,
+    dfa: OnceLock<Option<Box<Started>>>,
 }
 
 impl Table {
-    /// None while there is no table. `pattern` is in the regex crate's syntax.
+    /// None while there is no table, and for most text beyond ASCII. `pattern` is in the regex crate's syntax.
     #[inline]
     pub fn is_match(&self, pattern: &str, weight: usize, text: &str) -> Option<bool> {
         let dfa = match self.dfa.get() {
@@ -31,14 +35,26 @@ impl Table {
             None if self.searches.fetch_add(1, Ordering::Relaxed) < EARNING_SEARCHES => return None,
             None => self.dfa.get_or_init(|| build(pattern, weight)),
         };
-        Some(dfa.as_ref()?.try_search_fwd(&Input::new(text).earliest(true)).ok()?.is_some())
+        let (dfa, start) = &**dfa.as_ref()?;
+        let mut state = *start;
+        for byte in text.bytes() {
+            state = dfa.next_state(state, byte);
+            if dfa.is_special_state(state) {
+                return (!dfa.is_quit_state(state)).then(|| dfa.is_match_state(state));
+            }
+        }
+        Some(dfa.is_match_state(dfa.next_eoi_state(state)))
     }
 }
 
-fn build(pattern: &str, weight: usize) -> Option<Box<DFA<Vec<u32>>>> {
+fn build(pattern: &str, weight: usize) -> Option<Box<Started>> {
     let limit = Some(SIZE_LIMIT);
     let config = Config::new().start_kind(StartKind::Unanchored).dfa_size_limit(limit).determinize_size_limit(limit);
-    (weight <= WEIGHT_LIMIT).then(|| DFA::builder().configure(config).build(pattern).ok().map(Box::new))?
+    // This leaves three special kinds of state: match, dead, and quit for what is not ASCII.
+    let config = (0x80..=0xff).fold(config.accelerate(false), |config, byte| config.quit(byte, true));
+    let dfa = (weight <= WEIGHT_LIMIT).then(|| DFA::builder().configure(config).build(pattern).ok())??;
+    let start = dfa.start_state_forward(&Input::new("")).ok()?;
+    Some(Box::new((dfa, start)))
 }
 
 #[cfg(test)]
@@ -61,9 +77,20 @@ mod tests {
                 let text: String =
                     (0..random.usize(..5)).filter_map(|_| random.choice(['a', 'é', '-', '\n'])).collect();
                 let answer = table.is_match(pattern.translation(), pattern.weight(), &text);
-                assert_eq!(answer, Some(pattern.is_match(&text)), "{source} on {text:?}");
+                assert!(
+                    answer.map_or(!text.is_ascii(), |answer| answer == pattern.is_match(&text)),
+                    "{source} on {text:?}"
+                );
             }
         }
+    }
+
+    #[test]
+    fn unicode_classes_take_no_room() {
+        let pattern = Pattern::new(r"^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$").unwrap();
+        let table = earned();
+        let answers = ["a1", "1a", "aé"].map(|text| table.is_match(pattern.translation(), pattern.weight(), text));
+        assert_eq!(answers, [Some(true), Some(false), None]);
     }
 
     #[test]

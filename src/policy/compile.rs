@@ -222,7 +222,7 @@ impl Compiler<'_> {
                 .iter()
                 .filter_map(|name| name.one_of(&Operation::WRITES, Operation::as_str))
                 .collect(),
-            None => vec![Operation::Create, Operation::Update],
+            None => smallvec::smallvec![Operation::Create, Operation::Update],
         };
         let (when, rule, unique) =
             (expression("when", Expect::Bool), expression("rule", Expect::Bool), expression("unique", Expect::Any));
@@ -329,7 +329,7 @@ fn why_it_never_fires(rule: &Rule, part: &Part) -> Option<String> {
         Some(format!("`{check}` needs a `field`"))
     } else if rule.fixed && !rule.operations.contains(&Operation::Update) {
         Some("`fixed` is about updates: add UPDATE to `operations`".into())
-    } else if rule.is_transition && rule.operations == [Operation::Create] {
+    } else if rule.is_transition && rule.operations[..] == [Operation::Create] {
         Some("a rule that names `oldSelf` never runs on a create: add UPDATE to `operations`".into())
     } else {
         None

@@ -21,6 +21,8 @@ mod tests;
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 pub use expression::Expression;
 pub use index::{Index, ObjectId};
 pub use lint::closest_id;
@@ -92,7 +94,7 @@ pub enum Filling {
 pub struct Rule {
     pub heading: Heading,
     pub action: Action,
-    pub operations: Vec<Operation>,
+    pub operations: SmallVec<[Operation; 3]>,
     pub message: Option<String>,
     message_expression: Option<Expression>,
     required: bool,
