@@ -61,8 +61,7 @@ impl Origin {
     }
 
     pub fn note_no_schema(&mut self, action: Action, kind: &Gvk, field: FieldPath, advice: &str) {
-        let message = format!("there is no schema for {}; {advice}", text::clip(&kind.to_string(), 400));
-        self.note(action, field, Reason::NotSupported, &message);
+        self.note(action, field, Reason::NotSupported, &super::near_miss::no_schema(kind, advice));
     }
 
     pub fn findings(&self) -> Findings {

@@ -3,7 +3,7 @@
 mod context;
 mod inputs;
 mod judge;
-mod near_miss;
+pub mod near_miss;
 mod plan;
 mod progress;
 mod render;

@@ -17,6 +17,10 @@ pub fn of(kind: &Gvk, engine: &Engine) -> Option<(FieldPath, String)> {
     near_miss(kind, engine.schemas().names().chain(&targeted))
 }
 
+pub fn no_schema(kind: &Gvk, advice: &str) -> String {
+    format!("there is no schema for {}; {advice}", text::clip(&kind.to_string(), 400))
+}
+
 /// The kinds that policies target by name, in `version` if they take that.
 fn named_by_policies(engine: &Engine, version: &str) -> Vec<Gvk> {
     let targets = engine.policies().iter().flat_map(|policy| &policy.targets).filter(|target| !target.has_wildcard());

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 use jiff::Timestamp;
 
+use crate::check::near_miss;
 use crate::engine::Engine;
 use crate::load::{Config, Sources};
 use crate::policy::{self, Policy};
@@ -58,6 +59,8 @@ impl Suite {
             "no test case was found: cases are in a document with `apiVersion: {group}/{version}` and `kind: {KIND}`"
         );
 
+        warn_of_mistyped_kinds(&cases, &engine);
+
         let built_in = Sources { no_guardrails: sources.no_guardrails, ..Sources::default() }.load()?.policies;
         let is_own = |policy: &Arc<Policy>| built_in.iter().all(|other| other.name != policy.name);
         let is_named = |policy: &Arc<Policy>| {
@@ -77,6 +80,16 @@ impl Suite {
         let ids = self.under_test.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id);
         let unfired = ids.filter(|id| !fired.contains(id)).collect();
         Results { trials, unfired }
+    }
+}
+
+/// A case on a kind that nothing judges would pass whatever the policy says.
+fn warn_of_mistyped_kinds(cases: &[(String, Case)], engine: &Engine) {
+    let mut seen = foldhash::HashSet::default();
+    for (place, Case { review, .. }) in cases.iter().filter(|(_, case)| seen.insert(&case.review.kind)) {
+        if let Some((_, advice)) = near_miss::of(&review.kind, engine) {
+            report::warn(&format!("{place}: {}", near_miss::no_schema(&review.kind, &advice)));
+        }
     }
 }
 

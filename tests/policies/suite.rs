@@ -155,3 +155,20 @@ fn built_in_rules_are_listed_as_unfired_only_when_they_are_what_is_tested() {
     let beside_own = run(&[("house.yaml", HOUSE), ("t.yaml", &file)], "test .");
     assert!(!beside_own.says(0, "\n  house/small\n").text.contains("stack/"), "{beside_own:#?}");
 }
+
+#[test]
+fn a_case_on_a_mistyped_kind_gets_a_warning() {
+    let slip = "object: {kind: ConfigMpa}";
+    run_cases(&format!("- {{name: a, {slip}}}\n- {{name: b, {slip}}}\n- {{name: c, object: {{kind: Secret}}}}"))
+        .prints(
+            0,
+            r#"warning: t.yaml:5: there is no schema for v1 ConfigMpa; did you mean "ConfigMap"?
+No case made these fire:
+  house/gold
+  house/bronze
+  house/small
+  house/calm
+3 cases: 3 passed, 0 failed
+"#,
+        );
+}
