@@ -47,11 +47,11 @@ pub struct Pattern {
     source: Box<str>,
     weight: usize,
     matcher: OnceLock<Box<Matcher>>,
+    table: Table,
 }
 
 struct Matcher {
     regex: Regex,
-    table: Table,
     alphabet: Option<Alphabet>,
 }
 
@@ -62,7 +62,12 @@ impl Pattern {
         if weight > WEIGHT_LIMIT {
             return Err(PatternError::new(parse::TOO_LARGE, source));
         }
-        Ok(Self { source: source.into(), weight, matcher: OnceLock::new() })
+        Ok(Self { source: source.into(), weight, matcher: OnceLock::new(), table: Table::default() })
+    }
+
+    /// For a pattern that lasts one review, whose budget would not cover making it faster.
+    pub fn transient(self) -> Self {
+        Self { table: Table::never(), ..self }
     }
 
     /// The pattern as it was written.
@@ -83,7 +88,7 @@ impl Pattern {
     /// Whether the pattern matches anywhere in the text.
     pub fn is_match(&self, text: &str) -> bool {
         let matcher = self.matcher();
-        let tabled = matcher.table.is_match(matcher.regex.as_str(), self.weight, text);
+        let tabled = self.table.is_match(matcher.regex.as_str(), self.weight, text);
         tabled.unwrap_or_else(|| matcher.regex.is_match(&matcher.haystack(text)))
     }
 
@@ -133,7 +138,7 @@ impl Matcher {
             .dfa_size_limit(CACHE_BYTES)
             .build()
             .ok()?;
-        Some(Self { regex, table: Table::default(), alphabet })
+        Some(Self { regex, alphabet })
     }
 
     /// The text in the automaton's alphabet, with every character at its own offset.

@@ -10,7 +10,7 @@ use super::{Library, NO_OVERLOAD};
 use crate::cel::evaluator::STEP;
 use crate::cel::value::Outcome;
 use crate::cel::{Evaluator, Val};
-use crate::pattern::{Pattern, PatternError};
+use crate::pattern::Pattern;
 
 /// The most patterns that a review keeps of those it compiled at run time.
 const CACHE_LIMIT: usize = 16;
@@ -52,8 +52,8 @@ pub struct Searcher {
 }
 
 impl Searcher {
-    pub fn new(source: &str) -> Result<Searcher, PatternError> {
-        Ok(Searcher { pattern: Pattern::new(source)?, surveys: Default::default() })
+    pub fn new(pattern: Pattern) -> Searcher {
+        Searcher { pattern, surveys: Default::default() }
     }
 
     /// A search pays for the worst case until that has cost the review more than a survey of the pattern would.
@@ -149,7 +149,8 @@ fn compiled<'a>(ev: &Evaluator<'a>, source: &str) -> Outcome<'a, Rc<Searcher>> {
     let classes = source.matches(r"\p").count() + source.matches(r"\P").count();
     let folded = if source.contains("(?") && source.contains('i') { classes + source.matches('-').count() } else { 0 };
     ev.tick_each(source.len() + 10 + 100 * classes + 1000 * folded, BUILD_TICKS)?;
-    let searcher = Rc::new(Searcher::new(source).map_err(|error| ev.fail(format_args!("{error}")))?);
+    let pattern = Pattern::new(source).map_err(|error| ev.fail(format_args!("{error}")))?;
+    let searcher = Rc::new(Searcher::new(pattern.transient()));
     ev.tick_each(searcher.pattern.weight() + 100, 2 * BUILD_TICKS)?;
     if patterns.compiled.len() == CACHE_LIMIT {
         patterns.compiled.clear();

@@ -9,6 +9,7 @@ use crate::cel::library::{self, Function, Quantity, Search, Searcher};
 use crate::cel::tree::{Constant, LiteralSearch, Node};
 use crate::cel::{Dialect, Evaluator, QUICK_BUDGET, Val};
 use crate::json::Value;
+use crate::pattern::Pattern;
 use crate::text::{did_you_mean, quote};
 
 impl<'t> Lowering<'t> {
@@ -48,8 +49,9 @@ impl<'t> Lowering<'t> {
         if let (Some(search), Some(Value::String(source))) =
             (Search::named(function.name), arguments.get(1).and_then(json))
         {
-            let searcher =
-                Searcher::new(source).map_err(|error| format!("invalid pattern {}: {error}", quote(source)))?;
+            let pattern =
+                Pattern::new(source).map_err(|error| format!("invalid pattern {}: {error}", quote(source)))?;
+            let searcher = Searcher::new(pattern);
             return Ok(Node::Search(Box::new(LiteralSearch { function, search, searcher, arguments })));
         }
         Ok(self.prepared(function, &arguments)?.map_or(Node::Call(function, arguments), Node::Constant))
