@@ -25,7 +25,7 @@ pub fn check_status(node: &Node, value: &Value, old: Option<&Value>, at: &Trail,
 /// Whether an object breaks no keyword and plainly has no unknown field. Then its past cannot matter.
 pub fn is_flawless(root: &Node, object: &Value) -> bool {
     let mut findings = Findings::default();
-    let mut walk = Walk::new(&mut findings, 0);
+    let mut walk = Walk { is_trial: true, ..Walk::new(&mut findings, 0) };
     // Their metadata has a schema of its own.
     !root.holds.embedded_resources && {
         walk.node(root, object, None, &Trail::ROOT);
@@ -36,6 +36,8 @@ pub fn is_flawless(root: &Node, object: &Value) -> bool {
 struct Walk<'f> {
     findings: &'f mut Findings,
     hidden_steps: usize,
+    /// For [`is_flawless`]: it looks no further than the first flaw.
+    is_trial: bool,
     /// Whether it passed over something that may be, or hold, an unknown field.
     met_undescribed: bool,
 }
@@ -59,10 +61,13 @@ impl Attempt {
 
 impl<'f> Walk<'f> {
     fn new(findings: &'f mut Findings, hidden_steps: usize) -> Self {
-        Walk { findings, hidden_steps, met_undescribed: false }
+        Walk { findings, hidden_steps, is_trial: false, met_undescribed: false }
     }
 
     fn node(&mut self, node: &Node, value: &Value, old: Option<&Value>, at: &Trail) -> Score {
+        if self.is_trial && (self.met_undescribed || self.findings.denies()) {
+            return 0;
+        }
         let mark = self.findings.mark();
         let mut score = self.type_(node, value, at);
         if !value.is_null() {
@@ -179,7 +184,7 @@ impl<'f> Walk<'f> {
                     self.node(member, value, old.and_then(|old| old.get(key)).filter(|_| ratchet::reaches(&at)), &at);
                 continue;
             }
-            self.met_undescribed |= !unknown::is_kept_whole(node, key, at);
+            self.met_undescribed |= self.is_trial && !unknown::is_kept_whole(node, key, at);
             if let Additional::Forbidden = node.additional {
                 self.findings.deny(Reason::Invalid, || {
                     let name = name(&at.field(key), self.hidden_steps);
@@ -224,7 +229,8 @@ impl<'f> Walk<'f> {
         let mut failing = 0;
         for choice in &limits.all_of {
             let mark = self.findings.mark();
-            score += self.node(choice, value, None, at);
+            // Not as a trial: what a choice leaves undescribed is not pruned.
+            score += Walk::new(self.findings, self.hidden_steps).node(choice, value, None, at);
             failing += usize::from(self.findings.denies_since(mark));
         }
         if failing > 0 {

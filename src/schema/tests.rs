@@ -222,3 +222,14 @@ fn an_object_that_passes_as_flawless_has_nothing_to_prune() {
     }
     assert!(flawless > 1000, "{flawless}");
 }
+
+#[test]
+fn a_field_that_one_part_of_all_of_leaves_out_is_no_flaw_and_hides_none() {
+    let number = "{type: integer}";
+    let spec = format!(
+        "{{type: object, properties: {{a: {number}, b: {number}}}, allOf: [{{properties: {{b: {{maximum: 1}}}}}}]}}"
+    );
+    let kinds = widget_kinds(&format!("{{type: object, properties: {{spec: {spec}}}}}"), Origin::Given).unwrap();
+    let is_flawless = |fields| keywords::is_flawless(kinds[0].root().unwrap(), &widget(fields));
+    assert_eq!(["spec: {a: 1, b: 1}", "spec: {a: 1, b: 2}"].map(is_flawless), [true, false]);
+}
