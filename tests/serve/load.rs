@@ -1,12 +1,15 @@
 //! More work than the server takes on at once.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::common::{Answer, Server, eventually, request_head};
+use crate::common::{Answer, Server, eventually, request_head, review};
 use crate::fixtures::*;
 
-/// The chart's memory limit, in MiB.
-const MEMORY_LIMIT: f64 = 512.0;
+/// In MiB.
+fn chart_memory_limit() -> f64 {
+    let values: Value = serde_saphyr::from_str(include_str!("../../deploy/chart/values.yaml")).unwrap();
+    values["resources"]["limits"]["memory"].as_str().unwrap().strip_suffix("Mi").unwrap().parse().unwrap()
+}
 
 #[test]
 fn two_hundred_clients_with_six_mebibytes_each_get_a_verdict_or_are_told_to_retry() {
@@ -22,7 +25,7 @@ fn two_hundred_clients_with_six_mebibytes_each_get_a_verdict_or_are_told_to_retr
         assert!([429, 503].contains(&reply.status) && reply.headers.contains("retry-after: 1"), "{reply:?}");
     }
     if cfg!(target_os = "linux") {
-        assert!(server.memory("VmHWM") < MEMORY_LIMIT, "{} MiB", server.memory("VmHWM"));
+        assert!(server.memory("VmHWM") < chart_memory_limit(), "{} MiB", server.memory("VmHWM"));
     }
     assert!(server.client().validate(&review).allowed());
 }
@@ -76,19 +79,23 @@ fn a_runaway_rule_becomes_a_finding_and_holds_up_no_other_review() {
 fn reviews_that_all_differ_leave_memory_flat() {
     let server = Server::start(&[]);
     let mut client = server.client();
+    let name = |number: usize| format!("N{number:0>400}");
+    let of_new_kind = |number| {
+        let mut object = widget(json!({}));
+        object["kind"] = name(number).into();
+        create(&object)
+    };
+    // This fills what the server remembers of kinds.
+    (0..4200).for_each(|number| assert!(client.validate(&of_new_kind(number)).allowed()));
     let mut memory_after = |numbers: std::ops::Range<usize>| {
         for number in numbers {
-            let (name, is_denied) = (format!("N{number:0>240}"), number % 8 == 0);
-            let mut object = if is_denied { stack(&name) } else { widget(json!({&name: 1})) };
-            object[if is_denied { "status" } else { "kind" }] = name.as_str().into();
-            object["metadata"]["name"] = name.as_str().into();
-            let mut review = create(&object);
-            review["request"]["userInfo"] = json!({"username": name});
-            assert_eq!(client.validate(&review).allowed(), !is_denied);
+            let mut update = review(Some(&stack(&name(number))), Some(&stack(&name(number - 1))));
+            update["request"]["userInfo"] = json!({"username": name(number)});
+            assert!(!client.validate(&update).allowed() && client.mutate(&update).allowed());
+            assert!(client.validate(&of_new_kind(number)).allowed());
         }
         server.memory("RssAnon")
     };
-    // The first round fills what the server remembers of kinds.
-    let (before, after) = (memory_after(0..5000), memory_after(5000..15_000));
-    assert!(after - before < 2.0, "{before} MiB grew to {after}");
+    let (before, after) = (memory_after(5000..6000), memory_after(6000..10_000));
+    assert!(after - before < 1.5, "{before} MiB grew to {after}");
 }
