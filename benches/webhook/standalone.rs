@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::common::{Answer, Server};
+use crate::common::{Answer, Server, chart_memory_limit, review};
 use crate::load::{Job, compare};
 use crate::{quantile, recorded, servers, table};
 
@@ -92,20 +92,33 @@ pub fn million() {
 
 /// The shapes of JSON that take the most memory for their length, as the subnets of a GCPManagedCluster.
 pub fn floods() {
-    let mut review = recorded("gcpmanagedcluster-create");
-    review["request"]["object"]["spec"]["network"]["subnets"] = "ITEMS".into();
-    table(&["200 clients at once, with 6 MiB of", "route", "verdicts", "told to retry", "peak memory, MiB"]);
+    /// Just under the most values that an object is judged with.
+    const JUDGED_VALUES: usize = 795_000;
+    let mut create = recorded("gcpmanagedcluster-create");
+    let spec = &mut create["request"]["object"]["spec"];
+    spec["network"]["subnets"] = "ITEMS".into();
+    // The schema then sees a pruned copy.
+    spec["unknown"] = 0.into();
+    let update = review(Some(&create["request"]["object"]), Some(&create["request"]["object"]));
+
+    table(&["200 clients at once, with", "sent as", "verdicts", "told to retry", "peak memory, MiB"]);
     let subnet = r#"{"name":"nodes","region":"europe-west4","cidrBlock":"10.10.0.0/20"}"#;
-    for item in [subnet, "0", "{}", "[[[[0]]]]", r#"{"":0}"#, r#"{"":{"":0}}"#] {
-        let items = format!("[{}]", vec![item; (6 << 20) / (item.len() + 1)].join(","));
-        let body = review.to_string().replace("\"ITEMS\"", &items);
-        for path in ["/mutate", "/validate"] {
+    for (item, values) in [(subnet, 4), ("{}", 1), ("[[0,0],[0,0]]", 7), (r#"{"":0,"a":0}"#, 3), (r#"{"":{"":0}}"#, 3)]
+    {
+        let fitting = |bytes: usize| bytes / (item.len() + 1);
+        let heaviest_judged = fitting((4 << 20) - 4096).min(JUDGED_VALUES / values);
+        for (sent_as, review, path, count) in [
+            ("a create of 6 MiB, to /mutate", &create, "/mutate", fitting(6 << 20)),
+            ("a create of 6 MiB", &create, "/validate", fitting(6 << 20)),
+            ("the largest update that is judged", &update, "/validate", heaviest_judged),
+        ] {
+            let body = review.to_string().replace("\"ITEMS\"", &format!("[{}]", vec![item; count].join(",")));
             let server = servers::crdgate(&[]);
             let replies = server.flood(200, path, &body);
             let count = |statuses: &[u16]| replies.iter().filter(|reply| statuses.contains(&reply.status)).count();
-            let (verdicts, retries) = (count(&[200]), count(&[429, 503]));
-            println!("| `{item}` | {path} | {verdicts} | {retries} | {:.0} |", server.memory("VmHWM"));
-            assert_eq!(verdicts + retries, replies.len());
+            let (verdicts, retries, peak) = (count(&[200]), count(&[429, 503]), server.memory("VmHWM"));
+            println!("| `{item}` | {sent_as} | {verdicts} | {retries} | {peak:.0} |");
+            assert!(verdicts + retries == replies.len() && peak < chart_memory_limit());
         }
     }
 }

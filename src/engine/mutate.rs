@@ -33,7 +33,8 @@ impl Engine {
 impl Treatment {
     fn mutate(&self, review: &mut Review, index: &Index, mut budget: u64) -> (Mutation, u64) {
         let is_write = matches!(review.operation, Operation::Create | Operation::Update);
-        let Some(mut object) = review.object.take_if(|_| is_write) else { return (Mutation::default(), budget) };
+        let is_filled = is_write && !review.is_too_heavy();
+        let Some(mut object) = review.object.take_if(|_| is_filled) else { return (Mutation::default(), budget) };
         let schema = self.schema_for(&review.sub_resource);
         let fill_schema_defaults = |object: &mut Value, filler: &mut Filler| {
             schema.into_iter().for_each(|(kind, write)| kind.fill_defaults(object, write, filler));

@@ -7,6 +7,10 @@ use crate::json::{Text, Value};
 use crate::policy::{Index, Operation, Request, Subject};
 use crate::schema::{FieldValidation, Gvk};
 
+/// The most that an object may [weigh](Value::weight). Judging takes some hundred bytes for each value, and what etcd
+/// stores by default, 1.5 MiB, cannot hold this many.
+pub const WEIGHT_LIMIT: usize = 800_000;
+
 /// One write to judge. The engine fills defaults into `object` and `old_object` in place.
 #[derive(Clone, Debug)]
 pub struct Review {
@@ -55,6 +59,10 @@ impl Review {
         self.object.as_ref().or(self.old_object.as_ref())
     }
 
+    pub(super) fn is_too_heavy(&self) -> bool {
+        self.object.iter().chain(&self.old_object).any(|object| object.weight() > WEIGHT_LIMIT)
+    }
+
     pub(super) fn subject_for<'a>(&'a self, treatment: &'a Treatment, index: &'a Index) -> Subject<'a> {
         let Review { kind, operation, namespace, dry_run, user_info, now, .. } = self;
         let request = Request { kind, operation: *operation, namespace, dry_run: *dry_run, user_info, now: *now };
@@ -71,5 +79,38 @@ impl Review {
             Some(object) if self.namespace.is_empty() => object["metadata"]["namespace"].text(),
             _ => &self.namespace,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::testing::*;
+
+    /// A Widget with these fields, and zeros up to this weight.
+    fn weighing(weight: usize, fields: &str) -> Option<Value> {
+        let mut object = widget(fields);
+        let zeros = vec![Value::Int(0); weight - object.weight() - 1];
+        object.as_map_mut()?.insert("zeros", Value::List(zeros));
+        Some(object)
+    }
+
+    #[test]
+    fn an_object_past_the_weight_limit_is_denied_unjudged_and_unpatched() {
+        let engine = engine_with_policy(
+            "{defaults: [{id: d, field: spec, value: 1}], rules: [{id: r, rule: 'false', message: judged}]}",
+        );
+        let review = |object, old| Review::of(object, old, Timestamp::UNIX_EPOCH);
+        let (heavy, heaviest_judged) = (weighing(WEIGHT_LIMIT + 1, "{}"), weighing(WEIGHT_LIMIT, "{}"));
+        assert_eq!(engine.says(review(heaviest_judged, None)), ["judged [p/r]"]);
+        let too_many = ["Too many: an object with over 800000 values cannot be judged"];
+        assert_eq!(engine.says(review(heavy.clone(), None)), too_many);
+        assert_eq!(engine.says(review(Some(widget("{}")), heavy.clone())), too_many);
+        assert_eq!(engine.patches(review(heavy.clone(), None)), yaml("[]"));
+
+        let held = weighing(WEIGHT_LIMIT + 3, "metadata: {finalizers: [a]}");
+        assert_eq!(engine.says(review(heavy.clone(), held)), NOTHING);
+        assert_eq!(engine.says(review(None, heavy.clone())), NOTHING, "no rule is about deletes");
+        assert_eq!(engine.says(Review { kind: Gvk::new("", "v1", "Other"), ..review(heavy, None) }), NOTHING);
     }
 }

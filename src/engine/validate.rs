@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::review::WEIGHT_LIMIT;
 use super::{Engine, Index, Operation, Review, Treatment, finalizers};
 use crate::cel::{QUICK_BUDGET, REVIEW_BUDGET};
 use crate::finding::{Action, Finding, Findings, Mistake, Reason, RuleId};
@@ -65,6 +66,15 @@ impl Treatment {
         findings: &mut Findings,
     ) -> u64 {
         if review.operation == Operation::Connect {
+            return budget;
+        }
+        let is_judged = || schema.is_some() || review.sub_resource.is_empty() && self.plan.judges(review.operation);
+        if review.is_too_heavy() && is_judged() {
+            let objects = review.object.as_ref().zip(review.old_object.as_ref());
+            if !objects.is_some_and(|(object, old)| finalizers::are_all_that_changed(object, old)) {
+                let message = format!("Too many: an object with over {WEIGHT_LIMIT} values cannot be judged");
+                findings.deny(Reason::TooMany, || (FieldPath::default(), message));
+            }
             return budget;
         }
         let mark = findings.mark();

@@ -105,6 +105,10 @@ impl Map {
         }
     }
 
+    pub fn reserve_one(&mut self) {
+        self.entries.reserve_exact(1);
+    }
+
     pub(super) fn shrink_to_fit(&mut self) {
         self.entries.shrink_to_fit();
     }

@@ -99,6 +99,16 @@ impl Value {
         self.as_map().into_iter().flat_map(Map::iter)
     }
 
+    /// A count of JSON values, in which a long string weighs as much as the values that would take its room.
+    pub fn weight(&self) -> usize {
+        1 + match self {
+            Value::String(text) => text.len() / size_of::<Value>(),
+            Value::List(items) => items.iter().map(Value::weight).sum(),
+            Value::Map(map) => map.iter().map(|(_, value)| value.weight()).sum(),
+            _ => 0,
+        }
+    }
+
     /// The name that OpenAPI gives this value's type.
     pub fn type_name(&self) -> &'static str {
         match self {

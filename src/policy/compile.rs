@@ -19,6 +19,9 @@ use crate::text::{quote, show};
 /// A variable is evaluated inside the one that uses it, so this bounds the stack.
 const VARIABLE_DEPTH: usize = 8;
 
+/// The most that a `spec` may [weigh](Value::weight). Compiled, each value can take a kilobyte.
+const WEIGHT_LIMIT: usize = 50_000;
+
 const CHECKS: [&str; 5] = ["schema", "rule", "required", "fixed", "unique"];
 const RULE_KEYS: [&str; 16] = [
     "id",
@@ -71,6 +74,10 @@ fn policy(document: Part) -> Option<Policy> {
         "rules",
         "overrides",
     ])?;
+    if spec.value.weight() > WEIGHT_LIMIT {
+        spec.mistake(format!("it has over {WEIGHT_LIMIT} values: split it into several policies"));
+        return None;
+    }
     let mut compiler =
         Compiler { name: name.unwrap_or_default().into(), spec: spec.value, variables: Vec::new(), ids: Vec::new() };
     if spec.value["targets"].items().is_empty()

@@ -1,6 +1,6 @@
 //! Turns an OpenAPI schema into [`Node`]s, and says what is wrong with it.
 
-use super::defaults::{Filler, size_of};
+use super::defaults::Filler;
 use super::node::{Additional, DefaultValue, Holds, Limits, Node, Type};
 use super::{check_value, rules};
 use crate::cel::ListKind;
@@ -191,7 +191,7 @@ impl Compiler<'_> {
         if let Some(finding) = findings.iter().next() {
             self.mistake(&at.field(&keyword), format!("the default breaks its own schema: {finding}"));
         }
-        Some(Box::new(DefaultValue { size: size_of(&value), value }))
+        Some(Box::new(DefaultValue { size: value.weight(), value }))
     }
 
     fn type_named(&mut self, name: &Value, at: &Trail) -> Type {

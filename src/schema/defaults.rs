@@ -44,7 +44,7 @@ impl Filler {
 
     /// Accounts for a value that the caller means to add. False if it is over the limit.
     pub fn make_room(&mut self, value: &Value) -> bool {
-        self.added += size_of(value);
+        self.added += value.weight();
         !self.overflowed()
     }
 
@@ -83,6 +83,8 @@ impl Filler {
                 && let Some(value) = self.take_default(member)
             {
                 self.record(|| PatchOp::Add { path: at.field(name).path().pointer(), value: value.clone() });
+                // Doubling each of many small maps would take more room than the defaults themselves.
+                map.reserve_one();
                 map.insert(name.clone(), value);
             }
         }
@@ -112,15 +114,5 @@ impl Filler {
         {
             patch.push(operation());
         }
-    }
-}
-
-/// A count of JSON values, in which a long string weighs as much as the values that would take its room.
-pub fn size_of(value: &Value) -> usize {
-    1 + match value {
-        Value::String(text) => text.len() / std::mem::size_of::<Value>(),
-        Value::List(items) => items.iter().map(size_of).sum(),
-        Value::Map(map) => map.iter().map(|(_, value)| size_of(value)).sum(),
-        _ => 0,
     }
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::metadata;
 use super::node::{Additional, Node};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
-use crate::json::{Text, Value};
+use crate::json::{MapBuilder, Text, Value};
 use crate::path::{Step, Trail};
 use crate::text::{did_you_mean, quote};
 
@@ -87,14 +87,17 @@ impl<'n> Scope<'n> {
     pub fn pruned(self, value: &Value) -> Value {
         match value {
             Value::List(items) => Value::List(items.iter().map(|item| self.item().pruned(item)).collect()),
-            Value::Map(map) => map
-                .iter()
-                .filter_map(|(key, value)| match self.member(key) {
-                    Member::Unknown => None,
-                    Member::KeptWhole => Some((key.clone(), value.clone())),
-                    Member::Described(scope) => Some((key.clone(), scope.pruned(value))),
-                })
-                .collect(),
+            Value::Map(map) => {
+                let mut kept = MapBuilder::with_capacity(map.len());
+                for (key, value) in map.iter() {
+                    match self.member(key) {
+                        Member::Unknown => {}
+                        Member::KeptWhole => kept.insert(key.clone(), value.clone()),
+                        Member::Described(scope) => kept.insert(key.clone(), scope.pruned(value)),
+                    }
+                }
+                Value::Map(kept.finish())
+            }
             scalar => scalar.clone(),
         }
     }

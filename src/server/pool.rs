@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::body;
 use super::refusal::Refusal;
 use crate::schema::Gvk;
 
 /// For each lane. Threads, not cores: the kernel then shares the CPU, and a slow review delays no other by much.
 const THREADS: usize = 4;
+/// A body this large is judged alone. It can already hold as many values as the engine takes.
+const SOLITARY: usize = 2 << 20;
 /// A runaway rule belongs to a kind, which therefore must leave threads to the others.
 const THREADS_A_KIND: usize = 2;
 /// Callers name the kinds, so kinds share a fixed number of queues by their hash.
@@ -37,7 +38,7 @@ impl Default for Pool {
     fn default() -> Pool {
         let room = |permits| Arc::new(Semaphore::new(permits));
         Pool {
-            large_bytes: room(body::SIZE_LIMIT),
+            large_bytes: room(SOLITARY),
             costly_threads: room(THREADS),
             kinds: std::array::from_fn(|_| room(THREADS_A_KIND)),
         }
@@ -63,7 +64,7 @@ impl Pool {
     async fn turn(&self, lane: Lane) -> Option<Vec<OwnedSemaphorePermit>> {
         match lane {
             Lane::Large(size) => {
-                let weight = size.clamp(body::SIZE_LIMIT / THREADS, body::SIZE_LIMIT) as u32;
+                let weight = size.clamp(SOLITARY / THREADS, SOLITARY) as u32;
                 Some(vec![self.large_bytes.clone().acquire_many_owned(weight).await.ok()?])
             }
             Lane::Costly(kind) => {
@@ -80,6 +81,7 @@ mod tests {
     use futures_util::poll;
 
     use super::*;
+    use crate::server::body;
 
     fn costly(kind: &str) -> Lane {
         Lane::Costly(Gvk::new("", "v1", kind))

@@ -34,3 +34,9 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
+
+/// In MiB.
+pub fn chart_memory_limit() -> f64 {
+    let values: serde_json::Value = serde_saphyr::from_str(include_str!("../../deploy/chart/values.yaml")).unwrap();
+    values["resources"]["limits"]["memory"].as_str().unwrap().strip_suffix("Mi").unwrap().parse().unwrap()
+}

@@ -1,15 +1,9 @@
 //! More work than the server takes on at once.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::common::{Answer, Server, eventually, request_head, review};
+use crate::common::{Answer, Server, chart_memory_limit, eventually, request_head, review};
 use crate::fixtures::*;
-
-/// In MiB.
-fn chart_memory_limit() -> f64 {
-    let values: Value = serde_saphyr::from_str(include_str!("../../deploy/chart/values.yaml")).unwrap();
-    values["resources"]["limits"]["memory"].as_str().unwrap().strip_suffix("Mi").unwrap().parse().unwrap()
-}
 
 #[test]
 fn two_hundred_clients_with_six_mebibytes_each_get_a_verdict_or_are_told_to_retry() {

@@ -116,3 +116,12 @@ fn a_policy_object_is_judged_by_the_compiler_and_by_no_policy() {
     assert_eq!([says(&sound, &None), says(&sound, &broken), says(&None, &broken), says(&broken, &broken)], [0; 4]);
     assert_eq!([says(&broken, &None), says(&broken, &sound)], [1; 2]);
 }
+
+#[test]
+fn a_huge_policy_is_refused_before_it_is_compiled() {
+    let with_choices = |count| {
+        mistakes(&format!("rules: [{{id: r, field: spec.region, schema: {{enum: [{}]}}}}]", "a,".repeat(count)))
+    };
+    assert_eq!(with_choices(49_000), NOTHING);
+    assert_eq!(with_choices(50_000), ["spec: it has over 50000 values: split it into several policies"]);
+}
