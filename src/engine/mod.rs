@@ -97,6 +97,11 @@ impl Engine {
         self.kinds.read().unwrap_or_else(PoisonError::into_inner).get(gvk).cloned()
     }
 
+    /// None if a schema may have to be read and compiled first.
+    fn at_hand(&self, gvk: &Gvk) -> Option<Arc<Treatment>> {
+        self.remembered(gvk).or_else(|| (!self.schemas.may_be_deferred(gvk)).then(|| self.treatment(gvk)))
+    }
+
     /// The first call for a kind may compile its schema.
     fn treatment(&self, gvk: &Gvk) -> Arc<Treatment> {
         self.remembered(gvk).unwrap_or_else(|| {
@@ -114,5 +119,32 @@ impl Engine {
             }
             treatment
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::testing::*;
+    use super::*;
+    use crate::schema::Deferred;
+
+    struct Unread;
+
+    impl Deferred for Unread {
+        fn kind(&self, _: &Gvk) -> Result<Arc<Kind>, String> {
+            Err("unread".into())
+        }
+    }
+
+    #[test]
+    fn only_a_schema_that_is_still_to_be_read_keeps_a_first_review_off_the_quick_path() {
+        let is_quick = |engine: &Engine| engine.try_validate(&mut create("{}"), &Index::default()).is_some();
+        assert!(is_quick(&Engine::new(schemas_with_spec("{type: object}"), Vec::new())));
+        let mut schemas = Schemas::default();
+        schemas.insert_deferred(create("{}").kind, false, Arc::new(Unread));
+        let engine = Engine::new(schemas, Vec::new());
+        assert!(!is_quick(&engine));
+        engine.says(create("{}"));
+        assert!(is_quick(&engine));
     }
 }

@@ -25,7 +25,7 @@ impl Engine {
 
     /// None if that could take long enough to hold up other requests. The review is then half done, and of no use.
     pub fn try_mutate(&self, review: &mut Review, index: &Index) -> Option<Mutation> {
-        let (mutation, budget_left) = self.remembered(&review.kind)?.mutate(review, index, QUICK_BUDGET);
+        let (mutation, budget_left) = self.at_hand(&review.kind)?.mutate(review, index, QUICK_BUDGET);
         (budget_left > 0).then_some(mutation)
     }
 }

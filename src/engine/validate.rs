@@ -23,7 +23,7 @@ impl Engine {
 
     /// None if that could take long enough to hold up other requests.
     pub fn try_validate(&self, review: &mut Review, index: &Index) -> Option<Findings> {
-        let treatment = self.remembered(&review.kind).filter(|_| !policy::is_policy(&review.kind))?;
+        let treatment = self.at_hand(&review.kind).filter(|_| !policy::is_policy(&review.kind))?;
         let mut findings = Findings::default();
         (treatment.validate(review, index, QUICK_BUDGET, &mut findings) > 0).then_some(findings)
     }

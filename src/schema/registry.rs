@@ -71,6 +71,10 @@ impl Schemas {
         entries.max_by_key(|entry| entry.rank()).map(Entry::kind).transpose()
     }
 
+    pub fn may_be_deferred(&self, gvk: &Gvk) -> bool {
+        self.entries_of(&gvk.group, &gvk.kind).any(|entry| matches!(entry.source, Source::Deferred(_)))
+    }
+
     /// The versions of a kind that have a schema.
     pub fn versions(&self, group: &str, kind: &str) -> Vec<&Text> {
         let mut versions: Vec<_> = self.entries_of(group, kind).map(|entry| &entry.gvk.version).collect();
