@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::review::WEIGHT_LIMIT;
 use super::{Engine, Index, Operation, PatchOp, Review, Treatment, finalizers};
 use crate::cel::{QUICK_BUDGET, REVIEW_BUDGET};
-use crate::finding::Findings;
+use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::Value;
+use crate::path::FieldPath;
 use crate::schema::{Filler, Write};
 
 #[derive(Debug, Default)]
@@ -33,9 +35,14 @@ impl Engine {
 impl Treatment {
     fn mutate(&self, review: &mut Review, index: &Index, mut budget: u64) -> (Mutation, u64) {
         let is_write = matches!(review.operation, Operation::Create | Operation::Update);
-        let is_filled = is_write && !review.is_too_heavy();
-        let Some(mut object) = review.object.take_if(|_| is_filled) else { return (Mutation::default(), budget) };
         let schema = self.schema_for(&review.sub_resource);
+        if is_write && (schema.is_some() || self.plan.has_defaults()) && review.is_too_heavy() {
+            let message = format!("the defaults were skipped, as the object has over {WEIGHT_LIMIT} values");
+            let mut warnings = Findings::default();
+            warnings.push(Finding::new(RuleId::Schema, Action::Warn, FieldPath::default(), Reason::TooMany, &message));
+            return (Mutation { warnings, ..Mutation::default() }, budget);
+        }
+        let Some(mut object) = review.object.take_if(|_| is_write) else { return (Mutation::default(), budget) };
         let fill_schema_defaults = |object: &mut Value, filler: &mut Filler| {
             schema.into_iter().for_each(|(kind, write)| kind.fill_defaults(object, write, filler));
         };

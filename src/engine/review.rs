@@ -106,7 +106,9 @@ mod tests {
         let too_many = ["Too many: an object with over 800000 values cannot be judged"];
         assert_eq!(engine.says(review(heavy.clone(), None)), too_many);
         assert_eq!(engine.says(review(Some(widget("{}")), heavy.clone())), too_many);
-        assert_eq!(engine.patches(review(heavy.clone(), None)), yaml("[]"));
+        let mutation = engine.mutate(&mut review(heavy.clone(), None), &Index::default());
+        assert_eq!(mutation.patch, []);
+        assert_eq!(lines(&mutation.warnings), ["the defaults were skipped, as the object has over 800000 values"]);
 
         let held = weighing(WEIGHT_LIMIT + 3, "metadata: {finalizers: [a]}");
         assert_eq!(engine.says(review(heavy.clone(), held)), NOTHING);
