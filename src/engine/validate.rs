@@ -68,8 +68,8 @@ impl Treatment {
         if review.operation == Operation::Connect {
             return budget;
         }
-        let is_judged = || schema.is_some() || review.sub_resource.is_empty() && self.plan.judges(review.operation);
-        if review.is_too_heavy() && is_judged() {
+        let is_judged = schema.is_some() || review.sub_resource.is_empty() && self.plan.judges(review.operation);
+        if is_judged && review.is_too_heavy() {
             let objects = review.object.as_ref().zip(review.old_object.as_ref());
             if !objects.is_some_and(|(object, old)| finalizers::are_all_that_changed(object, old)) {
                 let message = format!("Too many: an object with over {WEIGHT_LIMIT} values cannot be judged");

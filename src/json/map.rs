@@ -116,7 +116,7 @@ impl Map {
     #[inline(always)]
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
-            None => self.entries.iter().position(|(held, _)| held.len() == key.len() && held.as_str() == key),
+            None => self.entries.iter().position(|(held, _)| held.as_str() == key),
             Some(index) => index.find(&self.entries, key),
         }
     }

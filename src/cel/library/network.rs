@@ -157,9 +157,8 @@ fn overlapping<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     let [list, wanted] = *arguments else { return NO_OVERLOAD };
     let (list, wanted) = (list.as_list()?, range(ev, wanted)?);
     let mut found = Gathered::new();
-    for at in 0..list.len() {
-        ev.tick(STEP / 2)?;
-        let item = list.get(ev, at)?;
+    for item in list.iter(ev) {
+        let item = item?;
         let held = match item {
             Val::Map(entries) => {
                 ev.tick_each(entries.len(), 2)?;
