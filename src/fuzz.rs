@@ -3,17 +3,18 @@
 use std::sync::LazyLock;
 
 use bumpalo::Bump;
+use crdgate_cel::{Declared, Dialect, Evaluator, Expect, Program, REVIEW_BUDGET, Shape, Val};
+use crdgate_core::engine::{Engine, Index};
+use crdgate_core::json::Value;
+use crdgate_core::path::Selector;
+use crdgate_core::pattern::Pattern;
+use crdgate_core::syntax::format::Format;
+use crdgate_core::syntax::url::Url;
+use crdgate_core::{document, syntax};
 use jiff::Timestamp;
 
-use crate::cel::{Declared, Dialect, Evaluator, Expect, Program, REVIEW_BUDGET, Shape, Val};
-use crate::engine::{Engine, Index};
-use crate::json::Value;
 use crate::load::Sources;
-use crate::path::Selector;
-use crate::pattern::Pattern;
-use crate::syntax::format::Format;
-use crate::syntax::url::Url;
-use crate::{document, server, syntax};
+use crate::server;
 
 /// A path that parses is printed as one that parses the same.
 pub fn field_path(text: &str) {

@@ -2,26 +2,19 @@
 //!
 //! The product is the command line. This library exports only its entry point.
 
-mod cel;
+#![warn(missing_docs)]
+
 mod check;
 mod cli;
 mod cluster;
-mod document;
-mod engine;
 mod files;
-mod finding;
+mod flags;
 #[cfg(fuzzing)]
 pub mod fuzz;
-mod json;
 mod load;
-mod path;
-mod pattern;
-mod policy;
+mod replica;
 mod report;
-mod schema;
 mod server;
 mod suite;
-mod syntax;
-mod text;
 
 pub use cli::run;

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use crdgate_core::engine::{Engine, Index};
+use crdgate_core::finding::{Action, Reason};
+use crdgate_core::json::Value;
+use crdgate_core::schema::{self, Kind, Origin, Schemas};
+use crdgate_core::text;
 use rayon::prelude::*;
 
 use super::inputs::Object;
-use crate::engine::{Engine, Index};
-use crate::finding::{Action, Reason};
-use crate::json::Value;
 use crate::load::{Config, Sources};
-use crate::schema::{self, Kind, Origin, Schemas};
-use crate::{report, text};
+use crate::report;
 
 /// An engine that also has the CRDs among the objects: new ones before `--schema`, and old ones after it.
 /// A mistake in a new CRD becomes a finding about it.

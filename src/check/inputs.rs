@@ -7,16 +7,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use crdgate_core::document::{self, Document, Position, Positions, ReadError};
+use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
+use crdgate_core::json::Value;
+use crdgate_core::path::FieldPath;
+use crdgate_core::schema::Gvk;
+use crdgate_core::text;
 use rayon::prelude::*;
 
 use super::progress::Progress;
-use crate::document::{self, Document, Position, Positions, ReadError};
-use crate::finding::{Action, Finding, Findings, Reason, RuleId};
-use crate::json::Value;
-use crate::path::FieldPath;
+use crate::files;
 use crate::report::{self, Outcome, Subject};
-use crate::schema::Gvk;
-use crate::{files, text};
 
 /// An object, or the report on what could not be read.
 pub type Input = Result<Object, Box<Outcome>>;

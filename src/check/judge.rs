@@ -3,6 +3,11 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use crdgate_core::engine::{Coverage, Engine, Index, Review};
+use crdgate_core::finding::Action;
+use crdgate_core::json::Value;
+use crdgate_core::path::FieldPath;
+use crdgate_core::schema::{self, Gvk};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -12,13 +17,8 @@ use super::inputs::{self, Input, Object};
 use super::near_miss;
 use super::plan::{self, OldSet};
 use super::progress::Progress;
-use crate::engine::{Coverage, Engine, Index, Review};
-use crate::finding::Action;
-use crate::json::Value;
 use crate::load::Sources;
-use crate::path::FieldPath;
 use crate::report::{self, Outcome, Subject};
-use crate::schema::{self, Gvk};
 
 pub struct Settings {
     pub paths: Vec<PathBuf>,

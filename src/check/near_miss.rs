@@ -1,11 +1,10 @@
 //! Tells a mistyped kind from a real one that merely has no schema.
 
+use crdgate_core::engine::Engine;
+use crdgate_core::path::FieldPath;
+use crdgate_core::schema::Gvk;
+use crdgate_core::text;
 use strsim::osa_distance;
-
-use crate::engine::Engine;
-use crate::path::FieldPath;
-use crate::schema::Gvk;
-use crate::text;
 
 /// No group or kind is longer, and distances take quadratic time.
 const NAME_LIMIT: usize = 253;

@@ -1,13 +1,13 @@
 //! Works out which write each object stands for: where it goes, and what it replaces.
 
+use crdgate_core::engine::{Coverage, ObjectId};
+use crdgate_core::finding::{Action, Reason};
+use crdgate_core::json::Value;
+use crdgate_core::path::FieldPath;
+use crdgate_core::schema::Gvk;
 use foldhash::HashMap;
 
 use super::inputs::Object;
-use crate::engine::{Coverage, ObjectId};
-use crate::finding::{Action, Reason};
-use crate::json::Value;
-use crate::path::FieldPath;
-use crate::schema::Gvk;
 
 /// Kubernetes' own kinds that have no namespace. A policy may target them, but no schema tells their scope.
 const CLUSTER_KINDS: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterRole ClusterRoleBinding \

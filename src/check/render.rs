@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use crdgate_core::engine::Review;
+use crdgate_core::finding::{Action, Finding, Findings};
+use crdgate_core::json::Value;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -10,9 +13,6 @@ use rayon::prelude::*;
 use super::inputs::{self, Object};
 use super::progress::Progress;
 use super::{context, near_miss};
-use crate::engine::Review;
-use crate::finding::{Action, Finding, Findings};
-use crate::json::Value;
 use crate::load::Sources;
 use crate::report::{self, Outcome, Subject};
 

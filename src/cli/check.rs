@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crdgate_core::json::Value;
+
 use crate::check::{self, Settings};
-use crate::json::Value;
 use crate::load::Sources;
-use crate::report;
-use crate::syntax::names;
+use crate::{flags, report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, requires = "old")]
     prune: bool,
     /// The namespace of objects that name none
-    #[arg(long, value_name = "NS", value_parser = parse_namespace)]
+    #[arg(long, value_name = "NS", value_parser = flags::dns_label)]
     namespace: Option<String>,
     /// The user who applies the manifests
     #[arg(long = "as", value_name = "USER")]
@@ -41,10 +41,6 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     let user_info = user_info(user.as_deref().unwrap_or_default(), groups);
     let settings = Settings { paths, old_paths: old, prune, namespace, user_info, require_schema };
     Ok(report.print(&check::check(&settings, sources)?)?)
-}
-
-fn parse_namespace(name: &str) -> Result<String, String> {
-    names::dns_label(name).into_iter().next().map_or_else(|| Ok(name.to_owned()), Err)
 }
 
 /// The user with the groups that the API server adds under `kubectl --as`.

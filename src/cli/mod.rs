@@ -11,9 +11,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use crdgate_core::text;
 
 use crate::load::Sources;
-use crate::text;
 
 /// The exit code for a job that could not be done. clap uses it for a wrong command line too.
 const CANNOT_RUN: u8 = 2;

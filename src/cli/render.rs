@@ -4,9 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::json::Value;
+use crdgate_core::document;
+use crdgate_core::json::Value;
+
 use crate::load::Sources;
-use crate::{check, document, report};
+use crate::{check, report};
 
 #[derive(clap::Args)]
 pub struct Args {

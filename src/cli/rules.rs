@@ -8,12 +8,12 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
+use crdgate_core::engine::Engine;
+use crdgate_core::text::{printable, quote};
 use jiff::Timestamp;
 
-use crate::engine::Engine;
 use crate::load::{Config, Sources};
 use crate::report;
-use crate::text::{printable, quote};
 use entry::Entry;
 
 /// Prose is wrapped at this many characters.
@@ -37,7 +37,7 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
             entries.retain(|entry| entry.policy.name == name);
             policy.description.iter().map(|text| format!("{text}\n\n")).chain([list(&entries)]).collect()
         }
-        Some(id) => match crate::policy::closest_id(&id, engine.policies()) {
+        Some(id) => match crdgate_core::policy::closest_id(&id, engine.policies()) {
             Some(near) => bail!("no loaded rule has the id {}; did you mean {}?", quote(&id), quote(near)),
             None => {
                 bail!("no loaded rule has the id {}: `crdgate rules` lists them, and --policy loads more", quote(&id))

@@ -6,12 +6,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::engine::Engine;
 use jiff::Timestamp;
 
-use crate::cluster;
-use crate::engine::Engine;
 use crate::load::{Config, Reloader, Sources};
-use crate::server::{self, Log, PairFiles, Server, State, TlsFiles, cert_dir, reload};
+use crate::replica::State;
+use crate::replica::log::Log;
+use crate::server::{self, PairFiles, Server, TlsFiles, cert_dir, reload};
+use crate::{cluster, flags};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "ADDR", value_parser = address)]
     metrics_listen: Option<SocketAddr>,
     /// How long to keep serving after SIGTERM
-    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = server::duration_flag)]
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = flags::duration)]
     shutdown_delay: Duration,
     #[command(flatten)]
     cluster: cluster::Options,

@@ -4,15 +4,14 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use crdgate_core::json::{self, Text, Value};
+use crdgate_core::schema::Gvk;
+use crdgate_core::text;
 use futures_util::{Stream, stream};
 use kube::api::{ApiResource, ListParams, ObjectMeta};
 use kube::core::DynamicResourceScope;
 use kube::{Api, Client};
 use serde::{Deserialize, Deserializer};
-
-use crate::json::{self, Text, Value};
-use crate::schema::Gvk;
-use crate::text;
 
 /// A page is in memory whole, and one object can be over a megabyte.
 pub const PAGE_SIZE: u32 = 100;
@@ -23,7 +22,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// A client for the kubeconfig's cluster or, without one, for the cluster that this runs in.
 pub async fn connect() -> anyhow::Result<(Client, String)> {
     // kube takes the process's provider. An error means that it is set already.
-    let _ = crate::server::certificate::provider().install_default();
+    let _ = crate::replica::certificate::provider().install_default();
     let mut config = kube::Config::infer().await.map_err(|error| anyhow!("found no cluster to use: {error}"))?;
     // Its retries can go on in silence for minutes. Ours are logged and counted.
     config.default_retry = false;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 
 use anyhow::{Context, bail};
+use crdgate_core::engine::{Engine, Index, Review};
+use crdgate_core::json::Value;
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use kube::Client;
@@ -11,8 +13,6 @@ use kube::Client;
 use super::api::{self, Failure, Resource, one_version_each};
 use super::view::{Assembly, View};
 use super::{discovery, index};
-use crate::engine::{Engine, Index, Review};
-use crate::json::Value;
 use crate::load::Config;
 use crate::report::{self, Outcome, Subject};
 

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::schema::Gvk;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::core::PartialObjectMeta;
 use kube::core::discovery::v2::APIGroupDiscovery;
@@ -14,7 +15,6 @@ use tokio::time::sleep;
 
 use super::api::{Failure, Resource, call};
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish};
-use crate::schema::Gvk;
 
 /// Groups that are never guarded: the API server sends no webhook the first, and no policy applies to a Policy.
 const UNGUARDED_GROUPS: [&str; 2] = ["admissionregistration.k8s.io", "crdgate.dev"];

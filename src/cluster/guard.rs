@@ -4,6 +4,11 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::engine::{Operation, Review};
+use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
+use crdgate_core::json::Value;
+use crdgate_core::path::FieldPath;
+use crdgate_core::policy;
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use kube::Client;
@@ -14,13 +19,8 @@ use super::api::{Failure, Resource, one_version_each};
 use super::discovery::Resources;
 use super::policies::NAME_TAKEN;
 use super::watch::Task;
-use crate::engine::{Operation, Review};
-use crate::finding::{Action, Finding, Findings, Reason, RuleId};
-use crate::json::Value;
 use crate::load::Config;
-use crate::path::FieldPath;
-use crate::policy;
-use crate::server::ClusterCheck;
+use crate::replica::ClusterCheck;
 
 /// Half of what the chart tells the API server to wait, so that the answer comes even under load.
 const TIME_LIMIT: Duration = Duration::from_secs(5);

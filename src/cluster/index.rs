@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crdgate_core::engine::{Engine, ObjectId};
 use foldhash::HashSet;
 use kube::Client;
 use kube::runtime::watcher::Event;
@@ -11,8 +12,7 @@ use tokio::task::AbortHandle;
 
 use super::api::{Failure, Resource, one_version_each};
 use super::watch::{Task, Watch};
-use crate::engine::{Engine, ObjectId};
-use crate::server::State;
+use crate::replica::State;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::json::Value;
 use kube::Client;
 use tokio::sync::watch;
 
@@ -15,10 +16,9 @@ use super::rules::Plan;
 use super::status::Reports;
 use super::view::{Assembly, View};
 use super::watch::{Backoff, Mirror, Task, changed, publish, sleep_for};
-use crate::json::Value;
 use crate::load::Config;
-use crate::server::State;
-use crate::server::metrics::Reload;
+use crate::replica::State;
+use crate::replica::metrics::Reload;
 
 pub struct Inputs {
     pub configs: watch::Receiver<Arc<Config>>,

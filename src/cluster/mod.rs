@@ -24,6 +24,8 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::finding::Mistake;
+use crdgate_core::text;
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use kube::Client;
 use kube::api::ApiResource;
@@ -37,11 +39,9 @@ use self::index::Progress;
 use self::keeper::{Inputs, Keeper};
 use self::registration::{Registration, Shortfall};
 use self::watch::{Task, Watch};
-use crate::finding::Mistake;
+use crate::flags;
 use crate::load::Config;
-use crate::server::{ReadinessHold, STACK_SIZE, State, duration_flag};
-use crate::syntax::names;
-use crate::text;
+use crate::replica::{ReadinessHold, STACK_SIZE, State};
 
 /// Who `managedFields` shows as the owner of what the server writes.
 const FIELD_MANAGER: &str = "crdgate";
@@ -57,21 +57,17 @@ pub struct Options {
     #[arg(id = "cluster", long)]
     pub enabled: bool,
     /// The namespace of the install [default: the pod's, or the kubeconfig's]
-    #[arg(long, value_name = "NS", requires = "cluster", value_parser = dns_label)]
+    #[arg(long, value_name = "NS", requires = "cluster", value_parser = flags::dns_label)]
     namespace: Option<String>,
     /// The name of the Service and of both webhook configurations. The CA's Secret is NAME-ca
-    #[arg(long, default_value = "crdgate", requires = "cluster", value_parser = dns_label)]
+    #[arg(long, default_value = "crdgate", requires = "cluster", value_parser = flags::dns_label)]
     name: String,
     /// How long /readyz waits for the first sync with the cluster
-    #[arg(long, value_name = "DURATION", default_value = "30s", requires = "cluster", value_parser = duration_flag)]
+    #[arg(long, value_name = "DURATION", default_value = "30s", requires = "cluster", value_parser = flags::duration)]
     sync_timeout: Duration,
     /// How long each step of a CA renewal gets to reach every API server and replica
-    #[arg(long, value_name = "DURATION", default_value = "10m", requires = "cluster", value_parser = duration_flag)]
+    #[arg(long, value_name = "DURATION", default_value = "10m", requires = "cluster", value_parser = flags::duration)]
     ca_overlap: Duration,
-}
-
-fn dns_label(name: &str) -> Result<String, String> {
-    names::dns_label(name).into_iter().next().map_or_else(|| Ok(name.to_owned()), Err)
 }
 
 struct Install {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crdgate_core::json::Value;
+use crdgate_core::policy::Policy;
+use crdgate_core::schema::{Gvk, Schemas};
+
 use super::in_one_line;
-use crate::json::Value;
-use crate::policy::Policy;
-use crate::schema::{Gvk, Schemas};
 
 pub const NAME_TAKEN: &str = "a built-in policy or a --policy file has this name: choose another";
 

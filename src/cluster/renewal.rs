@@ -20,8 +20,8 @@ use super::authorities::{Authorities, Situation};
 use super::registration::Configuration;
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish, sole};
 use super::{FIELD_MANAGER, Install};
-use crate::server::ReadinessHold;
-use crate::server::metrics::Reload;
+use crate::replica::ReadinessHold;
+use crate::replica::metrics::Reload;
 
 /// On the Secret, with any value, it starts a renewal.
 const RENEW_ANNOTATION: &str = "crdgate.dev/renew";

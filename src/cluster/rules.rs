@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crdgate_core::engine::{Engine, Operation};
 use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 
 use super::api::Resource;
-use crate::engine::{Engine, Operation};
 
 /// A set of writes, which is equal however its rules were grouped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crdgate_core::schema::{self, Kind, Origin, Schemas};
 use futures_util::{StreamExt, stream};
 use kube::Client;
 
 use super::api::{Failure, Object, Resource, call};
 use super::discovery::Revision;
-use crate::schema::{self, Kind, Origin, Schemas};
 
 /// How many CRDs are in memory at once, before they are compiled and dropped.
 const CONCURRENT_FETCHES: usize = 4;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use crdgate_core::json::Value;
 use jiff::Timestamp;
 use kube::Client;
 use kube::api::{Patch, PatchParams};
@@ -15,7 +16,6 @@ use super::index::{PeerProgress, Progress};
 use super::policies::{Outcome, Verdict};
 use super::registration::Shortfall;
 use super::watch::{Backoff, Mirror, Task, changed, sleep_for};
-use crate::json::Value;
 
 /// Gives the other replicas a start, so that Ready means in force, and the registration time to succeed.
 const HEAD_START: Duration = Duration::from_millis(300);
@@ -88,7 +88,9 @@ impl Status {
             Outcome::Loaded if kinds == 0 => {
                 (true, "InForce", Some("in force, and targets no kind of this cluster".into()))
             }
-            Outcome::Loaded => (true, "InForce", Some(format!("in force for {}", crate::text::counted(kinds, "kind")))),
+            Outcome::Loaded => {
+                (true, "InForce", Some(format!("in force for {}", crdgate_core::text::counted(kinds, "kind"))))
+            }
         };
         let in_force = verdict.in_force.as_ref().map(|version| version.spec.to_string());
         Some(Status {

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crdgate_core::engine::Engine;
+
 use super::api::Resource;
 use super::policies::{ClusterPolicies, Verdict};
 use super::schemas::LiveSchemas;
-use crate::engine::Engine;
 use crate::load::Config;
 
 pub struct View {

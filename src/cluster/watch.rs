@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::api::{Failure, PAGE_SIZE};
-use crate::server::State;
+use crate::replica::State;
 
 /// One of the jobs that talk to the API server.
 #[derive(Clone)]

@@ -1,9 +1,8 @@
 //! The CRDs and policies that are embedded in the binary.
 
 use anyhow::anyhow;
-
-use crate::document;
-use crate::schema::{Origin, Schemas, compile_crd};
+use crdgate_core::document;
+use crdgate_core::schema::{Origin, Schemas, compile_crd};
 
 const CRDS: [&[u8]; 2] =
     [include_bytes!("../../builtin/crds/stack.yaml"), include_bytes!("../../builtin/crds/gcpmanagedcluster.yaml")];

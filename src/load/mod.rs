@@ -11,14 +11,14 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crdgate_core::document::Document;
+use crdgate_core::finding::Mistake;
+use crdgate_core::policy::Policy;
+use crdgate_core::schema::Schemas;
+use crdgate_core::text::printable;
+
 pub use policies::is_meant_as_policy;
 pub use reload::Reloader;
-
-use crate::document::Document;
-use crate::finding::Mistake;
-use crate::policy::Policy;
-use crate::schema::Schemas;
-use crate::text::printable;
 
 /// Where schemas and policies come from.
 #[derive(clap::Args, Clone, Debug, Default)]

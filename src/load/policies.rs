@@ -5,17 +5,17 @@ use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crdgate_core::document::{self, Document};
+use crdgate_core::finding::Mistake;
+use crdgate_core::json::{Text, Value};
+use crdgate_core::path::FieldPath;
+use crdgate_core::policy::{self, Policy};
+use crdgate_core::schema::Schemas;
+use crdgate_core::text::{closest, quote};
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::{duplicate_keys, located, shown};
-use crate::document::{self, Document};
-use crate::finding::Mistake;
-use crate::json::{Text, Value};
-use crate::path::FieldPath;
-use crate::policy::{self, Policy};
-use crate::schema::Schemas;
-use crate::text::{closest, quote};
 
 /// The hash of each Policy document, by name.
 pub type Contents = BTreeMap<Text, u64>;

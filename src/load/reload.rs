@@ -9,13 +9,13 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, bail};
+use crdgate_core::schema::Schemas;
 use foldhash::HashMap;
 
 use super::policies::{Contents, PolicyFiles};
 use super::schemas::SchemaFile;
 use super::{Config, Sources, builtin, shown};
 use crate::files;
-use crate::schema::Schemas;
 
 /// A folder of schemas up to this size, that of a full ConfigMap, is compiled at once. A larger one waits for use.
 const SMALL_FOLDER_BYTES: u64 = 1 << 20;

@@ -5,13 +5,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use crdgate_core::document::{self, Document};
+use crdgate_core::finding::Mistake;
+use crdgate_core::schema::{Deferred, Gvk, Kind, Origin, Schemas, compile_catalog, compile_crd, is_crd, served_kinds};
+use crdgate_core::syntax::names;
 use memchr::memmem;
 
 use super::{located, shown, skim};
-use crate::document::{self, Document};
-use crate::finding::Mistake;
-use crate::schema::{Deferred, Gvk, Kind, Origin, Schemas, compile_catalog, compile_crd, is_crd, served_kinds};
-use crate::syntax::names;
 
 pub struct SchemaFile {
     path: PathBuf,

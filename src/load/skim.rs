@@ -1,9 +1,8 @@
 //! Gets at the names in a file of CRDs without parsing its schemas: to save time, or because it does not parse.
 
+use crdgate_core::schema::Gvk;
 use memchr::memmem;
 use serde::de::IgnoredAny;
-
-use crate::schema::Gvk;
 
 const KEY: &[u8] = b"openAPIV3Schema";
 

@@ -1,10 +1,10 @@
 use std::fs;
 use std::path::Path;
 
+use crdgate_core::schema::Gvk;
 use tempfile::TempDir;
 
 use super::{Config, Reloader, Sources};
-use crate::schema::Gvk;
 
 fn crd(kind: &str, spec_type: &str) -> String {
     format!(

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use crdgate_core::text;
+
 use super::{Outcome, level};
-use crate::text;
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome]) -> io::Result<()> {
     for outcome in outcomes {

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use crdgate_core::document::write_json;
+use crdgate_core::finding::Action;
 use serde::Serialize;
 
 use super::{Outcome, Summary, Verdict};
-use crate::document::write_json;
-use crate::finding::Action;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
+use crdgate_core::finding::Action;
+use crdgate_core::text;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::{FailOn, Outcome, Summary, Verdict};
-use crate::finding::Action;
-use crate::text;
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome], fail_on: FailOn) -> io::Result<()> {
     let mut xml = Writer::new_with_indent(&mut *out, ' ', 2);

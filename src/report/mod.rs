@@ -11,10 +11,10 @@ use std::fmt;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-pub use outcome::{Outcome, Subject, Verdict};
+use crdgate_core::finding::Action;
+use crdgate_core::text::counted;
 
-use crate::finding::Action;
-use crate::text::counted;
+pub use outcome::{Outcome, Subject, Verdict};
 
 /// How to report.
 #[derive(clap::Args, Clone, Copy, Debug)]
@@ -80,7 +80,7 @@ pub fn print_aside<'o>(outcomes: impl Iterator<Item = &'o Outcome>) {
 
 /// Prints a warning about the run itself to stderr.
 pub fn warn(message: &str) {
-    let _ = writeln!(io::stderr(), "warning: {}", crate::text::printable(message));
+    let _ = writeln!(io::stderr(), "warning: {}", crdgate_core::text::printable(message));
 }
 
 /// A reader such as `head` leaves on purpose, and changes no verdict.

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::document::Position;
-use crate::finding::{Action, Finding, Findings, Reason, RuleId};
-use crate::json::{Text, Value};
-use crate::path::FieldPath;
-use crate::text;
+use crdgate_core::document::Position;
+use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
+use crdgate_core::json::{Text, Value};
+use crdgate_core::path::FieldPath;
+use crdgate_core::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::Style;
+use crdgate_core::document::Position;
+use crdgate_core::finding::Action;
+use crdgate_core::text;
 
 use super::outcome::Remark;
 use super::{Outcome, Summary, Verdict};
-use crate::document::Position;
-use crate::finding::Action;
-use crate::text;
 
 /// How many of the skipped kinds are named.
 const KIND_LIMIT: usize = 8;

@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::Context;
 use jiff::{SignedDuration, Timestamp};
 
-use super::certificate::{self, Facts, Pair};
 use super::tls::PairFiles;
+use crate::replica::certificate::{self, Facts, Pair};
 
 const AUTHORITY: &str = "ca.crt";
 const CERTIFICATE: &str = "tls.crt";

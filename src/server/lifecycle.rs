@@ -10,12 +10,12 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal;
 use tokio::task::JoinSet;
 
-use super::State;
 use super::connections::Connections;
 use super::listener::{Complaints, Listener};
 use super::routes::Routes;
 use super::tls::TlsFiles;
 use super::webhook::Webhook;
+use crate::replica::State;
 
 /// Room for every API server to reconnect at once.
 const BACKLOG: u32 = 4096;

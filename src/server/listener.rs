@@ -14,7 +14,8 @@ use tokio_rustls::TlsAcceptor;
 use super::connections::{Activity, Connections, Observed, Phase};
 use super::routes::Routes;
 use super::webhook::Caller;
-use super::{State, body, tls};
+use super::{body, tls};
+use crate::replica::State;
 
 /// One TLS record. It bounds what a connection costs, and the size of its headers.
 const BUFFER_LIMIT: usize = 16 * 1024;

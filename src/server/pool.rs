@@ -4,10 +4,10 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::schema::Gvk;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::refusal::Refusal;
-use crate::schema::Gvk;
 
 /// For each lane. Threads, not cores: the kernel then shares the CPU, and a slow review delays no other by much.
 const THREADS: usize = 4;

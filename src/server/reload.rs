@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::State;
-use super::metrics::Reload;
 use super::tls::TlsFiles;
 use crate::load::{Config, Reloader};
+use crate::replica::State;
+use crate::replica::metrics::Reload;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -45,7 +45,7 @@ pub fn follow(
             }
         }
     };
-    std::thread::Builder::new().name("reload".into()).stack_size(super::STACK_SIZE).spawn(follow).map(drop)
+    std::thread::Builder::new().name("reload".into()).stack_size(crate::replica::STACK_SIZE).spawn(follow).map(drop)
 }
 
 pub fn report_warnings(config: &Config) {

@@ -5,18 +5,14 @@
 
 use std::fmt;
 
+use crdgate_core::engine::{FieldValidation, Operation, Review};
+use crdgate_core::json::{Map, Nested, Skip, Text, Value};
+use crdgate_core::schema::Gvk;
+use crdgate_core::text;
 use jiff::Timestamp;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 
-use crate::engine::{FieldValidation, Operation, Review};
-use crate::json::{MapBuilder, Nested, Skip, Text, Value};
-use crate::schema::Gvk;
-use crate::text;
-
 const API_VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
-/// As many as most have.
-const OBJECT_FIELDS: usize = 5;
-const METADATA_FIELDS: usize = 10;
 
 /// What the answer must repeat.
 #[derive(Debug)]
@@ -208,12 +204,12 @@ impl Fields for FieldValidation {
 }
 
 /// The object under review, without its `managedFields`, which are often half of it.
-struct Object(MapBuilder);
+struct Object(Map);
 
 impl Object {
     fn next<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Option<Value>, A::Error> {
-        let mut object = Object(MapBuilder::with_capacity(OBJECT_FIELDS));
-        Ok(map.next_value_seed(Fill(&mut object))?.then_some(Value::Map(object.0.finish())))
+        let mut object = Object(Map::default());
+        Ok(map.next_value_seed(Fill(&mut object))?.then_some(Value::Map(object.0)))
     }
 }
 
@@ -222,8 +218,8 @@ impl Fields for Object {
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Text, map: &mut A) -> Result<(), A::Error> {
         let value = if key == "metadata" {
-            let mut metadata = Metadata(MapBuilder::with_capacity(METADATA_FIELDS));
-            if map.next_value_seed(Fill(&mut metadata))? { Value::Map(metadata.0.finish()) } else { Value::Null }
+            let mut metadata = Metadata(Map::default());
+            if map.next_value_seed(Fill(&mut metadata))? { Value::Map(metadata.0) } else { Value::Null }
         } else {
             map.next_value_seed(Nested(3))?
         };
@@ -232,7 +228,7 @@ impl Fields for Object {
     }
 }
 
-struct Metadata(MapBuilder);
+struct Metadata(Map);
 
 impl Fields for Metadata {
     const NAME: &'static str = "metadata";
@@ -252,7 +248,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::json::MAX_DEPTH;
+    use crdgate_core::json::MAX_DEPTH;
 
     fn update() -> serde_json::Value {
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {

@@ -5,13 +5,13 @@ use std::fmt::Write;
 use std::sync::LazyLock;
 
 use base64::Engine as _;
+use crdgate_core::engine::PatchOp;
+use crdgate_core::finding::{Action, Finding, Findings};
+use crdgate_core::text;
 use regex::{Captures, Regex};
 use serde::Serialize;
 
 use super::request::Echo;
-use crate::engine::PatchOp;
-use crate::finding::{Action, Finding, Findings};
-use crate::text;
 
 /// The API server cuts longer warnings when there are many, and the rule id would go first.
 const WARNING_LIMIT: usize = 256;
@@ -173,8 +173,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::finding::{Reason, RuleId};
-    use crate::path::FieldPath;
+    use crdgate_core::finding::{Reason, RuleId};
+    use crdgate_core::path::FieldPath;
 
     fn finding(action: Action, field: &str, message: &str) -> Finding {
         let field = field.split_terminator('.').fold(FieldPath::default(), FieldPath::field);

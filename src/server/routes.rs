@@ -11,7 +11,7 @@ use hyper::body::Incoming;
 use tower::ServiceExt;
 
 use super::webhook::{Caller, Webhook};
-use super::{Route, State};
+use crate::replica::{Route, State};
 
 const REVIEWS: [(&str, Route); 2] = [("/validate", Route::Validate), ("/mutate", Route::Mutate)];
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

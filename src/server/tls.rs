@@ -10,9 +10,9 @@ use jiff::Timestamp;
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
 
-use super::State;
-use super::certificate::{self, Facts, Pair};
-use super::metrics::Reload;
+use crate::replica::State;
+use crate::replica::certificate::{self, Facts, Pair};
+use crate::replica::metrics::Reload;
 
 pub struct PairFiles {
     pub certificate: PathBuf,

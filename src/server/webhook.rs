@@ -7,6 +7,11 @@ use std::time::Instant;
 use axum::http::{HeaderMap, HeaderValue, Request, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use crdgate_core::engine::{Mutation, Operation, PatchOp, Review};
+use crdgate_core::finding::{Action, Findings};
+use crdgate_core::json::Text;
+use crdgate_core::schema::Gvk;
+use crdgate_core::text;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
@@ -15,17 +20,12 @@ use jiff::Timestamp;
 use super::backlog::Backlog;
 use super::body::{self, Budget};
 use super::connections::{Activity, Phase};
-use super::metrics::Metrics;
 use super::pool::{Lane, Pool};
 use super::refusal::Refusal;
 use super::request::{self, Echo};
 use super::response::{self, Subject};
-use super::{Route, State, Verdict};
-use crate::engine::{Mutation, Operation, PatchOp, Review};
-use crate::finding::{Action, Findings};
-use crate::json::Text;
-use crate::schema::Gvk;
-use crate::text;
+use crate::replica::metrics::Metrics;
+use crate::replica::{Decision, Route, State};
 
 /// No name in Kubernetes is longer, so a log line stays short whatever a caller sends.
 const NAME_LIMIT: usize = 256;
@@ -143,9 +143,9 @@ impl Webhook {
     fn record(&self, route: Route, judged: &Judged, started: Instant) {
         let Judged { echo, about, findings, .. } = judged;
         let verdict = match (findings.denies(), judged.is_patched) {
-            (true, _) => Verdict::Denied,
-            (false, true) => Verdict::Patched,
-            (false, false) => Verdict::Allowed,
+            (true, _) => Decision::Denied,
+            (false, true) => Decision::Patched,
+            (false, false) => Decision::Allowed,
         };
         let took = started.elapsed();
         let engine = self.state.engine.load();

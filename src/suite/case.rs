@@ -1,9 +1,9 @@
 //! One test case, as it was read.
 
-use crate::engine::Review;
-use crate::finding::Action;
-use crate::json::{Text, Value};
-use crate::path::{FieldPath, Selector};
+use crdgate_core::engine::Review;
+use crdgate_core::finding::Action;
+use crdgate_core::json::{Text, Value};
+use crdgate_core::path::{FieldPath, Selector};
 
 pub struct Case {
     pub name: Text,

@@ -4,15 +4,16 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
+use crdgate_core::document::{self, Document};
+use crdgate_core::finding::Mistake;
+use crdgate_core::json::Value;
+use crdgate_core::path::FieldPath;
+use crdgate_core::schema;
+use crdgate_core::text::closest;
 
 use super::KIND;
-use crate::document::{self, Document};
-use crate::finding::Mistake;
-use crate::json::Value;
+use crate::files;
 use crate::load::{self, Sources, shown};
-use crate::path::FieldPath;
-use crate::text::closest;
-use crate::{files, schema};
 
 pub struct TestDocument {
     file: PathBuf,

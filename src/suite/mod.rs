@@ -13,14 +13,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{bail, ensure};
+use crdgate_core::engine::Engine;
+use crdgate_core::policy::{self, Policy};
+use crdgate_core::text::{counted, printable};
 use jiff::Timestamp;
 
 use crate::check::near_miss;
-use crate::engine::Engine;
 use crate::load::{Config, Sources};
-use crate::policy::{self, Policy};
 use crate::report;
-use crate::text::{counted, printable};
 use case::Case;
 use run::Trial;
 

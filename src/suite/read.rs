@@ -2,19 +2,19 @@
 
 use std::cell::RefCell;
 
+use crdgate_core::engine::{Engine, ObjectId, Operation, Review};
+use crdgate_core::finding::{Action, Mistake, RuleId};
+use crdgate_core::json::{Map, Text, Value};
+use crdgate_core::path::Selector;
+use crdgate_core::policy::{self, Part};
+use crdgate_core::schema::Gvk;
+use crdgate_core::text::{quote, show};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::KIND;
 use super::case::{Case, Expectation};
-use crate::engine::{Engine, ObjectId, Operation, Review};
-use crate::finding::{Action, Mistake, RuleId};
-use crate::json::{Map, Text, Value};
-use crate::path::Selector;
-use crate::policy::{self, Part};
-use crate::schema::Gvk;
-use crate::text::{quote, show};
 
 const CASE_KEYS: [&str; 11] =
     ["name", "operation", "object", "oldObject", "user", "groups", "dryRun", "namespace", "peers", "time", "expect"];

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use crdgate_core::engine::{Engine, Index};
+use crdgate_core::finding::{Action, Finding, Findings};
+use crdgate_core::json::Value;
+use crdgate_core::path::Segment;
+use crdgate_core::text::{quote, show};
+
 use super::case::{Case, Expectation};
-use crate::engine::{Engine, Index};
-use crate::finding::{Action, Finding, Findings};
-use crate::json::Value;
-use crate::path::Segment;
-use crate::text::{quote, show};
 
 pub struct Trial {
     pub findings: Findings,

@@ -1,12 +1,12 @@
 //! The built-in policies, tested with their own cases and with what is too large to write as one.
 
+use crdgate_core::document;
+use crdgate_core::engine::{Engine, Index, Review};
+use crdgate_core::finding::Action;
+use crdgate_core::json::Value;
 use jiff::Timestamp;
 
 use super::Suite;
-use crate::engine::testing::yaml;
-use crate::engine::{Engine, Index, Review};
-use crate::finding::Action;
-use crate::json::Value;
 use crate::load::Sources;
 
 fn suite() -> Suite {
@@ -115,4 +115,8 @@ fn a_large_cluster_among_large_peers_gets_a_true_verdict() {
 
     let edited = large_cluster("shop", 0, "new", overlaps);
     assert_eq!(verdict(&engine, &edited, Some(&faulty), &index), [("gcp/subnet-edit-ignored".to_owned(), 100)]);
+}
+
+fn yaml(text: &str) -> Value {
+    document::read(format!("value: {text}").as_bytes()).next().unwrap().unwrap().value["value"].clone()
 }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
+use crdgate_core::finding::Action;
+use crdgate_core::policy::{self, Effect, FieldDefault, Filling, Heading, Override, Policy, Rule};
+use crdgate_core::text::show;
 use jiff::Timestamp;
-
-use crate::finding::Action;
-use crate::policy::{self, Effect, FieldDefault, Filling, Heading, Override, Policy, Rule};
-use crate::text::show;
 
 pub struct Entry<'p> {
     pub policy: &'p Policy,

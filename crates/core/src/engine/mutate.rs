@@ -1,0 +1,77 @@
+//! Schema defaults, then policy defaults, then schema defaults for what those added.
+
+use std::sync::Arc;
+
+use crdgate_cel::{QUICK_BUDGET, REVIEW_BUDGET};
+
+use super::review::WEIGHT_LIMIT;
+use super::{Engine, Index, Operation, PatchOp, Review, Treatment, finalizers};
+use crate::finding::{Action, Finding, Findings, Reason, RuleId};
+use crate::json::Value;
+use crate::path::FieldPath;
+use crate::schema::{Filler, Write};
+
+#[derive(Debug, Default)]
+pub struct Mutation {
+    pub patch: Vec<PatchOp>,
+    /// One for each default that was skipped because it failed.
+    pub warnings: Findings,
+    /// The ids of the policy defaults that filled a field.
+    pub filled: Vec<Arc<str>>,
+}
+
+impl Engine {
+    /// Fills the defaults into `review.object`, and returns the same changes as a patch.
+    pub fn mutate(&self, review: &mut Review, index: &Index) -> Mutation {
+        self.treatment(&review.kind).mutate(review, index, REVIEW_BUDGET).0
+    }
+
+    /// None if that could take long enough to hold up other requests. The review is then half done, and of no use.
+    pub fn try_mutate(&self, review: &mut Review, index: &Index) -> Option<Mutation> {
+        let (mutation, budget_left) = self.at_hand(&review.kind)?.mutate(review, index, QUICK_BUDGET);
+        (budget_left > 0).then_some(mutation)
+    }
+}
+
+impl Treatment {
+    fn mutate(&self, review: &mut Review, index: &Index, mut budget: u64) -> (Mutation, u64) {
+        let is_write = matches!(review.operation, Operation::Create | Operation::Update);
+        let schema = self.schema_for(&review.sub_resource);
+        if is_write && (schema.is_some() || self.plan.has_defaults()) && review.is_too_heavy() {
+            let message = format!("the defaults were skipped, as the object has over {WEIGHT_LIMIT} values");
+            let mut warnings = Findings::default();
+            warnings.push(Finding::new(RuleId::Schema, Action::Warn, FieldPath::default(), Reason::TooMany, &message));
+            return (Mutation { warnings, ..Mutation::default() }, budget);
+        }
+        let Some(mut object) = review.object.take_if(|_| is_write) else { return (Mutation::default(), budget) };
+        let fill_schema_defaults = |object: &mut Value, filler: &mut Filler| {
+            schema.into_iter().for_each(|(kind, write)| kind.fill_defaults(object, write, filler));
+        };
+        let (mut filler, mut warnings, mut filled) = (Filler::recording(), Findings::default(), Vec::new());
+        fill_schema_defaults(&mut object, &mut filler);
+        if review.sub_resource.is_empty() && self.plan.has_defaults() {
+            if let (Some((kind, _)), Some(old)) = (schema, &mut review.old_object) {
+                kind.fill_defaults(old, Write::Whole, &mut Filler::in_memory());
+            }
+            // A default would make more of such an update, and so expose it to denial.
+            if !review.old_object.as_ref().is_some_and(|old| finalizers::are_all_that_changed(&object, old)) {
+                // One default can open the way for an earlier one, and the result must need no second patch.
+                let subject = review.subject_for(self, index);
+                while let ids = self.plan.fill_defaults(subject, &mut object, &mut filler, &mut budget, &mut warnings)
+                    && !ids.is_empty()
+                {
+                    filled.extend(ids);
+                    fill_schema_defaults(&mut object, &mut filler);
+                    if filler.overflowed() {
+                        break;
+                    }
+                    warnings = Findings::default();
+                }
+            }
+        }
+        review.object = Some(object);
+        // Half of the defaults would help no one: /validate refuses the object and says why.
+        let patch = if filler.overflowed() { Vec::new() } else { filler.into_patch() };
+        (Mutation { patch, warnings, filled }, budget)
+    }
+}

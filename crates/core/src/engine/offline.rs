@@ -1,0 +1,86 @@
+//! Verdicts with no API server in front: on files, and on what a cluster has stored.
+
+use std::borrow::Cow;
+
+use crdgate_cel::REVIEW_BUDGET;
+
+use super::{Engine, FieldValidation, Index, Review};
+use crate::finding::{Action, Finding, Findings, Reason, RuleId};
+use crate::json::Value;
+use crate::path::FieldPath;
+use crate::policy;
+use crate::schema::{Filler, NameRule, Write, check_own_metadata};
+
+impl Engine {
+    /// What the API server and the webhook together would say. It leaves `review.object` as it would be stored.
+    pub fn admit(&self, review: &mut Review, index: &Index) -> Findings {
+        let (coverage, mut findings) = (self.coverage(&review.kind), Findings::default());
+        if !coverage.known {
+            return findings;
+        }
+        let treatment = self.treatment(&review.kind);
+        if let Some(warning) = treatment.kind().and_then(|kind| kind.deprecation.as_ref()) {
+            let field = FieldPath::default().field("apiVersion");
+            findings.push(Finding::new(RuleId::Schema, Action::Warn, field, Reason::Invalid, warning));
+        }
+        review.object.iter_mut().chain(&mut review.old_object).for_each(decode_metadata);
+        findings.append(self.mutate(review, index).warnings);
+        if let Some(object) = &review.object {
+            let is_new_custom_resource = coverage.has_schema && review.old_object.is_none();
+            check_own_metadata(
+                object,
+                if is_new_custom_resource { NameRule::Subdomain } else { NameRule::PathSegment },
+                &mut findings,
+            );
+        }
+        if policy::is_policy(&review.kind) {
+            // The rule may be in a Policy that is applied along with this one.
+            self.judge_policy(review, Action::Warn, &mut findings);
+        } else {
+            treatment.validate(review, index, REVIEW_BUDGET, &mut findings);
+        }
+        findings
+    }
+
+    /// Judges a stored object as a create, with its status, and so shows what ratcheting has let stay.
+    pub fn audit(&self, review: &mut Review, index: &Index) -> Findings {
+        if policy::is_policy(&review.kind) {
+            return self.validate(review, index);
+        }
+        let (treatment, mut findings) = (self.treatment(&review.kind), Findings::default());
+        review.field_validation = FieldValidation::Warn;
+        treatment.validate_with(
+            treatment.kind().map(|kind| (kind, Write::Whole)),
+            review,
+            index,
+            REVIEW_BUDGET,
+            &mut findings,
+        );
+        findings
+    }
+}
+
+impl Index {
+    /// Makes a stored object a peer of others, in place of what was known of it.
+    pub fn put(&self, engine: &Engine, object: &Value) {
+        let review =
+            Review { kind: crate::schema::Gvk::of(object), ..Review::of(None, None, jiff::Timestamp::UNIX_EPOCH) };
+        let (treatment, mut object) = (engine.treatment(&review.kind), Cow::Borrowed(object));
+        if let Some(kind) = treatment.enforced_kind().filter(|_| treatment.plan.peer_fingerprint().is_some()) {
+            kind.fill_defaults(object.to_mut(), Write::Whole, &mut Filler::in_memory());
+        }
+        treatment.plan.index(review.subject_for(&treatment, self), &object);
+    }
+}
+
+/// The API server reads metadata into a Go struct, which has no nulls, before any webhook sees it.
+fn decode_metadata(object: &mut Value) {
+    let Some(Value::Map(metadata)) = object.get_mut("metadata") else { return };
+    metadata.retain(|key, value| {
+        let Some(strings) = value.as_map_mut().filter(|_| key == "labels" || key == "annotations") else {
+            return !value.is_null();
+        };
+        strings.iter_mut().filter(|(_, text)| text.is_null()).for_each(|(_, text)| *text = "".into());
+        !strings.is_empty()
+    });
+}

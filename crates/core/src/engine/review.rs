@@ -1,0 +1,83 @@
+//! What the engine is asked.
+
+use jiff::Timestamp;
+
+use super::Treatment;
+use crate::json::{Text, Value};
+use crate::policy::{Index, Operation, Request, Subject};
+use crate::schema::{FieldValidation, Gvk};
+
+/// The most that an object may [weigh](Value::weight). Judging takes some hundred bytes for each value, and what etcd
+/// stores by default, 1.5 MiB, cannot hold this many.
+pub const WEIGHT_LIMIT: usize = 800_000;
+
+/// One write to judge. The engine fills defaults into `object` and `old_object` in place.
+#[derive(Clone, Debug)]
+pub struct Review {
+    pub kind: Gvk,
+    pub operation: Operation,
+    /// Empty for the resource itself.
+    pub sub_resource: Text,
+    /// The request's namespace. The object's own is used where this is empty.
+    pub namespace: Text,
+    pub dry_run: bool,
+    /// A map with `username` and `groups`, or null if unknown.
+    pub user_info: Value,
+    pub field_validation: FieldValidation,
+    /// None on a delete.
+    pub object: Option<Value>,
+    /// None on a create.
+    pub old_object: Option<Value>,
+    /// Decides which overrides have run out.
+    pub now: Timestamp,
+}
+
+impl Review {
+    /// A strict write by an unknown user: a create, an update or a delete, by which objects are given.
+    pub fn of(object: Option<Value>, old_object: Option<Value>, now: Timestamp) -> Review {
+        let operation = match (&object, &old_object) {
+            (_, None) => Operation::Create,
+            (Some(_), Some(_)) => Operation::Update,
+            (None, Some(_)) => Operation::Delete,
+        };
+        Review {
+            kind: object.as_ref().or(old_object.as_ref()).map(Gvk::of).unwrap_or_default(),
+            operation,
+            sub_resource: Text::default(),
+            namespace: Text::default(),
+            dry_run: false,
+            user_info: Value::Null,
+            field_validation: FieldValidation::Strict,
+            object,
+            old_object,
+            now,
+        }
+    }
+
+    /// The object being written or deleted.
+    pub fn subject(&self) -> Option<&Value> {
+        self.object.as_ref().or(self.old_object.as_ref())
+    }
+
+    pub(super) fn is_too_heavy(&self) -> bool {
+        self.object.iter().chain(&self.old_object).any(|object| object.weight() > WEIGHT_LIMIT)
+    }
+
+    pub(super) fn subject_for<'a>(&'a self, treatment: &'a Treatment, index: &'a Index) -> Subject<'a> {
+        let Review { kind, operation, namespace, dry_run, user_info, now, .. } = self;
+        let request = Request { kind, operation: *operation, namespace, dry_run: *dry_run, user_info, now: *now };
+        Subject { request, old: self.old_object.as_ref(), kind: treatment.kind(), index }
+    }
+
+    /// The object's own name, as a collection delete sends none in the request.
+    pub fn name(&self) -> &str {
+        self.subject().map_or("", |object| object["metadata"]["name"].text())
+    }
+
+    pub fn namespace(&self) -> &str {
+        match self.subject() {
+            Some(object) if self.namespace.is_empty() => object["metadata"]["namespace"].text(),
+            _ => &self.namespace,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The verdict on one write: the schema's findings, then those of the policies.
+
+use std::sync::Arc;
+
+use crdgate_cel::{QUICK_BUDGET, REVIEW_BUDGET};
+
+use super::review::WEIGHT_LIMIT;
+use super::{Engine, Index, Operation, Review, Treatment, finalizers};
+use crate::finding::{Action, Finding, Findings, Mistake, Reason, RuleId};
+use crate::path::FieldPath;
+use crate::policy::{self, Policy};
+use crate::schema::{self, Kind, Write};
+
+impl Engine {
+    pub fn validate(&self, review: &mut Review, index: &Index) -> Findings {
+        let mut findings = Findings::default();
+        if policy::is_policy(&review.kind) {
+            self.judge_policy(review, Action::Deny, &mut findings);
+        } else {
+            self.treatment(&review.kind).validate(review, index, REVIEW_BUDGET, &mut findings);
+        }
+        findings
+    }
+
+    /// None if that could take long enough to hold up other requests.
+    pub fn try_validate(&self, review: &mut Review, index: &Index) -> Option<Findings> {
+        let treatment = self.at_hand(&review.kind).filter(|_| !policy::is_policy(&review.kind))?;
+        let mut findings = Findings::default();
+        (treatment.validate(review, index, QUICK_BUDGET, &mut findings) > 0).then_some(findings)
+    }
+
+    /// Judges a Policy object by loading it. `unknown_rule` is what an override of no known rule leads to.
+    pub(super) fn judge_policy(&self, review: &Review, unknown_rule: Action, findings: &mut Findings) {
+        let Some(object) = review.object.as_ref().filter(|_| review.sub_resource.is_empty()) else { return };
+        if review.old_object.as_ref().is_some_and(|old| old["spec"] == object["spec"]) {
+            return;
+        }
+        let mut report = |action, mistakes: Vec<Mistake>| {
+            for Mistake { path, message } in mistakes {
+                findings.push(Finding::new(RuleId::Schema, action, path, Reason::Invalid, &message));
+            }
+        };
+        let policy = match Policy::compile(object) {
+            Ok(policy) => Arc::new(policy),
+            Err(mistakes) => return report(Action::Deny, mistakes),
+        };
+        let others = self.policies.iter().filter(|other| other.name != policy.name);
+        report(Action::Deny, policy.mistakes_against(&self.schemas));
+        report(unknown_rule, policy.override_mistakes(&others.chain([&policy]).cloned().collect::<Vec<_>>()));
+        report(Action::Warn, policy.doubts_among(&self.schemas));
+    }
+}
+
+impl Treatment {
+    /// Returns what is left of the budget.
+    pub(super) fn validate(&self, review: &mut Review, index: &Index, budget: u64, findings: &mut Findings) -> u64 {
+        let schema = self.schema_for(&review.sub_resource);
+        self.validate_with(schema, review, index, budget, findings)
+    }
+
+    pub(super) fn validate_with(
+        &self,
+        schema: Option<(&Kind, Write)>,
+        review: &mut Review,
+        index: &Index,
+        mut budget: u64,
+        findings: &mut Findings,
+    ) -> u64 {
+        if review.operation == Operation::Connect {
+            return budget;
+        }
+        let is_judged = schema.is_some() || review.sub_resource.is_empty() && self.plan.judges(review.operation);
+        if is_judged && review.is_too_heavy() {
+            let objects = review.object.as_ref().zip(review.old_object.as_ref());
+            if !objects.is_some_and(|(object, old)| finalizers::are_all_that_changed(object, old)) {
+                let message = format!("Too many: an object with over {WEIGHT_LIMIT} values cannot be judged");
+                findings.deny(Reason::TooMany, || (FieldPath::default(), message));
+            }
+            return budget;
+        }
+        let mark = findings.mark();
+        if let Some((kind, write)) = schema {
+            kind.prepare(review.object.as_mut(), review.old_object.as_mut(), write, findings);
+        }
+        if let Some(object) = &review.object {
+            let old = review.old_object.as_ref();
+            if old.is_some_and(|old| finalizers::are_all_that_changed(object, old)) {
+                findings.rewind(mark);
+                return budget;
+            }
+            if let Err(why) = &self.schema {
+                findings.deny(Reason::Invalid, || {
+                    (FieldPath::default(), format!("the schema of this kind is broken: {why}"))
+                });
+            }
+            if let Some((kind, write)) = schema {
+                budget = kind.validate(
+                    object,
+                    old,
+                    schema::Request { write, unknown_fields: review.field_validation, budget },
+                    findings,
+                );
+            }
+        }
+        match review.subject() {
+            Some(object) if review.sub_resource.is_empty() && !findings.blocks_cel() => {
+                self.plan.judge(review.subject_for(self, index), object, budget, findings)
+            }
+            _ => budget,
+        }
+    }
+}

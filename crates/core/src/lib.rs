@@ -1,0 +1,12 @@
+//! The core of crdgate: schemas, policies, and the engine that judges one write with them.
+//!
+//! Nothing here does I/O, awaits or prints. The `crdgate` package brings the files and the cluster.
+
+pub mod document;
+pub mod engine;
+pub mod finding;
+pub mod path;
+pub mod policy;
+pub mod schema;
+
+pub use crdgate_cel::{json, pattern, syntax, text};

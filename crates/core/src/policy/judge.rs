@@ -1,0 +1,152 @@
+//! Turns the faults of a kind's rules into findings. An update is judged on what it makes worse.
+
+use std::cell::OnceCell;
+
+use crdgate_cel::Val;
+use foldhash::HashMap;
+
+use super::checks::{self, Fault};
+use super::places::Place;
+use super::scope::{Facts, Scope, Store};
+use super::{Operation, Plan, Request, Rule, Subject};
+use crate::finding::{Action, Finding, Findings, Reason, RuleId};
+use crate::json::{Text, Value};
+use crate::text::show;
+
+impl Plan {
+    /// Returns what is left of the budget. The old object has a third as much again, as only the rules with findings
+    /// run on it.
+    pub fn judge(&self, subject: Subject, object: &Value, budget: u64, findings: &mut Findings) -> u64 {
+        let (store, old_store) = (Store::roomy(), Store::default());
+        let (facts, old_facts) = (Facts::new(subject, object, &store, budget), OnceCell::new());
+        let operation = subject.request.operation;
+        let as_created = |old| {
+            let request = Request { operation: Operation::Create, ..subject.request };
+            Facts::new(Subject { request, old: None, ..subject }, old, &old_store, budget / 3)
+        };
+        for applied in &self.policies {
+            let (scope, old_scope) = (Scope::new(&facts, &applied.policy), OnceCell::new());
+            for (rule, overrides) in applied.rules().filter(|(rule, _)| rule.operations.contains(&operation)) {
+                let action_everywhere =
+                    (!overrides.vary_by_place()).then(|| overrides.action(rule.action, &facts, &facts.root));
+                if action_everywhere == Some(None) {
+                    continue;
+                }
+                let mut excuses = None;
+                checks::run(rule, &scope, &mut |place, fault| {
+                    let Some(action) =
+                        action_everywhere.unwrap_or_else(|| overrides.action(rule.action, &facts, place))
+                    else {
+                        return;
+                    };
+                    let mut excused = 0;
+                    // Once the review's budget is gone nothing is known, and so nothing is excused.
+                    if let Some(old) = subject.old.filter(|_| operation == Operation::Update)
+                        && rule.can_excuse(&fault)
+                        && !facts.evaluator.is_spent()
+                    {
+                        let old_scope = old_scope
+                            .get_or_init(|| Scope::new(old_facts.get_or_init(|| as_created(old)), &applied.policy));
+                        let excuses = excuses.get_or_insert_with(|| rule.excuses(old_scope));
+                        if let Some(left) = excuses.get_mut(&rule.excuse_key(&scope, place, &fault)) {
+                            excused = fault.count().min(*left);
+                            *left -= excused;
+                        }
+                    }
+                    for nth in excused..fault.count() {
+                        findings.push_with(action, || rule.finding(action, &scope, place, &fault, nth));
+                    }
+                });
+            }
+        }
+        old_facts.get().into_iter().chain([&facts]).map(|facts| facts.evaluator.remaining()).min().unwrap_or(budget)
+    }
+}
+
+/// What makes a finding the same finding before and after an update.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    Place { key: Option<&'a Text>, value: Option<&'a Value> },
+    Absent { key: Option<&'a Text>, field: usize },
+    Computed(Value),
+    WholeObject,
+    OverBudget,
+}
+
+impl Rule {
+    fn can_excuse(&self, fault: &Fault) -> bool {
+        self.ratchets && self.operations.contains(&Operation::Create) && !matches!(fault, Fault::Changed)
+    }
+
+    fn excuses<'a>(&'a self, scope: &Scope<'_, 'a>) -> HashMap<(Identity<'a>, bool), usize> {
+        let mut counts = HashMap::default();
+        checks::run(self, scope, &mut |place, fault| {
+            *counts.entry(self.excuse_key(scope, place, &fault)).or_default() += fault.count()
+        });
+        counts
+    }
+
+    /// A rule that gave no answer on the old object does not excuse breaking it now, nor the other way round.
+    fn excuse_key<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> (Identity<'a>, bool) {
+        (self.identity(scope, place, fault), matches!(fault, Fault::Failed(..)))
+    }
+
+    /// An `identity` that fails to evaluate gives way to the usual one.
+    fn identity<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> Identity<'a> {
+        if matches!(fault, Fault::Failed(_, failure) if failure.is_cost_limit()) {
+            return Identity::OverBudget;
+        }
+        match (self.identity.as_ref().map(|identity| scope.json(identity, place)), fault) {
+            (Some(Ok(identity)), _) => Identity::Computed(identity),
+            (_, Fault::Duplicate { key, .. }) => Identity::Computed((*key).clone()),
+            (_, Fault::Absent(field)) => Identity::Absent { key: place.key, field: *field },
+            _ if place.trail.is_root() => Identity::WholeObject,
+            _ => Identity::Place { key: place.key, value: place.value },
+        }
+    }
+
+    fn finding<'a>(
+        &'a self,
+        action: Action,
+        scope: &Scope<'_, 'a>,
+        place: &Place<'a, '_>,
+        fault: &Fault,
+        nth: usize,
+    ) -> Finding {
+        let keyword = if let Fault::Keywords(findings, _) = fault { findings.get(nth) } else { None };
+        let (reason, plain) = match fault {
+            Fault::Absent(_) => (Reason::Required, "Required value".into()),
+            Fault::Changed => (Reason::Forbidden, change(place)),
+            Fault::Keywords(..) => keyword.map_or_else(
+                || (Reason::Invalid, "one more value here breaks the rule's schema".into()),
+                |finding| (finding.reason, finding.message.clone()),
+            ),
+            Fault::False => {
+                let source = self.rule.iter().flat_map(|rule| rule.source.split_whitespace());
+                (Reason::Invalid, format!("failed rule: {}", source.collect::<Vec<_>>().join(" ")))
+            }
+            Fault::Duplicate { key, first } => {
+                (Reason::Duplicate, format!("Duplicate value: {}, also at {}", show(key), first.shown()))
+            }
+            Fault::Failed(key, failure) => (Reason::Invalid, format!("`{key}` could not be evaluated: {failure}")),
+        };
+        let message = match (fault, &self.message) {
+            (Fault::Failed(..), Some(message)) => format!("{message} ({plain})"),
+            (Fault::Failed(..), None) => plain,
+            _ => match self.message_expression.as_ref().map(|expression| scope.run(expression, place)) {
+                Some(Ok(Val::Str(message))) if !message.trim().is_empty() => message.trim().into(),
+                _ => self.message.clone().unwrap_or(plain),
+            },
+        };
+        let field = keyword.map_or_else(|| place.trail.path(), |finding| finding.field.clone());
+        Finding::new(RuleId::Policy(self.heading.id.clone()), action, field, reason, &message)
+    }
+}
+
+fn change(place: &Place) -> String {
+    match (place.old, place.value) {
+        (Some(old), Some(new)) => format!("cannot be changed from {} to {}", show(old), show(new)),
+        (Some(old), None) => format!("cannot be changed from {} to unset", show(old)),
+        (None, new) => format!("cannot be changed from unset to {}", show(new.unwrap_or(&Value::Null))),
+    }
+}

@@ -1,0 +1,149 @@
+//! Policies: a team's own defaults, rules and exceptions. The built-in guardrails are policies too.
+
+mod checks;
+mod compile;
+mod defaults;
+mod expression;
+mod index;
+mod judge;
+mod lint;
+mod overrides;
+mod peers;
+mod places;
+mod plan;
+mod reader;
+mod request;
+mod scope;
+mod target;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub use expression::Expression;
+pub use index::{Index, ObjectId};
+pub use lint::closest_id;
+pub use overrides::{Effect, Override};
+pub use plan::Plan;
+pub use reader::Part;
+pub use request::{Operation, Request};
+pub use scope::Subject;
+pub use target::Target;
+
+use crate::finding::Action;
+use crate::json::{Text, Value};
+use crate::path::{FieldPath, Selector};
+use crate::schema::{Gvk, Node};
+
+pub const GROUP: &str = "crdgate.dev";
+pub const VERSION: &str = "v1alpha1";
+pub const KIND: &str = "Policy";
+
+pub fn is_policy(gvk: &Gvk) -> bool {
+    gvk.group == GROUP && gvk.kind == KIND
+}
+
+/// A compiled Policy. It depends on no schema, so a changed CRD cannot unload it.
+#[derive(Debug)]
+pub struct Policy {
+    pub name: Text,
+    pub description: Option<String>,
+    pub targets: Vec<Target>,
+    variables: Vec<Expression>,
+    pub defaults: Vec<FieldDefault>,
+    pub rules: Vec<Rule>,
+    pub overrides: Vec<Override>,
+}
+
+/// What rules and defaults have in common.
+#[derive(Debug)]
+pub struct Heading {
+    /// `policy/rule`
+    pub id: Arc<str>,
+    pub description: Option<String>,
+    /// Empty selectors stand for the whole object.
+    pub fields: Vec<Field>,
+    pub when: Option<Expression>,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub selector: Selector,
+    /// Where the Policy says so.
+    source: FieldPath,
+}
+
+#[derive(Debug)]
+pub struct FieldDefault {
+    pub heading: Heading,
+    pub filling: Filling,
+}
+
+#[derive(Debug)]
+pub enum Filling {
+    Value(Value),
+    Expression(Expression),
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub heading: Heading,
+    pub action: Action,
+    pub operations: SmallVec<[Operation; 3]>,
+    pub message: Option<String>,
+    message_expression: Option<Expression>,
+    required: bool,
+    fixed: bool,
+    schema: Option<Node>,
+    rule: Option<Expression>,
+    unique: Option<Expression>,
+    identity: Option<Expression>,
+    peers: Option<Peers>,
+    ratchets: bool,
+    /// It names `oldSelf`, so it runs only where there was an old value.
+    is_transition: bool,
+}
+
+#[derive(Debug)]
+struct Peers {
+    key: Expression,
+    value: Option<Expression>,
+    /// Names this rule's part of the index. It changes with whatever decides the keys and values there.
+    fingerprint: u64,
+}
+
+impl Policy {
+    /// Whether it targets any version of the kind.
+    pub fn targets_kind(&self, group: &str, kind: &str) -> bool {
+        self.targets.iter().any(|target| target.matches_kind(group, kind))
+    }
+
+    pub fn uses_peers(&self) -> bool {
+        self.rules.iter().any(|rule| rule.peers.is_some())
+    }
+
+    pub fn uses_namespaces(&self) -> bool {
+        self.expressions().any(|(expression, _)| expression.uses(expression::Slot::NamespaceObject))
+    }
+
+    pub fn headings(&self) -> impl Iterator<Item = &Heading> {
+        self.defaults.iter().map(|default| &default.heading).chain(self.rules.iter().map(|rule| &rule.heading))
+    }
+
+    /// Each expression, with the fields at which it runs.
+    fn expressions(&self) -> impl Iterator<Item = (&Expression, &[Field])> {
+        let overrides = self.overrides.iter().filter_map(|entry| entry.when.as_ref());
+        let conditions = self.headings().filter_map(|heading| Some((heading.when.as_ref()?, &heading.fields[..])));
+        let defaults = self.defaults.iter().filter_map(|default| match &default.filling {
+            Filling::Expression(expression) => Some((expression, &default.heading.fields[..])),
+            Filling::Value(_) => None,
+        });
+        let rules = self.rules.iter().flat_map(|rule| {
+            let peers = rule.peers.iter().flat_map(|peers| std::iter::once(&peers.key).chain(&peers.value));
+            let own = [&rule.rule, &rule.unique, &rule.identity, &rule.message_expression].into_iter().flatten();
+            own.chain(peers).map(|expression| (expression, &rule.heading.fields[..]))
+        });
+        let anywhere = self.variables.iter().chain(overrides).map(|expression| (expression, &[][..]));
+        anywhere.chain(conditions).chain(defaults).chain(rules)
+    }
+}

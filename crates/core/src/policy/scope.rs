@@ -1,0 +1,182 @@
+//! Gives a policy's expressions the values of their names. What costs anything is made on first use.
+
+use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
+
+use bumpalo::Bump;
+use crdgate_cel::{Activation, Error, Evaluator, Shape, Val};
+
+use super::expression::{Expression, Slot};
+use super::places::Place;
+use super::{Index, Policy, Request};
+use crate::json::Value;
+use crate::schema::Kind;
+
+const ARENA_BYTES: usize = 12_000;
+
+/// What policies are asked about, apart from the object itself.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub request: Request<'a>,
+    pub old: Option<&'a Value>,
+    pub kind: Option<&'a Kind>,
+    pub index: &'a Index,
+}
+
+/// Owns what CEL values point into during one judgement.
+#[derive(Default)]
+pub struct Store {
+    arena: Bump,
+    request: OnceCell<Value>,
+    namespace: OnceCell<Arc<Value>>,
+    peers: OnceCell<typed_arena::Arena<Vec<Arc<Value>>>>,
+}
+
+impl Store {
+    /// With room for a usual object, so that the arena is allocated once.
+    pub fn roomy() -> Store {
+        Store { arena: Bump::with_capacity(ARENA_BYTES), ..Store::default() }
+    }
+}
+
+/// One judgement of one object, shared by all policies.
+pub struct Facts<'a> {
+    pub request: Request<'a>,
+    pub object: &'a Value,
+    pub root: Place<'a, 'static>,
+    pub index: &'a Index,
+    pub evaluator: Evaluator<'a>,
+    store: &'a Store,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(subject: Subject<'a>, object: &'a Value, store: &'a Store, budget: u64) -> Facts<'a> {
+        let Subject { request, old, kind, index } = subject;
+        let root = Place::root(object, old, kind.map_or(Shape::ANY, Kind::shape), kind.and_then(Kind::root));
+        let evaluator = Evaluator::new(&store.arena, budget);
+        Facts { request, object, root, index, evaluator, store }
+    }
+
+    /// The peers as a CEL list.
+    pub fn hold_peers(&self, peers: Vec<Arc<Value>>) -> Result<Val<'a>, Error<'a>> {
+        if peers.is_empty() {
+            return Ok(Val::list(&[]));
+        }
+        self.evaluator.charge(peers.len() as u64)?;
+        let peers: &'a Vec<_> = self.store.peers.get_or_init(Default::default).alloc(peers);
+        let values = peers.iter().map(|peer| self.json(Some(peer), Shape::ANY).unwrap_or(Val::Null));
+        Ok(Val::list(self.store.arena.alloc_slice_fill_iter(values)))
+    }
+
+    fn json(&self, value: Option<&'a Value>, shape: &'a Shape) -> Result<Val<'a>, Error<'a>> {
+        let Some(value) = value else { return Ok(Val::Null) };
+        Val::json(value, shape, &self.store.arena)
+    }
+}
+
+type Evaluation<'a> = Result<Val<'a>, Error<'a>>;
+
+/// One policy's view of a judgement.
+pub struct Scope<'f, 'a> {
+    pub facts: &'f Facts<'a>,
+    policy: &'a Policy,
+    variables: &'a [Cell<Option<Evaluation<'a>>>],
+}
+
+impl<'f, 'a> Scope<'f, 'a> {
+    pub fn new(facts: &'f Facts<'a>, policy: &'a Policy) -> Self {
+        let variables = facts.store.arena.alloc_slice_fill_default(policy.variables.len());
+        Scope { facts, policy, variables }
+    }
+
+    pub fn run(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Evaluation<'a> {
+        self.facts.evaluator.run(&expression.program, &Bindings { scope: self, place })
+    }
+
+    pub fn test(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Result<bool, Failure<'a>> {
+        let Val::Bool(holds) = self.run(expression, place)? else { return Err(Failure::NotBool) };
+        Ok(holds)
+    }
+
+    pub fn json(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Result<Value, Failure<'a>> {
+        Ok(self.run(expression, place)?.to_json(&self.facts.evaluator)?)
+    }
+
+    fn variable(&self, index: usize) -> Evaluation<'a> {
+        let Some((cell, expression)) = self.variables.get(index).zip(self.policy.variables.get(index)) else {
+            return Ok(Val::Null);
+        };
+        cell.get().unwrap_or_else(|| {
+            let evaluation = self.run(expression, &self.facts.root);
+            // It may be the rule that asked which used up the limit, and the next rule has its own.
+            if !evaluation.is_err_and(|error| error.is_cost_limit()) {
+                cell.set(Some(evaluation));
+            }
+            evaluation
+        })
+    }
+}
+
+/// Why an expression gave no answer.
+#[derive(Clone, Copy)]
+pub enum Failure<'a> {
+    Error(Error<'a>),
+    NotBool,
+}
+
+impl Failure<'_> {
+    pub fn is_cost_limit(&self) -> bool {
+        matches!(self, Failure::Error(error) if error.is_cost_limit())
+    }
+}
+
+impl<'a> From<Error<'a>> for Failure<'a> {
+    fn from(error: Error<'a>) -> Self {
+        Failure::Error(error)
+    }
+}
+
+impl std::fmt::Display for Failure<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Failure::Error(error) => error.fmt(f),
+            Failure::NotBool => f.write_str("the result is not true or false"),
+        }
+    }
+}
+
+struct Bindings<'b, 'a> {
+    scope: &'b Scope<'b, 'a>,
+    place: &'b Place<'a, 'b>,
+}
+
+impl<'a> Activation<'a> for Bindings<'_, 'a> {
+    fn get(&self, slot: usize) -> Evaluation<'a> {
+        let (place, facts) = (self.place, self.scope.facts);
+        let Some(slot) = Slot::ALL.get(slot) else { return self.scope.variable(slot - Slot::ALL.len()) };
+        match slot {
+            Slot::This => facts.json(place.value, place.shape),
+            Slot::OldSelf => facts.json(place.old, place.shape),
+            Slot::Path => {
+                let path = place.trail.path().to_string();
+                facts.evaluator.charge(path.len() as u64)?;
+                Ok(Val::Str(facts.store.arena.alloc_str(&path)))
+            }
+            Slot::Key => Ok(place.key.map_or(Val::Null, |key| Val::Str(key))),
+            Slot::Item => place.item.map_or(Ok(Val::Null), |(item, shape)| facts.json(Some(item), shape)),
+            Slot::Peers => Ok(place.peers),
+            Slot::Object => facts.json(facts.root.value, facts.root.shape),
+            Slot::OldObject => facts.json(facts.root.old, facts.root.shape),
+            Slot::NamespaceObject => {
+                let namespace = facts
+                    .store
+                    .namespace
+                    .get_or_init(|| facts.index.namespace(facts.request.namespace_of(facts.object)));
+                facts.json(Some(namespace), Shape::ANY)
+            }
+            Slot::Request => {
+                facts.json(Some(facts.store.request.get_or_init(|| facts.request.to_value(facts.object))), Shape::ANY)
+            }
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The schema layer: defaults and validates an object as kube-apiserver 1.34 does.
+//!
+//! A schema is compiled once into a tree of [`Node`]s. Each pass over an object has a module of its own, and
+//! [`Kind`] runs them in the API server's order.
+
+mod compile;
+mod crd;
+mod defaults;
+mod gvk;
+mod keywords;
+mod kind;
+mod lists;
+mod metadata;
+mod node;
+mod numbers;
+mod ratchet;
+mod registry;
+mod rules;
+mod scale;
+mod shape;
+mod unknown;
+
+pub use compile::compile_keywords;
+pub use crd::{compile_catalog, compile_crd, is_crd, served_kinds};
+pub use defaults::{Filler, PatchOp};
+pub use gvk::Gvk;
+pub use keywords::check_value;
+pub use kind::{Kind, Origin, Request, Write};
+pub use metadata::{NameRule, check_own_metadata, schema as metadata_schema};
+pub use node::Node;
+pub use registry::{Deferred, Schemas};
+pub use shape::{described_shape, metadata_shape};
+pub use unknown::{FieldValidation, deny_unknown};

@@ -1,0 +1,5 @@
+mod defaults;
+mod loading;
+mod overrides;
+mod peers;
+mod rules;

@@ -1,0 +1,53 @@
+use crdgate_core::engine::{Engine, Index};
+use crdgate_core::finding::Action;
+use crdgate_core::schema::Schemas;
+
+use crate::support::*;
+
+/// An engine with the rule `m/r` and the default `m/d`, and policies of these names with these overrides.
+fn overridden(overrides: &[(&str, &str)]) -> Engine {
+    let own =
+        policy("m", "{rules: [{id: r, field: spec, rule: 'false'}], defaults: [{id: d, field: extra, value: 1}]}");
+    let others =
+        overrides.iter().map(|(name, overrides)| policy(name, &format!("{{targets: [], overrides: [{overrides}]}}")));
+    Engine::new(Schemas::default(), others.chain([own]).collect())
+}
+
+#[test]
+fn the_last_match_wins_in_order_of_policy_name() {
+    let (warn, ignore) = ("{rules: ['m/*'], action: warn}", "{rules: [m/r], action: ignore}");
+    for (overrides, action) in [
+        (&[("a", warn)][..], Some(Action::Warn)),
+        (&[("z", warn), ("a", ignore)], Some(Action::Warn)),
+        (&[("a", &format!("{warn}, {ignore}"))], None),
+        (&[("a", "{rules: [m/r], action: ignore, when: self == 1}")], None),
+        (&[("a", "{rules: [m/r], action: ignore, when: object.spec == 2}")], Some(Action::Deny)),
+        (&[("a", "{rules: [m/r], action: ignore, when: object.absent}")], Some(Action::Deny)),
+        (&[("a", "{rules: [m/r], action: ignore, until: 2027-01-01}")], None),
+        (&[("a", "{rules: [m/r], action: ignore, until: 2026-12-31}")], Some(Action::Deny)),
+        (&[("a", "{rules: [m/r], action: ignore, until: '2027-01-01T11:00:00Z'}")], Some(Action::Deny)),
+    ] {
+        let findings = overridden(overrides).validate(&mut create("spec: 1"), &Index::default());
+        assert_eq!(findings.iter().next().map(|finding| finding.action), action, "{overrides:?}");
+    }
+}
+
+#[test]
+fn only_ignore_stops_a_default() {
+    for (action, operations) in [("warn", 1), ("ignore", 0)] {
+        let engine = overridden(&[("a", &format!("{{rules: ['*/*'], action: {action}}}"))]);
+        assert_eq!(engine.patches(create("spec: 1")).items().len(), operations);
+    }
+}
+
+#[test]
+fn an_expired_override_gets_a_line_for_the_log() {
+    let engine = overridden(&[(
+        "a",
+        "{rules: [m/r], action: warn, until: 2026-12-31}, {rules: [m/r], action: warn, until: 9999-12-31}",
+    )]);
+    assert_eq!(
+        engine.expired_overrides(create("{}").now),
+        ["the override of m/r in policy a expired after 2026-12-31, and does nothing"]
+    );
+}

@@ -1,0 +1,110 @@
+//! Builds engines and reviews from YAML, for tests. All are about one kind, `Widget`.
+
+use std::sync::Arc;
+
+use crdgate_core::document;
+use crdgate_core::engine::{Engine, Index, Review};
+use crdgate_core::finding::{Findings, Mistake};
+use crdgate_core::json::Value;
+use crdgate_core::policy::Policy;
+use crdgate_core::schema::{Kind, Origin, Schemas, compile_crd};
+
+pub fn yaml(text: &str) -> Value {
+    // Without the key, text that starts with a brace would be read as JSON.
+    let text = if text.starts_with(['{', '[']) {
+        format!("value: {text}")
+    } else {
+        format!("value:\n {}", text.replace('\n', "\n "))
+    };
+    document::read(text.as_bytes()).next().unwrap().unwrap().value["value"].clone()
+}
+
+/// A Widget with these top-level fields.
+pub fn widget(fields: &str) -> Value {
+    let mut object = yaml("{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: shop}}");
+    for (key, value) in yaml(fields).entries() {
+        match object.get_mut(key) {
+            Some(Value::Map(metadata)) => {
+                value.entries().for_each(|(key, value)| drop(metadata.insert(key.clone(), value.clone())))
+            }
+            _ => drop(object.as_map_mut().unwrap().insert(key.clone(), value.clone())),
+        }
+    }
+    object
+}
+
+/// The Widget CRD, with a status subresource and this root schema.
+pub fn widget_kinds(root: &str, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Mistake>> {
+    let version = format!(
+        "{{name: v1, served: true, subresources: {{status: {{}}}}, schema: {{openAPIV3Schema: {}}}}}",
+        yaml(root)
+    );
+    let spec = format!("{{group: example.com, scope: Namespaced, names: {{kind: Widget}}, versions: [{version}]}}");
+    compile_crd(
+        &yaml(&format!("{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {spec}}}")),
+        origin,
+    )
+}
+
+/// Schemas in which a Widget's `spec` has this schema.
+pub fn schemas_with_spec(spec: &str) -> Schemas {
+    schemas_with_root(&format!("{{type: object, properties: {{spec: {}}}}}", yaml(spec)))
+}
+
+pub fn schemas_with_root(root: &str) -> Schemas {
+    let mut schemas = Schemas::default();
+    widget_kinds(root, Origin::Given).unwrap().into_iter().for_each(|kind| schemas.insert(kind));
+    schemas
+}
+
+/// A Policy with this `spec`. It targets Widget unless it says otherwise.
+pub fn policy_document(name: &str, spec: &str) -> Value {
+    let targets = ("targets".into(), yaml("[{group: example.com, kind: Widget}]"));
+    let spec: Value = [targets].into_iter().chain(yaml(spec).as_map().unwrap().clone()).collect();
+    yaml(&format!("{{apiVersion: crdgate.dev/v1alpha1, kind: Policy, metadata: {{name: {name}}}, spec: {spec}}}"))
+}
+
+pub fn policy(name: &str, spec: &str) -> Arc<Policy> {
+    Arc::new(Policy::compile(&policy_document(name, spec)).unwrap())
+}
+
+/// An engine with one policy, `p`, and no schema.
+pub fn engine_with_policy(spec: &str) -> Engine {
+    Engine::new(Schemas::default(), vec![policy("p", spec)])
+}
+
+pub fn review(fields: Option<&str>, old_fields: Option<&str>) -> Review {
+    Review::of(fields.map(widget), old_fields.map(widget), "2027-01-01T12:00:00Z".parse().unwrap())
+}
+
+pub fn create(fields: &str) -> Review {
+    review(Some(fields), None)
+}
+
+pub fn update(old_fields: &str, fields: &str) -> Review {
+    review(Some(fields), Some(old_fields))
+}
+
+pub fn lines(findings: &Findings) -> Vec<String> {
+    findings.iter().map(ToString::to_string).collect()
+}
+
+pub trait Ask {
+    /// The findings of /validate, one a line.
+    fn says(&self, review: Review) -> Vec<String>;
+
+    /// The patch of /mutate.
+    fn patches(&self, review: Review) -> Value;
+}
+
+impl Ask for Engine {
+    fn says(&self, mut review: Review) -> Vec<String> {
+        lines(&self.validate(&mut review, &Index::default()))
+    }
+
+    fn patches(&self, mut review: Review) -> Value {
+        Value::from_json(&serde_json::to_vec(&self.mutate(&mut review, &Index::default()).patch).unwrap()).unwrap()
+    }
+}
+
+pub const NOTHING: [&str; 0] = [];

@@ -1,6 +1,0 @@
-mod defaults;
-mod loading;
-mod overrides;
-mod peers;
-mod rules;
-mod shared;
