@@ -5,6 +5,7 @@
 pub mod document;
 pub mod engine;
 pub mod finding;
+pub mod native;
 pub mod path;
 pub mod policy;
 pub mod schema;
