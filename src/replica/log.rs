@@ -1,45 +1,38 @@
-//! Writes tracing's events to stderr, one line each, without ever making a review wait for the reader.
+//! Writes tracing's events to stderr, one line each. A review never waits for the log: if nothing reads stderr, lines
+//! are dropped and counted.
 
-use std::cell::RefCell;
-use std::fmt::{self, Write as _};
-use std::io::{self, Write as _};
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::fmt;
+use std::io::{self, BufWriter};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
 use anyhow::Context as _;
 use crdgate_core::text;
-use prometheus_client::metrics::counter::Counter;
+use prometheus_client::encoding::{EncodeMetric, MetricEncoder};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::ConstCounter;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::Layer;
+use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::{Context, SubscriberExt};
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::registry::LookupSpan;
 
-/// Lines that do not fit are dropped and counted.
-const BACKLOG_LIMIT: usize = 1 << 20;
-/// Under load, one write carries the lines of this long.
-const BATCH: Duration = Duration::from_millis(20);
-/// How long an exit waits for a reader that has stalled.
+/// How many lines may wait for stderr. This many ordinary lines take half a mebibyte.
+const QUEUE_LIMIT: usize = 2048;
+/// The log's thread rests this long after each write, so that a busy server does not wake it for every review.
+const REST: Duration = Duration::from_millis(10);
+/// How long an exit waits for stderr to take the last lines.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
-/// Lines that were lost. The log starts before the metrics do.
-pub static DROPPED: LazyLock<Counter> = LazyLock::new(Counter::default);
+static LINES_NOT_QUEUED: OnceLock<ErrorCounter> = OnceLock::new();
+static LINES_NOT_WRITTEN: AtomicUsize = AtomicUsize::new(0);
 
 /// The running log. Dropping it writes out what is left.
-pub struct Log(Arc<Queue>);
-
-#[derive(Default)]
-struct Queue {
-    backlog: Mutex<Backlog>,
-    changed: Condvar,
-    dropped: Counter,
-}
-
-#[derive(Default)]
-struct Backlog {
-    lines: String,
-    is_being_written: bool,
-}
+pub struct Log(Option<WorkerGuard>);
 
 impl Log {
     /// Logs at the levels that `RUST_LOG` names, or else from info up.
@@ -48,120 +41,98 @@ impl Log {
             Ok(levels) if !levels.is_empty() => levels.parse().context("RUST_LOG is not a list of levels")?,
             _ => Targets::new().with_default(Level::WARN).with_target("crdgate", Level::INFO),
         };
-        let queue = Arc::new(Queue { dropped: DROPPED.clone(), ..Queue::default() });
-        tracing::subscriber::set_global_default(
-            tracing_subscriber::registry().with(filter).with(Lines(queue.clone())),
-        )?;
+        let queue = NonBlockingBuilder::default().lossy(true).buffered_lines_limit(QUEUE_LIMIT).thread_name("log");
+        let (writer, guard) = queue.finish(BufWriter::new(LossyStderr));
+        LINES_NOT_QUEUED.get_or_init(|| writer.error_counter());
+        let lines = tracing_subscriber::fmt::layer().event_format(LineFormat).with_writer(writer);
+        tracing::subscriber::set_global_default(tracing_subscriber::registry().with(filter).with(lines))?;
         // The default hook would block on stderr, and a panic's message can quote an object.
         std::panic::set_hook(Box::new(|panic| {
             tracing::error!(at = panic.location().map(tracing::field::display), "panicked: this is a bug in crdgate");
         }));
-        let writer = queue.clone();
-        std::thread::Builder::new().name("log".into()).spawn(move || writer.write_forever())?;
-        Ok(Log(queue))
+        Ok(Log(Some(guard)))
     }
 }
 
 impl Drop for Log {
+    /// If the queue is full, the guard complains on stdout, which may be the same blocked pipe as stderr. So another
+    /// thread drops the guard, and the exit waits for that thread only briefly.
     fn drop(&mut self) {
-        let is_busy = |backlog: &mut Backlog| backlog.is_being_written || !backlog.lines.is_empty();
-        drop(self.0.changed.wait_timeout_while(self.0.lock(), EXIT_PATIENCE, is_busy));
+        let (guard, (finish, finished)) = (self.0.take(), mpsc::channel::<()>());
+        let _ = std::thread::Builder::new().spawn(move || drop((guard, finish)));
+        let _ = finished.recv_timeout(EXIT_PATIENCE);
     }
 }
 
-impl Queue {
-    fn lock(&self) -> MutexGuard<'_, Backlog> {
-        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// Counts the lines that stderr refuses, and reports no error, so that they are not tried again.
+struct LossyStderr;
 
-    fn push(&self, line: &str) {
-        let mut backlog = self.lock();
-        if backlog.lines.len() >= BACKLOG_LIMIT {
-            self.dropped.inc();
-            return;
+impl io::Write for LossyStderr {
+    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
+        if io::stderr().write_all(lines).is_err() {
+            LINES_NOT_WRITTEN.fetch_add(memchr::memchr_iter(b'\n', lines).count(), Ordering::Relaxed);
         }
-        if backlog.lines.is_empty() {
-            self.changed.notify_all();
-        }
-        backlog.lines.push_str(line);
+        Ok(lines.len())
     }
 
-    fn write_forever(&self) {
-        let mut batch = String::new();
-        loop {
-            let waited = self.changed.wait_while(self.lock(), |backlog| backlog.lines.is_empty());
-            let mut backlog = waited.unwrap_or_else(PoisonError::into_inner);
-            std::mem::swap(&mut backlog.lines, &mut batch);
-            backlog.is_being_written = true;
-            drop(backlog);
-            if io::stderr().write_all(batch.as_bytes()).is_err() {
-                self.dropped.inc_by(batch.lines().count() as u64);
-            }
-            batch.clear();
-            self.lock().is_being_written = false;
-            self.changed.notify_all();
-            std::thread::sleep(BATCH);
-        }
+    /// The log's thread calls this whenever it has emptied the queue.
+    fn flush(&mut self) -> io::Result<()> {
+        std::thread::sleep(REST);
+        Ok(())
     }
 }
 
-/// Formats as `TIME LEVEL message key=value`. It costs a fraction of tracing-subscriber's own formatter.
-struct Lines(Arc<Queue>);
+/// The metric that counts lost lines.
+#[derive(Debug)]
+pub struct DroppedLines;
 
-impl<S: Subscriber> Layer<S> for Lines {
-    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        thread_local!(static SCRATCH: RefCell<String> = const { RefCell::new(String::new()) });
-        let mut line = Line(SCRATCH.take());
-        line.0.clear();
-        let _ = write!(line.0, "{:.3} {}", jiff::Timestamp::now(), event.metadata().level().as_str());
-        event.record(&mut line);
-        line.0.push('\n');
-        self.0.push(&line.0);
-        SCRATCH.set(line.0);
+impl EncodeMetric for DroppedLines {
+    fn encode(&self, encoder: MetricEncoder) -> fmt::Result {
+        let not_queued = LINES_NOT_QUEUED.get().map_or(0, ErrorCounter::dropped_lines);
+        ConstCounter::new((not_queued + LINES_NOT_WRITTEN.load(Ordering::Relaxed)) as u64).encode(encoder)
+    }
+
+    fn metric_type(&self) -> MetricType {
+        MetricType::Counter
     }
 }
 
-struct Line(String);
+/// `TIME LEVEL message key=value`. The stock format would let a line break in a `%value` start a forged line.
+struct LineFormat;
 
-impl Line {
-    fn key(&mut self, field: &Field) {
-        self.0.push(' ');
-        self.0.push_str(field.name());
-        self.0.push('=');
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for LineFormat {
+    fn format_event(&self, _: &FmtContext<'_, S, N>, mut line: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+        write!(line, "{:.3} {}", jiff::Timestamp::now(), event.metadata().level())?;
+        event.record(&mut FieldWriter(line.by_ref()));
+        line.write_char('\n')
     }
 }
 
-impl Visit for Line {
+/// It writes to a string, which cannot fail.
+struct FieldWriter<'a>(Writer<'a>);
+
+impl Visit for FieldWriter<'_> {
     fn record_str(&mut self, field: &Field, value: &str) {
-        self.key(field);
-        push_value(&mut self.0, value);
-    }
-
-    fn record_u64(&mut self, field: &Field, value: u64) {
-        self.key(field);
-        self.0.push_str(itoa::Buffer::new().format(value));
+        let _ = [" ", field.name(), "=", &escaped(value)].iter().try_for_each(|part| self.0.write_str(part));
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        let value = compact_str::format_compact!("{value:?}");
+        let value = format!("{value:?}");
         if field.name() == "message" {
-            self.0.push(' ');
-            self.0.push_str(&text::printable(&value));
+            let _ = write!(self.0, " {}", text::printable(&value));
         } else {
             self.record_str(field, &value);
         }
     }
 }
 
-/// Quotes whatever could pass for another field or another line.
-fn push_value(line: &mut String, value: &str) {
-    let is_plain = |byte: u8| byte.is_ascii_graphic() & (byte != b'"') & (byte != b'=') & (byte != b'\\');
-    // Without an early exit, the compiler checks many bytes at a time.
-    if value.bytes().fold(!value.is_empty(), |plain, byte| plain & is_plain(byte)) {
-        line.push_str(value);
-    } else {
-        let _ = write!(line, "\"{}\"", text::printable(&value.replace('\\', "\\\\").replace('"', "\\\"")));
+/// Quotes a value that could pass for another field or another line.
+fn escaped(value: &str) -> std::borrow::Cow<'_, str> {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'=' | b'\\');
+    if !value.is_empty() && value.bytes().all(is_plain) {
+        return value.into();
     }
+    format!("\"{}\"", text::printable(&value.replace('\\', "\\\\").replace('"', "\\\""))).into()
 }
 
 #[cfg(test)]
@@ -176,17 +147,7 @@ mod tests {
             ("x verdict=allowed", r#""x verdict=allowed""#),
             ("a\"\\\n\x1b[2J", r#""a\"\\\n\x1b[2J""#),
         ] {
-            let mut line = String::new();
-            push_value(&mut line, value);
-            assert_eq!(line, written);
+            assert_eq!(escaped(value), written);
         }
-    }
-
-    #[test]
-    fn lines_past_the_backlog_are_counted_instead_of_kept() {
-        let queue = Queue::default();
-        let line = "x".repeat(BACKLOG_LIMIT / 2);
-        (0..5).for_each(|_| queue.push(&line));
-        assert_eq!((queue.lock().lines.len(), queue.dropped.get()), (BACKLOG_LIMIT, 3));
     }
 }

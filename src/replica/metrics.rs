@@ -99,7 +99,7 @@ fn register<M: prometheus_client::registry::Metric + Clone + Default>(to: &mut R
 impl Default for Metrics {
     fn default() -> Metrics {
         let mut registry = Registry::with_prefix("crdgate");
-        registry.register("dropped_log_lines", "Log lines lost because nothing read them", log::DROPPED.clone());
+        registry.register("dropped_log_lines", "Log lines lost because nothing read them", log::DroppedLines);
         let latency: Family<Label, Histogram> = Family::new_with_constructor(|| Histogram::new(LATENCY_BUCKETS));
         registry.register("review_duration_seconds", "Time from a review's headers to its answer", latency.clone());
         let to = &mut registry;

@@ -4,9 +4,9 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
 
+use axum::body::Bytes;
 use axum::http::{HeaderMap, HeaderValue, Request, header};
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
 use crdgate_core::engine::{Mutation, Operation, PatchOp, Review};
 use crdgate_core::finding::{Action, Findings};
 use crdgate_core::json::Text;
