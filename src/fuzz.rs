@@ -117,8 +117,8 @@ fn assert_survives_yaml(value: &Value) {
 
 /// Any body is refused or judged by the built-in schemas and policies, the same by the quick path as by the full one.
 pub fn review(body: &[u8]) {
-    static ENGINE: LazyLock<Engine> = LazyLock::new(|| match Sources::default().load() {
-        Ok(config) => Engine::new(config.schemas, config.policies),
+    static ENGINE: LazyLock<std::sync::Arc<Engine>> = LazyLock::new(|| match Sources::default().load() {
+        Ok(loaded) => loaded.engine,
         Err(error) => panic!("{error:#}"),
     });
     let Ok((echo, mut review)) = server::parse_review(body, Timestamp::UNIX_EPOCH) else { return };

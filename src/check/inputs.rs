@@ -7,17 +7,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::document::{self, Document, Position, Positions, ReadError};
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
 use crdgate_core::schema::Gvk;
-use crdgate_core::text;
+use crdgate_core::{near_miss, text};
 use rayon::prelude::*;
 
 use super::progress::Progress;
 use crate::files;
-use crate::report::{self, Outcome, Subject};
+use crate::report::{Outcome, Subject};
 
 /// An object, or the report on what could not be read.
 pub type Input = Result<Object, Box<Outcome>>;
@@ -25,7 +26,7 @@ pub type Input = Result<Object, Box<Outcome>>;
 pub struct Object {
     pub kind: Gvk,
     pub value: Value,
-    pub origin: Origin,
+    pub origin: Provenance,
     pub has_generated_name: bool,
     /// A later object of the run has the same identity.
     pub is_superseded: bool,
@@ -43,7 +44,7 @@ impl Object {
 }
 
 /// Where an object was written, and what was found on the way from there.
-pub struct Origin {
+pub struct Provenance {
     pub file: Arc<str>,
     pub positions: Positions,
     pub is_in_folder: bool,
@@ -56,13 +57,13 @@ struct Note {
     position: Option<Position>,
 }
 
-impl Origin {
+impl Provenance {
     pub fn note(&mut self, action: Action, field: FieldPath, reason: Reason, message: &str) {
-        self.notes.push(Note { finding: Finding::new(RuleId::Schema, action, field, reason, message), position: None });
+        self.note_finding(Finding::new(RuleId::Schema, action, field, reason, message));
     }
 
-    pub fn note_no_schema(&mut self, action: Action, kind: &Gvk, field: FieldPath, advice: &str) {
-        self.note(action, field, Reason::NotSupported, &super::near_miss::no_schema(kind, advice));
+    pub fn note_finding(&mut self, finding: Finding) {
+        self.notes.push(Note { finding, position: None });
     }
 
     pub fn findings(&self) -> Findings {
@@ -84,7 +85,7 @@ impl Origin {
             let note = notes.iter().position(|note| note.finding == *finding).map(|index| notes.remove(index));
             match note.and_then(|note| note.position.clone()) {
                 Some(position) => position,
-                None if finding.message.starts_with("unknown field") => self.positions.locate_key(&finding.field),
+                None if finding.reason == Reason::UnknownField => self.positions.locate_key(&finding.field),
                 None => self.positions.locate(&finding.field),
             }
         })
@@ -116,7 +117,7 @@ fn list(paths: &[PathBuf], apart: &[PathBuf]) -> Vec<(bool, files::Listed)> {
 
 /// Everything under the paths, in their order. Folders of `apart` that lie inside them are left out, as CI often
 /// checks the base branch out inside the workspace.
-pub fn read(paths: &[PathBuf], apart: &[PathBuf], run_start: Instant) -> Vec<Input> {
+pub fn read(paths: &[PathBuf], apart: &[PathBuf], run_start: Instant, warnings: &mut Vec<Diagnostic>) -> Vec<Input> {
     let found = list(paths, apart);
     let progress = Progress::stage(run_start, "reading", found.len());
     let contents: Vec<_> = (found.into_par_iter())
@@ -135,7 +136,8 @@ pub fn read(paths: &[PathBuf], apart: &[PathBuf], run_start: Instant) -> Vec<Inp
         }
     }
     for chart in charts.iter().map(|chart| chart.display()) {
-        report::warn(&format!("passed over the templates of a Helm chart: pipe in `helm template {chart}` instead"));
+        let message = format!("passed over the templates of a Helm chart: pipe in `helm template {chart}` instead");
+        warnings.push(Diagnostic::warning(Code::Skipped, message));
     }
     inputs
 }
@@ -204,12 +206,12 @@ fn broken(error: &ReadError, file: &Arc<str>) -> Box<Outcome> {
 fn identify(document: Document, file: &Arc<str>, is_in_folder: bool) -> Option<Input> {
     let damaged_field = document.damaged_field();
     let Document { value, positions, duplicate_keys } = document;
-    let mut origin = Origin { file: Arc::clone(file), positions, is_in_folder, notes: Vec::new() };
+    let mut origin = Provenance { file: Arc::clone(file), positions, is_in_folder, notes: Vec::new() };
     if let Some(missing) = ["apiVersion", "kind"].into_iter().find(|key| value[key].text().is_empty()) {
         // With two of these it is a manifest with a mistake, and not a Chart.yaml or a values file.
         let marks = ["apiVersion", "kind", "metadata"].into_iter().filter(|key| value.get(key).is_some()).count();
         let written =
-            text::closest(missing, value.entries().map(|(key, _)| key.as_str())).filter(|key| *key != missing);
+            near_miss::closest(missing, value.entries().map(|(key, _)| key.as_str())).filter(|key| *key != missing);
         let hint = written.map(|key| format!("; is {} a misspelling of it?", text::quote(key))).unwrap_or_default();
         let error = Outcome::error(&format!("this is no Kubernetes object: it has no {missing}{hint}"));
         // With no plain space after its colons, a manifest reads as one string.

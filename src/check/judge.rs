@@ -1,12 +1,13 @@
 //! Gives each object the verdict of the API server and the webhook together.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
-use crdgate_core::engine::{Coverage, Engine, Index, Review};
-use crdgate_core::finding::Action;
+use crdgate_core::diagnostic::{Code, Diagnostic};
+use crdgate_core::engine::{Coverage, Engine, Index, Review, no_schema};
+use crdgate_core::finding::{Action, Finding};
 use crdgate_core::json::Value;
-use crdgate_core::path::FieldPath;
 use crdgate_core::schema::{self, Gvk};
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -14,11 +15,10 @@ use rayon::prelude::*;
 
 use super::context;
 use super::inputs::{self, Input, Object};
-use super::near_miss;
 use super::plan::{self, OldSet};
 use super::progress::Progress;
 use crate::load::Sources;
-use crate::report::{self, Outcome, Subject};
+use crate::report::{Outcome, Subject};
 
 pub struct Settings {
     pub paths: Vec<PathBuf>,
@@ -31,40 +31,46 @@ pub struct Settings {
 }
 
 /// The outcomes of the new objects in the order of their files, then those of the old set.
-pub fn check(settings: &Settings, sources: &Sources) -> anyhow::Result<Vec<Outcome>> {
+pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<Vec<Outcome>> {
     let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| inputs::is_stdin(path));
     anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
     let start = Instant::now();
-    let mut new = inputs::read(&settings.paths, &settings.old_paths, start);
+    let mut new = inputs::read(&settings.paths, &settings.old_paths, start, warnings);
     let (mut old, mut old_errors) = (Vec::new(), Vec::new());
-    for input in inputs::read(&settings.old_paths, &[], start) {
+    for input in inputs::read(&settings.old_paths, &[], start, warnings) {
         input.map_or_else(|error| old_errors.push(*error), |object| old.push(object));
     }
 
-    let engine = context::engine(sources, new.iter_mut().flatten(), &old)?;
+    let engine = context::engine(sources, new.iter_mut().flatten(), &old, warnings)?;
     new.retain(|input| !input.as_ref().is_ok_and(|object| context::is_tool_config(object, &engine)));
     old.retain(|object| !context::is_tool_config(object, &engine));
     if new.is_empty() {
-        report::warn("the input holds no objects");
+        warnings.push(Diagnostic::warning(Code::Missing, "the input holds no objects"));
     }
     let index = context::index(old.iter().chain(new.iter().flatten()));
     let mut kinds = HashMap::<Gvk, KindFacts>::default();
     for object in old.iter_mut().chain(new.iter_mut().flatten()) {
         let facts = kinds.entry(object.kind.clone()).or_insert_with(|| KindFacts::of(&object.kind, &engine));
-        plan::settle_namespace(&mut object.value, facts.is_cluster_scoped, settings.namespace.as_deref());
+        plan::settle_namespace(
+            &mut object.value,
+            facts.coverage.namespaced == Some(false),
+            settings.namespace.as_deref(),
+        );
     }
 
     let old = OldSet::new(old);
-    let only_old = old.pair(new.iter_mut().flatten(), |kind| kinds.get(kind).is_some_and(|facts| facts.coverage.known));
+    let only_old =
+        old.pair(new.iter_mut().flatten(), |kind| kinds.get(kind).is_some_and(|facts| facts.coverage.is_known()));
     let is_complete = new.iter().all(Result::is_ok);
     if settings.prune && !is_complete {
-        report::warn("no delete is judged, as an input that could not be read may hold the object");
+        let message = "no delete is judged, as an input that could not be read may hold the object";
+        warnings.push(Diagnostic::warning(Code::Skipped, message));
     }
     let (deleted, staying) =
         if settings.prune && is_complete { (only_old, Vec::new()) } else { (Vec::new(), only_old) };
 
     let run = Run { settings, engine, index, kinds, old: &old, now: Timestamp::now() };
-    run.engine.expired_overrides(run.now).iter().for_each(|warning| report::warn(warning));
+    warnings.extend(run.engine.expired_overrides(run.now));
     let peers: Vec<_> =
         staying.into_iter().chain(new.iter().flatten().filter(|object| !object.is_superseded)).collect();
     let progress = Progress::stage(start, "indexing", peers.len());
@@ -78,22 +84,19 @@ pub fn check(settings: &Settings, sources: &Sources) -> anyhow::Result<Vec<Outco
 
 /// What holds for every object of a kind.
 struct KindFacts {
-    coverage: Coverage,
-    is_cluster_scoped: bool,
-    near_miss: Option<(FieldPath, String)>,
+    coverage: Arc<Coverage>,
+    mistyped: Option<Finding>,
 }
 
 impl KindFacts {
     fn of(kind: &Gvk, engine: &Engine) -> KindFacts {
-        let coverage = engine.coverage(kind);
-        let (is_cluster_scoped, near_miss) = (plan::is_cluster_scoped(kind, &coverage), near_miss::of(kind, engine));
-        KindFacts { coverage, is_cluster_scoped, near_miss }
+        KindFacts { coverage: engine.coverage(kind), mistyped: engine.mistyped_kind(kind) }
     }
 }
 
 struct Run<'r> {
     settings: &'r Settings,
-    engine: Engine,
+    engine: Arc<Engine>,
     index: Index,
     kinds: HashMap<Gvk, KindFacts>,
     old: &'r OldSet,
@@ -102,7 +105,7 @@ struct Run<'r> {
 
 impl Run<'_> {
     fn coverage(&self, object: &Object) -> Option<&Coverage> {
-        self.kinds.get(&object.kind).map(|facts| &facts.coverage).filter(|coverage| coverage.known)
+        self.kinds.get(&object.kind).map(|facts| &*facts.coverage).filter(|coverage| coverage.is_known())
     }
 
     fn review(&self, object: Option<Value>, old: Option<Value>) -> Review {
@@ -151,13 +154,13 @@ impl Run<'_> {
         let Some(facts) = self.kinds.get(&object.kind) else { return };
         // A CRD was compiled, which is all the checking that a schema would give it.
         let is_wanted = self.settings.require_schema && !schema::is_crd(&object.value);
-        let (field, advice) = match &facts.near_miss {
-            Some((field, suggestion)) => (field.clone(), suggestion.as_str()),
-            None if is_wanted && !facts.coverage.known => {
-                (FieldPath::default().field("kind"), "give its CRD with --schema")
+        let finding = match &facts.mistyped {
+            Some(finding) => finding.clone(),
+            None if is_wanted && !facts.coverage.is_known() => {
+                no_schema(&object.kind, "kind", "give its CRD with --schema")
             }
             None => return,
         };
-        object.origin.note_no_schema(if is_wanted { Action::Deny } else { Action::Warn }, &object.kind, field, advice);
+        object.origin.note_finding(Finding { action: if is_wanted { Action::Deny } else { Action::Warn }, ..finding });
     }
 }

@@ -3,7 +3,6 @@
 mod context;
 mod inputs;
 mod judge;
-pub mod near_miss;
 mod plan;
 mod progress;
 mod render;

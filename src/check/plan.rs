@@ -1,6 +1,6 @@
 //! Works out which write each object stands for: where it goes, and what it replaces.
 
-use crdgate_core::engine::{Coverage, ObjectId};
+use crdgate_core::engine::ObjectId;
 use crdgate_core::finding::{Action, Reason};
 use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
@@ -8,19 +8,6 @@ use crdgate_core::schema::Gvk;
 use foldhash::HashMap;
 
 use super::inputs::Object;
-
-/// Kubernetes' own kinds that have no namespace. A policy may target them, but no schema tells their scope.
-const CLUSTER_KINDS: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterRole ClusterRoleBinding \
-    CustomResourceDefinition DeviceClass FlowSchema IPAddress IngressClass MutatingAdmissionPolicy \
-    MutatingAdmissionPolicyBinding MutatingWebhookConfiguration Namespace Node PersistentVolume PriorityClass \
-    PriorityLevelConfiguration ResourceSlice RuntimeClass ServiceCIDR StorageClass ValidatingAdmissionPolicy \
-    ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment VolumeAttributesClass";
-
-pub fn is_cluster_scoped(kind: &Gvk, coverage: &Coverage) -> bool {
-    let is_kubernetes = kind.group.is_empty() || kind.group.ends_with(".k8s.io");
-    let is_listed = || is_kubernetes && CLUSTER_KINDS.split(' ').any(|listed| listed == kind.kind);
-    coverage.namespaced.map_or_else(is_listed, |namespaced| !namespaced)
-}
 
 /// Gives an object the namespace that kubectl would send. Where nothing names one it stays unknown, for the rules.
 pub fn settle_namespace(object: &mut Value, is_cluster_scoped: bool, fallback: Option<&str>) {

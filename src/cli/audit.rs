@@ -15,9 +15,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let config = sources.load()?;
-    config.warnings.iter().for_each(|warning| report::warn(warning));
+    let loaded = sources.load()?;
+    report::warn(&loaded.warnings);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcomes = runtime.block_on(cluster::audit(&config))?;
+    let outcomes = report::with_warnings(|warnings| runtime.block_on(cluster::audit(loaded.engine, warnings)))?;
     Ok(args.report.print(&outcomes)?)
 }

@@ -40,7 +40,8 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     let Args { paths, old, prune, namespace, user, groups, require_schema, report } = args;
     let user_info = user_info(user.as_deref().unwrap_or_default(), groups);
     let settings = Settings { paths, old_paths: old, prune, namespace, user_info, require_schema };
-    Ok(report.print(&check::check(&settings, sources)?)?)
+    let outcomes = report::with_warnings(|warnings| check::check(&settings, sources, warnings))?;
+    Ok(report.print(&outcomes)?)
 }
 
 /// The user with the groups that the API server adds under `kubectl --as`.

@@ -27,7 +27,7 @@ enum Format {
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let rendered = check::render(&args.paths, sources)?;
+    let rendered = report::with_warnings(|warnings| check::render(&args.paths, sources, warnings))?;
     report::allow_closed_pipe(print(rendered.iter().filter_map(|one| one.object.as_ref()), args.format))?;
     report::print_aside(rendered.iter().map(|one| &one.outcome));
     let is_complete = rendered.iter().all(|one| one.object.is_some());

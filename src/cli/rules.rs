@@ -1,18 +1,15 @@
 //! `crdgate rules`
 
 mod entry;
-#[cfg(test)]
-mod reference;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
-use crdgate_core::engine::Engine;
 use crdgate_core::text::{printable, quote};
 use jiff::Timestamp;
 
-use crate::load::{Config, Sources};
+use crate::load::{Loaded, Sources};
 use crate::report;
 use entry::Entry;
 
@@ -26,9 +23,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let Config { schemas, policies, warnings } = sources.load()?;
-    let (engine, now) = (Engine::new(schemas, policies), Timestamp::now());
-    warnings.iter().chain(&engine.expired_overrides(now)).for_each(|warning| report::warn(warning));
+    let (Loaded { engine, warnings }, now) = (sources.load()?, Timestamp::now());
+    report::warn(&[warnings, engine.expired_overrides(now)].concat());
     let mut entries = Entry::all(engine.policies(), now);
     let text = match args.id {
         None => list(&entries),

@@ -6,10 +6,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crdgate_core::engine::Engine;
 use jiff::Timestamp;
 
-use crate::load::{Config, Reloader, Sources};
+use crate::load::{Loaded, Reloader, Sources};
 use crate::replica::State;
 use crate::replica::log::Log;
 use crate::server::{self, PairFiles, Server, TlsFiles, cert_dir, reload};
@@ -52,10 +51,9 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
 }
 
 async fn serve(args: Args, sources: &Sources) -> anyhow::Result<()> {
-    let (reloader, config) = Reloader::start(sources)?;
-    reload::report_warnings(&config);
-    let engine_for = |config: Config| Engine::new(config.schemas, config.policies);
-    let state = Arc::new(State::new(engine_for(config.clone())));
+    let (reloader, Loaded { engine, warnings }) = Reloader::start(sources)?;
+    reload::report_warnings(&warnings);
+    let state = Arc::new(State::new(engine.clone()));
 
     let pair = match args.tls_cert.zip(args.tls_key) {
         Some((certificate, key)) => Some(PairFiles { certificate, key }),
@@ -66,12 +64,12 @@ async fn serve(args: Args, sources: &Sources) -> anyhow::Result<()> {
     let tls = TlsFiles::load(state.clone(), pair, args.client_ca)?;
     let server = Server::start(state.clone(), &tls, args.listen, args.metrics_listen)?;
     if args.cluster.enabled {
-        let (sender, configs) = tokio::sync::watch::channel(Arc::new(config));
-        cluster::start(args.cluster, state.clone(), configs, own_certificate).await?;
-        reload::follow(state, tls, reloader, move |config| drop(sender.send_replace(Arc::new(config))))?;
+        let (sender, given) = tokio::sync::watch::channel(engine);
+        cluster::start(args.cluster, state.clone(), given, own_certificate).await?;
+        reload::follow(state, tls, reloader, move |engine| drop(sender.send_replace(engine)))?;
     } else {
-        drop(config);
-        reload::follow(state.clone(), tls, reloader, move |config| state.engine.store(Arc::new(engine_for(config))))?;
+        drop(engine);
+        reload::follow(state.clone(), tls, reloader, move |engine| state.engine.store(engine))?;
     }
     drop(starting);
     server.run(args.shutdown_delay).await;

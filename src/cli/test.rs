@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use jiff::Timestamp;
 
 use crate::load::Sources;
-use crate::report::allow_closed_pipe;
+use crate::report::{allow_closed_pipe, with_warnings};
 use crate::suite::Suite;
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let suite = Suite::load(&args.paths, sources, Timestamp::now())?;
+    let suite = with_warnings(|warnings| Suite::load(&args.paths, sources, Timestamp::now(), warnings))?;
     let results = suite.run();
     allow_closed_pipe(results.write(&mut io::stdout().lock(), args.verbose))?;
     Ok(if results.failures() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

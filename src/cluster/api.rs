@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use crdgate_core::json::{self, Text, Value};
+use crdgate_core::catalogue::Resource;
+use crdgate_core::json::{self, Value};
 use crdgate_core::schema::Gvk;
 use crdgate_core::text;
 use futures_util::{Stream, stream};
@@ -76,47 +77,37 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
     Ok(answer.map_err(|_| Failure::new("the API server did not answer in time"))??)
 }
 
-/// One version of something that the API server stores.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Resource {
-    pub kind: Gvk,
-    pub plural: Text,
-    pub namespaced: bool,
-    pub has_status: bool,
+fn cluster_scoped(group: &str, version: &str, kind: &str, plural: &str) -> Resource {
+    let subresources = vec!["status".into()];
+    Resource { kind: Gvk::new(group, version, kind), plural: plural.into(), namespaced: false, subresources }
 }
 
-impl Resource {
-    fn cluster_scoped(group: &str, version: &str, kind: &str, plural: &str) -> Resource {
-        Resource { kind: Gvk::new(group, version, kind), plural: plural.into(), namespaced: false, has_status: true }
-    }
+pub fn crds() -> Resource {
+    cluster_scoped("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
+}
 
-    pub fn crds() -> Resource {
-        Resource::cluster_scoped("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
-    }
+pub fn namespaces() -> Resource {
+    cluster_scoped("", "v1", "Namespace", "namespaces")
+}
 
-    pub fn namespaces() -> Resource {
-        Resource::cluster_scoped("", "v1", "Namespace", "namespaces")
-    }
+pub fn policies() -> Resource {
+    cluster_scoped("crdgate.dev", "v1alpha1", "Policy", "policies")
+}
 
-    pub fn policies() -> Resource {
-        Resource::cluster_scoped("crdgate.dev", "v1alpha1", "Policy", "policies")
-    }
+/// How to read a [`Resource`] from the API server.
+pub trait Readable {
+    fn api(&self, client: &Client, namespace: Option<&str>) -> Api<RawObject>;
 
-    /// `plural.group`, as RBAC errors name it and as its CRD is named.
-    pub fn name(&self) -> String {
-        if self.kind.group.is_empty() {
-            self.plural.to_string()
-        } else {
-            format!("{}.{}", self.plural, self.kind.group)
-        }
-    }
+    /// The object with its `apiVersion` and `kind`, which the items of a built-in kind's list lack.
+    fn complete(&self, object: RawObject) -> Value;
 
-    /// Kubernetes allows a CRD only in a group with a dot.
-    pub fn may_be_custom(&self) -> bool {
-        self.kind.group.contains('.')
-    }
+    /// Every object, a page at a time.
+    fn pages(&self, client: &Client, namespace: Option<&str>)
+    -> impl Stream<Item = Result<Vec<Value>, Failure>> + Send;
+}
 
-    pub fn api(&self, client: &Client, namespace: Option<&str>) -> Api<Object> {
+impl Readable for Resource {
+    fn api(&self, client: &Client, namespace: Option<&str>) -> Api<RawObject> {
         let resource = ApiResource {
             group: self.kind.group.to_string(),
             version: self.kind.version.to_string(),
@@ -130,8 +121,7 @@ impl Resource {
         }
     }
 
-    /// The object with its `apiVersion` and `kind`, which the items of a built-in kind's list lack.
-    pub fn complete(&self, object: Object) -> Value {
+    fn complete(&self, object: RawObject) -> Value {
         let mut value = object.value;
         if let Some(fields) = value.as_map_mut() {
             fields.insert("apiVersion", self.kind.api_version().as_str().into());
@@ -140,8 +130,11 @@ impl Resource {
         value
     }
 
-    /// Every object, a page at a time.
-    pub fn pages(&self, client: &Client, namespace: Option<&str>) -> impl Stream<Item = Result<Vec<Value>, Failure>> {
+    fn pages(
+        &self,
+        client: &Client,
+        namespace: Option<&str>,
+    ) -> impl Stream<Item = Result<Vec<Value>, Failure>> + Send {
         let api = self.api(client, namespace);
         stream::try_unfold(Some(ListParams::default().limit(PAGE_SIZE)), move |request| {
             let api = api.clone();
@@ -156,33 +149,27 @@ impl Resource {
     }
 }
 
-/// Of resources in the order of discovery, each kind's first, which is its preferred version.
-pub fn one_version_each<'a>(resources: impl Iterator<Item = &'a Resource>) -> impl Iterator<Item = &'a Resource> {
-    let mut seen = foldhash::HashSet::default();
-    resources.filter(move |resource| seen.insert((&resource.kind.group, &resource.plural)))
-}
-
 /// An object of any kind. kube's `DynamicObject` would need converting, and loses a whole list to one deep object.
 #[derive(Clone, Debug)]
-pub struct Object {
+pub struct RawObject {
     /// Only what kube's watcher reads.
     metadata: ObjectMeta,
     pub value: Value,
 }
 
-impl<'de> Deserialize<'de> for Object {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Object, D::Error> {
+impl<'de> Deserialize<'de> for RawObject {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<RawObject, D::Error> {
         // With the list around it, this stays under the 128 levels at which kube's parser fails.
         let mut value = json::read_cut(4, input)?;
         value.get_mut("metadata").and_then(Value::as_map_mut).map(|metadata| metadata.remove("managedFields"));
         let field = |name| value["metadata"][name].as_str().map(str::to_owned);
         let metadata =
             ObjectMeta { name: field("name"), resource_version: field("resourceVersion"), ..ObjectMeta::default() };
-        Ok(Object { metadata, value })
+        Ok(RawObject { metadata, value })
     }
 }
 
-impl kube::Resource for Object {
+impl kube::Resource for RawObject {
     type DynamicType = ApiResource;
     type Scope = DynamicResourceScope;
 
@@ -222,9 +209,9 @@ mod tests {
         let deep = format!("{}{}", "[".repeat(5000), "]".repeat(5000));
         let object = format!(r#"{{"metadata":{{"name":"a"}},"deep":{deep},"size":9007199254740993}}"#);
         let list = format!(r#"{{"apiVersion":"v1","kind":"List","metadata":{{}},"items":[{object}]}}"#);
-        let list: ObjectList<Object> = serde_json::from_str(&list).unwrap();
+        let list: ObjectList<RawObject> = serde_json::from_str(&list).unwrap();
         assert_eq!(list.items[0].value["size"], Value::Int(9_007_199_254_740_993));
-        let event: WatchEvent<Object> =
+        let event: WatchEvent<RawObject> =
             serde_json::from_str(&format!(r#"{{"type":"ADDED","object":{object}}}"#)).unwrap();
         assert!(matches!(event, WatchEvent::Added(object) if object.metadata.name.as_deref() == Some("a")));
     }

@@ -5,15 +5,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::catalogue::{Origin, Summary, Version};
+use crdgate_core::json::Text;
 use crdgate_core::schema::Gvk;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::core::PartialObjectMeta;
-use kube::core::discovery::v2::APIGroupDiscovery;
+use kube::core::discovery::v2::{APIGroupDiscovery, APIResourceDiscovery};
 use kube::{Api, Client};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::api::{Failure, Resource, call};
+use super::api::{Failure, call};
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish};
 
 /// Groups that are never guarded: the API server sends no webhook the first, and no policy applies to a Policy.
@@ -22,11 +24,11 @@ const UNGUARDED_GROUPS: [&str; 2] = ["admissionregistration.k8s.io", "crdgate.de
 /// Changes when a CRD's spec does: its uid and generation.
 pub type Revision = (Option<String>, Option<i64>);
 
-/// Within each group, the preferred version comes first. None until the first success.
-pub type Resources = watch::Receiver<Option<Arc<[Resource]>>>;
+/// None until the first success.
+pub type ServedKinds = watch::Receiver<Option<Arc<[Summary]>>>;
 
 pub struct Discovered {
-    pub resources: Vec<Resource>,
+    pub kinds: Vec<Summary>,
     /// The `group/version` of each aggregated API that is down.
     pub stale: Vec<String>,
 }
@@ -41,12 +43,14 @@ pub async fn discover(client: &Client) -> Result<Discovered, Failure> {
 }
 
 fn read(groups: impl Iterator<Item = APIGroupDiscovery>) -> Discovered {
-    let mut found = Discovered { resources: Vec::new(), stale: Vec::new() };
+    let mut found = Discovered { kinds: Vec::new(), stale: Vec::new() };
     for group in groups {
         let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
         if UNGUARDED_GROUPS.contains(&name.as_str()) {
             continue;
         }
+        let mut of_group = Vec::<Summary>::new();
+        // Discovery lists the preferred version first.
         for version in group.versions {
             let version_name = version.version.unwrap_or_default();
             if version.freshness.as_deref() == Some("Stale") {
@@ -55,17 +59,27 @@ fn read(groups: impl Iterator<Item = APIGroupDiscovery>) -> Discovered {
             // What cannot be both listed and deleted is not stored, such as a TokenReview or a pod's metrics.
             let has = |verbs: &[String], verb| verbs.iter().any(|offered| offered == verb);
             let stored = version.resources.into_iter().filter(|it| has(&it.verbs, "list") && has(&it.verbs, "delete"));
-            found.resources.extend(stored.filter_map(|resource| {
-                Some(Resource {
-                    kind: Gvk::new(&name, &version_name, &resource.response_kind?.kind?),
-                    plural: resource.resource?.into(),
-                    namespaced: resource.scope.as_deref() == Some("Namespaced"),
-                    has_status: resource.subresources.iter().any(|it| it.subresource.as_deref() == Some("status")),
-                })
-            }));
+            for summary in stored.filter_map(|resource| summary_of(&name, &version_name, resource)) {
+                match of_group.iter_mut().find(|known| known.plural == summary.plural) {
+                    Some(known) => known.versions.extend(summary.versions),
+                    None => of_group.push(summary),
+                }
+            }
         }
+        found.kinds.extend(of_group);
     }
     found
+}
+
+fn summary_of(group: &str, version: &str, resource: APIResourceDiscovery) -> Option<Summary> {
+    let subresources = resource.subresources.into_iter().filter_map(|it| it.subresource.map(Text::from)).collect();
+    Some(Summary {
+        plural: resource.resource?.into(),
+        namespaced: Some(resource.scope.as_deref() == Some("Namespaced")),
+        categories: resource.categories.into_iter().map(Text::from).collect(),
+        versions: vec![Version { name: version.into(), subresources }],
+        ..Summary::named(&Gvk::new(group, version, &resource.response_kind?.kind?), Origin::Discovery)
+    })
 }
 
 /// Follows the CRDs by their metadata alone.
@@ -77,8 +91,8 @@ pub fn watch_crds(task: Task, client: &Client) -> Mirror<Revision> {
         .mirror(|crd| (crd.metadata.uid, crd.metadata.generation))
 }
 
-pub fn start(task: Task, client: Client, mut crds: Mirror<Revision>) -> Resources {
-    let (sender, resources) = watch::channel(None::<Arc<[Resource]>>);
+pub fn start(task: Task, client: Client, mut crds: Mirror<Revision>) -> ServedKinds {
+    let (sender, kinds) = watch::channel(None::<Arc<[Summary]>>);
     tokio::spawn(async move {
         // Discovery cannot be watched, and trails a CRD's change by a moment. So ask soon after one, then ever less often.
         const SOON: Duration = Duration::from_millis(100);
@@ -108,16 +122,17 @@ pub fn start(task: Task, client: Client, mut crds: Mirror<Revision>) -> Resource
             }
         }
     });
-    resources
+    kinds
 }
 
 /// An API server that has just started can leave out resources that still exist. Dropping them would unguard them.
-fn keeping_absentees(found: Discovered, known: &[Resource], has_crd: impl Fn(&str) -> bool) -> Vec<Resource> {
-    let Discovered { mut resources, stale } = found;
-    let present: foldhash::HashSet<_> = resources.iter().map(Resource::name).collect();
-    let absent = known.iter().filter(|resource| !present.contains(&resource.name()));
-    resources.extend(absent.filter(|it| has_crd(&it.name()) || stale.contains(&it.kind.api_version())).cloned());
-    resources
+fn keeping_absentees(found: Discovered, known: &[Summary], has_crd: impl Fn(&str) -> bool) -> Vec<Summary> {
+    let Discovered { mut kinds, stale } = found;
+    let present: foldhash::HashSet<_> = kinds.iter().map(Summary::resource_name).collect();
+    let absent = known.iter().filter(|summary| !present.contains(&summary.resource_name()));
+    let is_down = |summary: &Summary| summary.gvks().any(|gvk| stale.contains(&gvk.api_version()));
+    kinds.extend(absent.filter(|summary| has_crd(&summary.resource_name()) || is_down(summary)).cloned());
+    kinds
 }
 
 #[cfg(test)]
@@ -126,10 +141,12 @@ mod tests {
 
     #[test]
     fn an_undiscovered_resource_is_kept_while_its_crd_exists_or_its_api_is_down() {
-        let resource =
-            |group| Resource { kind: Gvk::new(group, "v1", "Dial"), plural: "dials".into(), ..Resource::crds() };
-        let known = ["custom.io", "aggregated.io", "gone.io"].map(resource);
-        let found = Discovered { resources: Vec::new(), stale: vec!["aggregated.io/v1".into()] };
+        let dials = |group| Summary {
+            plural: "dials".into(),
+            ..Summary::named(&Gvk::new(group, "v1", "Dial"), Origin::Discovery)
+        };
+        let known = ["custom.io", "aggregated.io", "gone.io"].map(dials);
+        let found = Discovered { kinds: Vec::new(), stale: vec!["aggregated.io/v1".into()] };
         assert_eq!(keeping_absentees(found, &known, |name| name == "dials.custom.io"), known[..2]);
     }
 }

@@ -4,7 +4,8 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crdgate_core::engine::{Operation, Review};
+use crdgate_core::catalogue::Resource;
+use crdgate_core::engine::{Engine, Operation, Review};
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
@@ -15,11 +16,9 @@ use kube::Client;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use super::api::{Failure, Resource, one_version_each};
-use super::discovery::Resources;
+use super::api::{self, Failure, Readable};
 use super::policies::NAME_TAKEN;
 use super::watch::Task;
-use crate::load::Config;
 use crate::replica::ClusterCheck;
 
 /// Half of what the chart tells the API server to wait, so that the answer comes even under load.
@@ -30,8 +29,8 @@ const CONCURRENT_LISTS: usize = 4;
 pub struct Guard {
     pub task: Task,
     pub client: Client,
-    pub resources: Resources,
-    pub configs: watch::Receiver<Arc<Config>>,
+    /// The built-in policies and those from files.
+    pub given: watch::Receiver<Arc<Engine>>,
     /// As in the chart's namespace selector: a delete there is never asked about.
     pub exempt_namespaces: Arc<[String]>,
 }
@@ -48,7 +47,7 @@ impl ClusterCheck for Guard {
 
 impl Guard {
     fn check_name(&self, name: &str) -> Option<BoxFuture<'static, Findings>> {
-        self.configs.borrow().policies.iter().find(|given| given.name == name)?;
+        self.given.borrow().policies().iter().find(|given| given.name == name)?;
         let mut findings = Findings::default();
         findings.invalid(|| FieldPath::default().field("metadata").field("name"), &name.into(), NAME_TAKEN);
         Some(Box::pin(std::future::ready(findings)))
@@ -57,9 +56,9 @@ impl Guard {
     fn check_delete(&self, review: &Review) -> Option<BoxFuture<'static, Findings>> {
         let is =
             |resource: Resource| review.kind.group == resource.kind.group && review.kind.kind == resource.kind.kind;
-        let is_namespace = is(Resource::namespaces());
+        let is_namespace = is(api::namespaces());
         // Once it is terminating its objects are going anyway, and a denial would only leave it stuck.
-        if !(is_namespace || is(Resource::crds())) || !review.subject()?["metadata"]["deletionTimestamp"].is_null() {
+        if !(is_namespace || is(api::crds())) || !review.subject()?["metadata"]["deletionTimestamp"].is_null() {
             return None;
         }
         let (guard, delete) = (self.clone(), Review { old_object: None, ..review.clone() });
@@ -68,12 +67,10 @@ impl Guard {
     }
 
     async fn judge(&self, name: &str, is_namespace: bool, delete: &Review) -> Findings {
-        let (resources, engine) =
-            (self.resources.borrow().clone().unwrap_or_default(), self.task.state.engine.load_full());
-        let affected = resources.iter().filter(|it| if is_namespace { it.namespaced } else { it.name() == name });
-        let guarded = affected.filter(|resource| engine.coverage(&resource.kind).validate.contains(&Operation::Delete));
+        let engine = self.task.state.engine.load_full();
+        let guarded = engine.resources_to_read(|coverage| coverage.validate.contains(&Operation::Delete));
         let deadline = Instant::now() + TIME_LIMIT;
-        let checks: Vec<_> = one_version_each(guarded)
+        let checks: Vec<_> = (guarded.iter().filter(|it| if is_namespace { it.namespaced } else { it.name() == name }))
             .map(|resource| self.judge_objects(resource, is_namespace.then_some(name), delete, deadline))
             .collect();
         let mut results = stream::iter(checks).buffered(CONCURRENT_LISTS);

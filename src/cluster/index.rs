@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crdgate_core::catalogue::Resource;
 use crdgate_core::engine::{Engine, ObjectId};
 use foldhash::HashSet;
 use kube::Client;
@@ -10,25 +11,25 @@ use kube::runtime::watcher::Event;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
-use super::api::{Failure, Resource, one_version_each};
+use super::api::{self, Failure, Readable};
 use super::watch::{Task, Watch};
 use crate::replica::State;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum FeedState {
     Listing,
     Synced,
     Failing(Failure),
 }
 
 /// Each resource whose objects are peers, by its name.
-pub type PeerProgress = BTreeMap<String, (Resource, Progress)>;
+pub type FeedStates = BTreeMap<String, (Resource, FeedState)>;
 
-pub struct Peers {
+pub struct PeerFeeds {
     client: Client,
     state: Arc<State>,
     feeds: BTreeMap<String, Feed>,
-    pub progress: watch::Sender<PeerProgress>,
+    pub progress: watch::Sender<FeedStates>,
 }
 
 struct Feed {
@@ -39,26 +40,26 @@ struct Feed {
 }
 
 /// The resources whose objects must be indexed.
-pub fn with_peers<'a>(engine: &Engine, resources: &'a [Resource]) -> impl Iterator<Item = &'a Resource> {
-    one_version_each(resources.iter().filter(|resource| engine.coverage(&resource.kind).peers.is_some()))
+pub fn with_peers(engine: &Engine) -> Vec<Resource> {
+    engine.resources_to_read(|coverage| coverage.peers.is_some())
 }
 
 fn is_of(id: &ObjectId, resource: &Resource) -> bool {
     id.group == resource.kind.group && id.kind == resource.kind.kind
 }
 
-impl Peers {
-    pub fn new(client: Client, state: Arc<State>) -> Peers {
-        Peers { client, state, feeds: BTreeMap::new(), progress: watch::Sender::default() }
+impl PeerFeeds {
+    pub fn new(client: Client, state: Arc<State>) -> PeerFeeds {
+        PeerFeeds { client, state, feeds: BTreeMap::new(), progress: watch::Sender::default() }
     }
 
     /// Starts and stops watches, after the engine was stored. They run on this thread, so a stopped one is silent at once.
-    pub fn follow(&mut self, engine: &Engine, resources: &[Resource]) {
+    pub fn follow(&mut self, engine: &Engine) {
         let wanted: BTreeMap<_, _> =
-            with_peers(engine, resources).map(|resource| (resource.name(), resource)).collect();
+            with_peers(engine).into_iter().map(|resource| (resource.name(), resource)).collect();
         let keys_of = |resource: &Resource| engine.coverage(&resource.kind).peers.unwrap_or_default();
         self.feeds.retain(|name, feed| {
-            let is_current = wanted.get(name).is_some_and(|it| **it == feed.resource && keys_of(it) == feed.keys);
+            let is_current = wanted.get(name).is_some_and(|it| *it == feed.resource && keys_of(it) == feed.keys);
             if !is_current {
                 feed.task.abort();
             }
@@ -72,7 +73,7 @@ impl Peers {
         for (name, resource) in wanted {
             if !self.feeds.contains_key(&name) {
                 let task = self.start(resource.clone());
-                self.feeds.insert(name, Feed { resource: resource.clone(), keys: keys_of(resource), task });
+                self.feeds.insert(name, Feed { keys: keys_of(&resource), resource, task });
             }
         }
     }
@@ -83,7 +84,7 @@ impl Peers {
             let now = (subject.clone(), progress);
             sender.send_if_modified(|all| all.insert(subject.name(), now.clone()) != Some(now));
         };
-        report(Progress::Listing);
+        report(FeedState::Listing);
         let watch = Watch::new(Task::new("peers", &state), resource.name(), resource.api(&self.client, None));
         let mut listed = HashSet::default();
         let feed = watch.follow(move |event| match event {
@@ -96,11 +97,11 @@ impl Peers {
             Ok(Event::InitDone) => {
                 let listed = std::mem::take(&mut listed);
                 state.index.retain(|id| !is_of(id, &resource) || listed.contains(id));
-                report(Progress::Synced);
+                report(FeedState::Synced);
             }
             Ok(Event::Apply(object)) => state.index.put(&state.engine.load(), &resource.complete(object)),
             Ok(Event::Delete(object)) => state.index.remove(&ObjectId::of(&resource.complete(object))),
-            Err(failure) => report(Progress::Failing(failure.clone())),
+            Err(failure) => report(FeedState::Failing(failure.clone())),
         });
         tokio::spawn(feed).abort_handle()
     }
@@ -109,7 +110,7 @@ impl Peers {
 /// Namespaces are always followed: a new policy that read them before they were listed could deny wrongly.
 pub fn follow_namespaces(client: &Client, state: Arc<State>) -> watch::Receiver<bool> {
     let (sender, synced) = watch::channel(false);
-    let resource = Resource::namespaces();
+    let resource = api::namespaces();
     let watch = Watch::new(Task::new("namespaces", &state), resource.name(), resource.api(client, None));
     let (mut known, mut unlisted) = (HashSet::<String>::default(), HashSet::default());
     tokio::spawn(watch.follow(move |event| match event {

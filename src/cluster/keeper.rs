@@ -4,25 +4,25 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::assembly::Standing;
+use crdgate_core::diagnostic::Diagnostic;
+use crdgate_core::engine::Engine;
 use crdgate_core::json::Value;
 use kube::Client;
 use tokio::sync::watch;
 
-use super::api::one_version_each;
-use super::discovery::{Resources, Revision};
-use super::index::Peers;
-use super::policies::Outcome;
+use super::discovery::{Revision, ServedKinds};
+use super::index::PeerFeeds;
 use super::rules::Plan;
 use super::status::Reports;
-use super::view::{Assembly, View};
+use super::view::{ClusterAssembly, View};
 use super::watch::{Backoff, Mirror, Task, changed, publish, sleep_for};
-use crate::load::Config;
 use crate::replica::State;
 use crate::replica::metrics::Reload;
 
 pub struct Inputs {
-    pub configs: watch::Receiver<Arc<Config>>,
-    pub resources: Resources,
+    pub given: watch::Receiver<Arc<Engine>>,
+    pub resources: ServedKinds,
     pub crds: Mirror<Revision>,
     pub policies: Mirror<Value>,
 }
@@ -31,8 +31,8 @@ pub struct Keeper {
     client: Client,
     state: Arc<State>,
     /// The warnings of the last engine, which are not logged again.
-    warnings: BTreeSet<String>,
-    pub peers: Peers,
+    warnings: BTreeSet<Diagnostic>,
+    pub peers: PeerFeeds,
     pub plans: watch::Sender<Plan>,
     pub reports: watch::Sender<Reports>,
     /// Whether the engine has every policy and schema of the cluster.
@@ -42,7 +42,7 @@ pub struct Keeper {
 impl Keeper {
     pub fn new(client: Client, state: Arc<State>) -> Keeper {
         Keeper {
-            peers: Peers::new(client.clone(), state.clone()),
+            peers: PeerFeeds::new(client.clone(), state.clone()),
             client,
             state,
             warnings: BTreeSet::new(),
@@ -53,18 +53,14 @@ impl Keeper {
     }
 
     pub async fn run(mut self, inputs: Inputs) {
-        let Inputs { mut configs, mut resources, mut crds, mut policies } = inputs;
+        let Inputs { mut given, mut resources, mut crds, mut policies } = inputs;
         let task = Task::new("crds", &self.state);
-        let mut config = configs.borrow().clone();
-        let mut view = View::new(&config);
+        let mut view = View::new(given.borrow().clone());
         let (mut targeted, mut was_complete, mut backoff) = (BTreeSet::new(), None, Backoff::default());
         loop {
-            let newest = configs.borrow_and_update().clone();
-            let mut is_new = !Arc::ptr_eq(&newest, &config);
-            if is_new {
-                config = newest;
-                view.reconfigure(&config);
-            }
+            let newest = given.borrow_and_update().clone();
+            let mut is_new = !Arc::ptr_eq(&newest, &view.given);
+            view.given = newest;
             let discovered = resources.borrow_and_update().clone();
             // Without the resources there are no schemas, and a policy that does not fit them would pass.
             let listed = discovered
@@ -73,8 +69,8 @@ impl Keeper {
                 .map(|(_, all)| view.policies.update(all));
             let is_complete = listed.is_some();
             let discovered = discovered.unwrap_or_default();
-            is_new |= listed == Some(true) || view.resources != discovered || was_complete != Some(is_complete);
-            (view.resources, was_complete) = (discovered, Some(is_complete));
+            is_new |= listed == Some(true) || view.served != discovered || was_complete != Some(is_complete);
+            (view.served, was_complete) = (discovered, Some(is_complete));
             if is_new {
                 targeted = view.targeted_crds();
             }
@@ -99,7 +95,7 @@ impl Keeper {
                 None => refresh.unfinished.then_some(Duration::ZERO),
             };
             tokio::select! {
-                () = changed(&mut configs) => {}
+                () = changed(&mut given) => {}
                 () = changed(&mut resources) => {}
                 () = changed(&mut crds) => {}
                 () = changed(&mut policies) => {}
@@ -109,31 +105,26 @@ impl Keeper {
     }
 
     fn put_in_force(&mut self, view: &mut View, is_complete: bool) {
-        let Assembly { engine, verdicts, warnings } = view.assemble();
+        let ClusterAssembly { engine, states, warnings } = view.assemble();
         let engine = Arc::new(engine);
         self.state.engine.store(engine.clone());
-        self.peers.follow(&engine, &view.resources);
-        publish(&self.plans, Plan::new(&engine, &view.resources, |it| view.schemas.is_custom(it), is_complete));
+        self.peers.follow(&engine);
+        publish(&self.plans, Plan::new(&engine, |it| view.schemas.is_custom(it), is_complete));
 
         warnings.difference(&self.warnings).for_each(|warning| tracing::warn!("{warning}"));
         self.warnings = warnings;
-        let kinds: Vec<_> = one_version_each(view.resources.iter()).map(|resource| &resource.kind).collect();
-        let reports = verdicts.into_iter().map(|(name, verdict)| {
+        let reports = states.into_iter().map(|(name, state)| {
             let is_news = self.reports.borrow().get(&name).is_none_or(|(old, _)| {
-                (&old.uid, old.generation, &old.outcome) != (&verdict.uid, verdict.generation, &verdict.outcome)
+                (&old.uid, old.generation, old.problem()) != (&state.uid, state.generation, state.problem())
             });
-            match verdict.outcome {
-                Outcome::Loaded if is_news => tracing::info!("Policy {name} is in force"),
-                Outcome::Invalid(_) | Outcome::NameTaken if is_news => {
-                    self.state.metrics.reload_failed(Reload::Cluster)
-                }
+            match state.ruling.standing {
+                Standing::Loaded if is_news => tracing::info!("Policy {name} is in force"),
+                Standing::Invalid | Standing::NameTaken if is_news => self.state.metrics.reload_failed(Reload::Cluster),
                 _ => {}
             }
-            let policy = verdict.in_force.as_ref().map(|version| &version.policy);
-            let targeted =
-                kinds.iter().filter(|it| policy.is_some_and(|policy| policy.targets_kind(&it.group, &it.kind)));
-            let count = targeted.count();
-            (name, (verdict, count))
+            let is_in_force = state.ruling.in_force.is_some();
+            let kinds = engine.resources_to_read(|coverage| is_in_force && coverage.has_policy(&name)).len();
+            (name, (state, kinds))
         });
         self.reports.send_replace(reports.collect());
     }

@@ -24,7 +24,8 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crdgate_core::finding::Mistake;
+use crdgate_core::diagnostic::{self, Diagnostic};
+use crdgate_core::engine::Engine;
 use crdgate_core::text;
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use kube::Client;
@@ -33,14 +34,13 @@ use tokio::sync::oneshot;
 use tokio::sync::watch::Receiver;
 use tokio::time::timeout;
 
-use self::api::Resource;
+use self::api::Readable;
 pub use self::audit::audit;
-use self::index::Progress;
+use self::index::FeedState;
 use self::keeper::{Inputs, Keeper};
 use self::registration::{Registration, Shortfall};
 use self::watch::{Task, Watch};
 use crate::flags;
-use crate::load::Config;
 use crate::replica::{ReadinessHold, STACK_SIZE, State};
 
 /// Who `managedFields` shows as the owner of what the server writes.
@@ -80,7 +80,7 @@ struct Install {
 pub async fn start(
     options: Options,
     state: Arc<State>,
-    configs: Receiver<Arc<Config>>,
+    given: Receiver<Arc<Engine>>,
     own_certificate: bool,
 ) -> anyhow::Result<()> {
     let (until_synced, until_certified) = (state.hold_readiness(), own_certificate.then(|| state.hold_readiness()));
@@ -92,7 +92,7 @@ pub async fn start(
         };
         let namespace = options.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
         let install = Install { namespace, name: options.name, ca_overlap: options.ca_overlap };
-        let first_sync = spawn_tasks(&client, &install, &state, configs, until_certified, options.sync_timeout);
+        let first_sync = spawn_tasks(&client, &install, &state, given, until_certified, options.sync_timeout);
         let _ = sender.send(Ok(()));
         first_sync.await;
         drop(until_synced);
@@ -109,24 +109,18 @@ fn spawn_tasks(
     client: &Client,
     install: &Install,
     state: &Arc<State>,
-    configs: Receiver<Arc<Config>>,
+    given: Receiver<Arc<Engine>>,
     until_certified: Option<ReadinessHold>,
     sync_timeout: Duration,
 ) -> impl Future<Output = ()> + use<> {
     let task = |name| Task::new(name, state);
     let crds = discovery::watch_crds(task("crds"), client);
     let resources = discovery::start(task("discovery"), client.clone(), crds.clone());
-    let policies = Watch::new(task("policies"), Resource::policies().name(), Resource::policies().api(client, None))
+    let policies = Watch::new(task("policies"), api::policies().name(), api::policies().api(client, None))
         .mirror(|policy| policy.value);
     let has_namespaces = index::follow_namespaces(client, state.clone());
     let exempt_namespaces = [install.namespace.clone(), "kube-system".into()].into();
-    let guard = guard::Guard {
-        task: task("deletes"),
-        client: client.clone(),
-        resources: resources.clone(),
-        configs: configs.clone(),
-        exempt_namespaces,
-    };
+    let guard = guard::Guard { task: task("deletes"), client: client.clone(), given: given.clone(), exempt_namespaces };
     state.cluster_check.get_or_init(|| Box::new(guard));
 
     let keeper = Keeper::new(client.clone(), state.clone());
@@ -150,12 +144,12 @@ fn spawn_tasks(
         peers.clone(),
         shortfall,
     );
-    task("policies").supervise(keeper.run(Inputs { configs, resources, crds, policies }));
+    task("policies").supervise(keeper.run(Inputs { given, resources, crds, policies }));
     let first_sync = task("first-sync");
     async move {
         let synced = async {
             all_true([has_engine, has_namespaces]).await;
-            let _ = peers.wait_for(|all| all.values().all(|(_, progress)| *progress == Progress::Synced)).await;
+            let _ = peers.wait_for(|all| all.values().all(|(_, progress)| *progress == FeedState::Synced)).await;
         };
         match timeout(sync_timeout, synced).await {
             Ok(()) => tracing::info!("in step with the cluster"),
@@ -175,6 +169,6 @@ async fn all_true(flags: [Receiver<bool>; 2]) {
 }
 
 /// For a log line or a condition's message.
-fn in_one_line(mistakes: &[Mistake]) -> String {
-    text::clip(&mistakes.iter().map(Mistake::to_string).collect::<Vec<_>>().join("; "), 2048).into_owned()
+fn in_one_line<'d>(diagnostics: impl IntoIterator<Item = &'d Diagnostic>) -> String {
+    text::clip(&diagnostic::join(diagnostics, "; "), 2048).into_owned()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crdgate_core::catalogue::{Resource, Summary};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::admissionregistration::v1::{RuleWithOperations, WebhookClientConfig};
 use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
@@ -11,8 +12,8 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::api::{Resource, call};
-use super::discovery::Resources;
+use super::api::call;
+use super::discovery::ServedKinds;
 use super::renewal::Trust;
 use super::rules::{Plan, Rules};
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish, sole};
@@ -71,7 +72,7 @@ impl Configuration {
 /// Compares the plan with what the API server has stored.
 pub struct Shortfall {
     pub plans: watch::Receiver<Plan>,
-    pub resources: Resources,
+    pub resources: ServedKinds,
     pub configurations: [Mirror<Configuration>; 2],
 }
 
@@ -86,7 +87,8 @@ impl Shortfall {
             lacking.extend(planned.beyond(&Rules::default().with(entry.map_or(&[], |entry| &entry.rules))));
         }
         let resources = self.resources.borrow().clone().unwrap_or_default();
-        resources.iter().filter(|it| lacking.contains(&(it.kind.group.as_str(), it.plural.as_str()))).cloned().collect()
+        let is_lacking = |it: &Resource| lacking.contains(&[it.kind.group.as_str(), &it.kind.version, &it.plural]);
+        resources.iter().flat_map(Summary::resources).filter(is_lacking).collect()
     }
 
     pub async fn changed(&mut self) {

@@ -2,17 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crdgate_core::catalogue::Resource;
 use crdgate_core::engine::{Engine, Operation};
 use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 
-use super::api::Resource;
+use super::api;
 
 /// A set of writes, which is equal however its rules were grouped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Rules(BTreeMap<(Place, String), BTreeSet<String>>);
+pub struct Rules(BTreeMap<(GroupVersion, String), BTreeSet<String>>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct GroupVersion {
     group: String,
     version: String,
     scope: Option<String>,
@@ -20,7 +21,7 @@ struct Place {
 
 impl Rules {
     fn add(&mut self, resource: &Resource, suffix: &str, operations: &[Operation]) {
-        let place = Place {
+        let place = GroupVersion {
             group: resource.kind.group.to_string(),
             version: resource.kind.version.to_string(),
             scope: Some(if resource.namespaced { "Namespaced" } else { "Cluster" }.into()),
@@ -37,7 +38,8 @@ impl Rules {
             for group in rule.api_groups.iter().flatten() {
                 for version in rule.api_versions.iter().flatten() {
                     for resource in rule.resources.iter().flatten() {
-                        let place = Place { group: group.clone(), version: version.clone(), scope: rule.scope.clone() };
+                        let place =
+                            GroupVersion { group: group.clone(), version: version.clone(), scope: rule.scope.clone() };
                         let operations = rule.operations.iter().flatten().cloned();
                         self.0.entry((place, resource.clone())).or_default().extend(operations);
                     }
@@ -47,10 +49,10 @@ impl Rules {
         self
     }
 
-    /// The group and the plural of each resource with a write that `other` lacks.
-    pub fn beyond<'a>(&'a self, other: &Rules) -> Vec<(&'a str, &'a str)> {
+    /// The group, the version and the plural of each resource with a write that `other` lacks.
+    pub fn beyond<'a>(&'a self, other: &Rules) -> Vec<[&'a str; 3]> {
         let lacking = self.0.iter().filter(|(key, ours)| other.0.get(key).is_none_or(|theirs| !ours.is_subset(theirs)));
-        lacking.map(|((place, path), _)| (place.group.as_str(), path.trim_end_matches("/status"))).collect()
+        lacking.map(|((place, path), _)| [&place.group, &place.version, path.trim_end_matches("/status")]).collect()
     }
 
     /// One rule for all the resources of a version that have the same operations.
@@ -79,16 +81,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(
-        engine: &Engine,
-        resources: &[Resource],
-        is_custom: impl Fn(&Resource) -> bool,
-        is_complete: bool,
-    ) -> Plan {
+    pub fn new(engine: &Engine, is_custom: impl Fn(&Resource) -> bool, is_complete: bool) -> Plan {
         let [mut mutate, mut mutate_open, mut validate, mut validate_open, mut policies, mut deletes] =
             std::array::from_fn(|_| Rules::default());
-        policies.add(&Resource::policies(), "", &[Operation::Create, Operation::Update]);
-        for resource in resources {
+        policies.add(&api::policies(), "", &[Operation::Create, Operation::Update]);
+        for resource in &engine.catalogue().served().collect::<Vec<_>>() {
             let coverage = engine.coverage(&resource.kind);
             for (closed, open, operations) in [
                 (&mut mutate, &mut mutate_open, &coverage.mutate),
@@ -99,16 +96,16 @@ impl Plan {
                 if operations.contains(&Operation::Update) {
                     open.add(resource, "", &[Operation::Update]);
                 }
-                if coverage.status_writes && resource.has_status {
+                if coverage.status_writes && resource.has_subresource("status") {
                     open.add(resource, "/status", &[Operation::Update]);
                 }
             }
             if coverage.validate.contains(&Operation::Delete) {
                 if is_custom(resource) {
-                    deletes.add(&Resource::crds(), "", &[Operation::Delete]);
+                    deletes.add(&api::crds(), "", &[Operation::Delete]);
                 }
                 if resource.namespaced {
-                    deletes.add(&Resource::namespaces(), "", &[Operation::Delete]);
+                    deletes.add(&api::namespaces(), "", &[Operation::Delete]);
                 }
             }
         }

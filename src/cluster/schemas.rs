@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crdgate_core::schema::{self, Kind, Origin, Schemas};
+use crdgate_core::catalogue::{Catalogue, Definition, Origin, Resource};
+use crdgate_core::diagnostic::{Code, Diagnostic};
 use futures_util::{StreamExt, stream};
 use kube::Client;
 
-use super::api::{Failure, Object, Resource, call};
+use super::api::{self, Failure, RawObject, Readable, call};
 use super::discovery::Revision;
 
 /// How many CRDs are in memory at once, before they are compiled and dropped.
@@ -23,8 +24,9 @@ pub struct LiveSchemas(BTreeMap<String, Fetched>);
 struct Fetched {
     /// What the watch said when this was fetched.
     revision: Option<Revision>,
-    /// None for a resource that has no CRD.
-    kinds: Option<Vec<Arc<Kind>>>,
+    has_crd: bool,
+    /// None also for a CRD that does not compile.
+    definition: Option<Arc<Definition>>,
 }
 
 #[derive(Default)]
@@ -34,7 +36,7 @@ pub struct Refresh {
     pub unfinished: bool,
     pub failure: Option<String>,
     /// About CRDs that do not compile.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl LiveSchemas {
@@ -58,16 +60,14 @@ impl LiveSchemas {
         while let Some((answer, name, revision)) = answers.next().await {
             match answer {
                 Ok(crd) => {
-                    let kinds = crd.map(|crd| {
-                        schema::compile_crd(&crd.value, Origin::Cluster).unwrap_or_else(|mistakes| {
-                            refresh.warnings.push(format!(
-                                "the schema of CRD {name} cannot be used: {}",
-                                super::in_one_line(&mistakes)
-                            ));
-                            Vec::new()
-                        })
-                    });
-                    self.0.insert(name, Fetched { revision, kinds });
+                    let compiled = crd.as_ref().map(|crd| Definition::of_crd(&crd.value, Origin::Cluster));
+                    if let Some(Err(errors)) = &compiled {
+                        let message =
+                            format!("the schema of CRD {name} cannot be used: {}", super::in_one_line(errors));
+                        refresh.warnings.push(Diagnostic::warning(Code::Skipped, message));
+                    }
+                    let definition = compiled.and_then(Result::ok).map(Arc::new);
+                    self.0.insert(name, Fetched { revision, has_crd: crd.is_some(), definition });
                     refresh.changed = true;
                 }
                 Err(failure) => refresh.failure = Some(format!("cannot read CRD {name}: {failure}")),
@@ -82,18 +82,17 @@ impl LiveSchemas {
 
     /// Whether the resource has a CRD, as far as is known.
     pub fn is_custom(&self, resource: &Resource) -> bool {
-        self.0.get(&resource.name()).map_or(resource.may_be_custom(), |fetched| fetched.kinds.is_some())
+        self.0.get(&resource.name()).map_or(resource.may_be_custom(), |fetched| fetched.has_crd)
     }
 
-    pub fn over(&self, given: &Schemas) -> Schemas {
-        let mut schemas = given.clone();
-        for kind in self.0.values().flat_map(|fetched| fetched.kinds.iter().flatten()) {
-            schemas.insert(kind.clone());
-        }
-        schemas
+    pub fn add_to(&self, catalogue: &mut Catalogue) {
+        self.0
+            .values()
+            .filter_map(|fetched| fetched.definition.clone())
+            .for_each(|definition| catalogue.add(definition));
     }
 }
 
-async fn fetch(client: &Client, name: &str) -> Result<Option<Object>, Failure> {
-    call(Resource::crds().api(client, None).get_opt(name)).await
+async fn fetch(client: &Client, name: &str) -> Result<Option<RawObject>, Failure> {
+    call(api::crds().api(client, None).get_opt(name)).await
 }

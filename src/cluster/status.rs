@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use crdgate_core::assembly::Standing;
+use crdgate_core::catalogue::Resource;
 use crdgate_core::json::Value;
 use jiff::Timestamp;
 use kube::Client;
@@ -11,9 +13,9 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::api::{Resource, call};
-use super::index::{PeerProgress, Progress};
-use super::policies::{Outcome, Verdict};
+use super::api::{self, Readable, call};
+use super::index::{FeedState, FeedStates};
+use super::policies::PolicyState;
 use super::registration::Shortfall;
 use super::watch::{Backoff, Mirror, Task, changed, sleep_for};
 
@@ -23,8 +25,8 @@ const HEAD_START: Duration = Duration::from_millis(300);
 /// Replicas of two releases can disagree for a whole rollout. Each says the same thing no more often than this.
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
 
-/// A Policy's verdict, and how many of the cluster's kinds it targets.
-pub type Reports = BTreeMap<String, (Verdict, usize)>;
+/// A Policy's state, and how many of the cluster's kinds it targets.
+pub type Reports = BTreeMap<String, (PolicyState, usize)>;
 
 #[derive(Clone, PartialEq, Eq)]
 struct Status {
@@ -54,47 +56,46 @@ impl Status {
 
     /// None while the policy's peers are being listed.
     fn due(
-        verdict: &Verdict,
+        state: &PolicyState,
         kinds: usize,
         unregistered: Option<&Resource>,
-        peers: &PeerProgress,
+        peers: &FeedStates,
         stored: &Status,
     ) -> Option<Status> {
-        let policy = verdict.in_force.as_ref().map(|version| &version.policy).filter(|policy| policy.uses_peers());
-        let needed = peers.iter().filter(|(_, (resource, _))| {
-            policy.is_some_and(|policy| policy.targets_kind(&resource.kind.group, &resource.kind.kind))
-        });
+        let policy = state.ruling.in_force.as_ref().filter(|policy| policy.uses_peers());
+        let needed =
+            peers.iter().filter(|(_, (resource, _))| policy.is_some_and(|policy| policy.applies_to(&resource.kind)));
         let mut unread = None;
         for (name, (_, progress)) in needed {
             match progress {
-                Progress::Listing => return None,
-                Progress::Failing(failure) => {
+                FeedState::Listing => return None,
+                FeedState::Failing(failure) => {
                     unread = Some(format!("in force, but cannot read peers in {name}: {failure}"))
                 }
-                Progress::Synced => {}
+                FeedState::Synced => {}
             }
         }
-        let problem = verdict.problem();
+        let problem = state.problem();
         let unsent = unregistered.map(|resource| {
             let cause = "a webhook configuration is missing, or cannot be read or updated";
             format!("loaded, but not registered for {}: {cause}", resource.name())
         });
-        let (is_ready, reason, message) = match verdict.outcome {
-            Outcome::Invalid(_) => (false, "Invalid", problem),
-            Outcome::NameTaken => (false, "NameTaken", problem),
+        let (is_ready, reason, message) = match state.ruling.standing {
+            Standing::Invalid => (false, "Invalid", problem),
+            Standing::NameTaken => (false, "NameTaken", problem),
             _ if unsent.is_some() => (false, "NotRegistered", unsent),
             _ if unread.is_some() => (false, "PeersUnavailable", unread),
-            Outcome::Outdated(_) => (true, "Outdated", problem),
-            Outcome::Loaded if kinds == 0 => {
+            Standing::Outdated => (true, "Outdated", problem),
+            Standing::Loaded if kinds == 0 => {
                 (true, "InForce", Some("in force, and targets no kind of this cluster".into()))
             }
-            Outcome::Loaded => {
+            Standing::Loaded => {
                 (true, "InForce", Some(format!("in force for {}", crdgate_core::text::counted(kinds, "kind"))))
             }
         };
-        let in_force = verdict.in_force.as_ref().map(|version| version.spec.to_string());
+        let in_force = state.ruling.in_force.as_ref().map(|policy| policy.spec.to_string());
         Some(Status {
-            generation: verdict.generation,
+            generation: state.generation,
             is_ready,
             reason: reason.into(),
             message: message.unwrap_or_default(),
@@ -126,10 +127,10 @@ pub async fn keep(
     client: Client,
     mut objects: Mirror<Value>,
     mut reports: watch::Receiver<Reports>,
-    mut peers: watch::Receiver<PeerProgress>,
+    mut peers: watch::Receiver<FeedStates>,
     mut shortfall: Shortfall,
 ) {
-    let api = Resource::policies().api(&client, None);
+    let api = api::policies().api(&client, None);
     let params = PatchParams { field_manager: Some(super::FIELD_MANAGER.into()), ..PatchParams::default() };
     // By uid.
     let mut written = BTreeMap::<String, (Status, Instant)>::new();
@@ -144,26 +145,26 @@ pub async fn keep(
         // A plan from during the head start has not had its own.
         let is_plan_new = reports.has_changed().unwrap_or_default();
         let mut retry = None;
-        for (name, (verdict, kinds)) in due {
+        for (name, (state, kinds)) in due {
             let Some(object) = objects.borrow().as_ref().and_then(|all| all.get(&name).cloned()) else { continue };
             let (metadata, stored) = (&object["metadata"], Status::stored(&object));
             let is_current =
-                metadata["uid"].text() == verdict.uid && metadata["generation"].as_i64() == Some(verdict.generation);
-            let policy = verdict.in_force.as_ref().map(|version| &version.policy);
-            let unregistered = (unregistered.iter())
-                .find(|it| policy.is_some_and(|policy| policy.targets_kind(&it.kind.group, &it.kind.kind)));
+                metadata["uid"].text() == state.uid && metadata["generation"].as_i64() == Some(state.generation);
+            let policy = state.ruling.in_force.as_ref();
+            let unregistered =
+                (unregistered.iter()).find(|it| policy.is_some_and(|policy| policy.applies_to(&it.kind)));
             if unregistered.is_some() && is_plan_new {
                 continue;
             }
-            let status = Status::due(&verdict, kinds, unregistered, &progress, &stored)
+            let status = Status::due(&state, kinds, unregistered, &progress, &stored)
                 .filter(|status| is_current && *status != stored);
             let Some(status) = status else { continue };
-            if written.get(&verdict.uid).is_some_and(|(last, _)| *last == status) {
+            if written.get(&state.uid).is_some_and(|(last, _)| *last == status) {
                 retry = retry.or(Some(REPEAT_AFTER));
                 continue;
             }
             match call(api.patch_status(&name, &params, &Patch::Merge(status.patch(&object)))).await {
-                Ok(_) => drop(written.insert(verdict.uid, (status, Instant::now()))),
+                Ok(_) => drop(written.insert(state.uid, (status, Instant::now()))),
                 // The watch will bring the change.
                 Err(failure) if failure.is_conflict() || failure.is_not_found() => {}
                 Err(failure) => {

@@ -3,62 +3,62 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crdgate_core::assembly::{Assembly, Candidate, assemble};
+use crdgate_core::catalogue::Summary;
+use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::engine::Engine;
+use crdgate_core::schema::Gvk;
 
-use super::api::Resource;
-use super::policies::{ClusterPolicies, Verdict};
+use super::policies::{ClusterPolicies, PolicyState};
 use super::schemas::LiveSchemas;
-use crate::load::Config;
 
 pub struct View {
     /// The built-in schemas and policies, and those from files.
-    given: Engine,
-    pub resources: Arc<[Resource]>,
+    pub given: Arc<Engine>,
+    pub served: Arc<[Summary]>,
     pub policies: ClusterPolicies,
     pub schemas: LiveSchemas,
 }
 
-pub struct Assembly {
+pub struct ClusterAssembly {
     pub engine: Engine,
-    pub verdicts: BTreeMap<String, Verdict>,
-    pub warnings: BTreeSet<String>,
+    /// Of each Policy in the cluster, by name.
+    pub states: BTreeMap<String, PolicyState>,
+    pub warnings: BTreeSet<Diagnostic>,
 }
 
 impl View {
-    pub fn new(config: &Config) -> View {
-        View {
-            given: Engine::new(config.schemas.clone(), config.policies.clone()),
-            resources: Arc::default(),
-            policies: ClusterPolicies::default(),
-            schemas: LiveSchemas::default(),
-        }
-    }
-
-    pub fn reconfigure(&mut self, config: &Config) {
-        self.given = View::new(config).given;
+    pub fn new(given: Arc<Engine>) -> View {
+        View { given, served: Arc::default(), policies: ClusterPolicies::default(), schemas: LiveSchemas::default() }
     }
 
     /// The names of the CRDs whose schemas are needed.
     pub fn targeted_crds(&self) -> BTreeSet<String> {
-        let custom = self.resources.iter().filter(|resource| resource.may_be_custom());
-        let targeted = custom.filter(|it| self.given.coverage(&it.kind).known || self.policies.may_target(&it.kind));
-        targeted.map(Resource::name).collect()
+        let is_targeted = |kind: &Gvk| {
+            let mut in_cluster = self.policies.candidates().flat_map(Candidate::versions);
+            self.given.coverage(kind).is_known() || in_cluster.any(|policy| policy.applies_to(kind))
+        };
+        let resources = self.served.iter().flat_map(Summary::resources);
+        resources.filter(|it| it.may_be_custom() && is_targeted(&it.kind)).map(|it| it.name()).collect()
     }
 
-    pub fn assemble(&mut self) -> Assembly {
-        let schemas = self.schemas.over(self.given.schemas());
-        let given = self.given.policies();
-        let verdicts = self.policies.judge(&schemas, given);
-        let in_force = verdicts.values().filter_map(|verdict| Some(verdict.in_force.as_ref()?.policy.clone()));
-        let policies: Vec<_> = given.iter().cloned().chain(in_force).collect();
+    pub fn assemble(&mut self) -> ClusterAssembly {
+        let mut catalogue = self.given.catalogue().clone();
+        self.served.iter().for_each(|summary| catalogue.add(Arc::new(summary.clone().into())));
+        self.schemas.add_to(&mut catalogue);
+        let given = self.given.policies().iter().cloned().map(Candidate::in_force);
+        let candidates: Vec<_> = given.chain(self.policies.candidates().cloned()).collect();
+        let Assembly { engine, mut rulings } = assemble(catalogue, &candidates);
+        let states = self.policies.record(rulings.split_off(self.given.policies().len()));
 
-        let problems =
-            verdicts.iter().filter_map(|(name, verdict)| Some(format!("Policy {name}: {}", verdict.problem()?)));
-        let misfits = given.iter().flat_map(|policy| {
-            let mistakes = policy.mistakes_among(&schemas, &policies).into_iter();
-            mistakes.map(|mistake| format!("policy {} does not fit the cluster's CRDs: {mistake}", policy.name))
+        let problems = states.iter().filter_map(|(name, state)| {
+            Some(Diagnostic::warning(Code::Malformed, state.problem()?).in_source(format!("Policy {name}")))
+        });
+        let misfits = rulings.iter().flat_map(|ruling| {
+            let source = format!("policy {} does not fit the cluster's CRDs", ruling.name);
+            ruling.errors().map(move |error| error.clone().into_warning().in_source(source.as_str()))
         });
         let warnings = problems.chain(misfits).collect();
-        Assembly { engine: Engine::new(schemas, policies), verdicts, warnings }
+        ClusterAssembly { engine, states, warnings }
     }
 }

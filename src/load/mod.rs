@@ -5,16 +5,14 @@ mod policies;
 mod reload;
 mod schemas;
 mod skim;
-#[cfg(test)]
-mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crdgate_core::document::Document;
-use crdgate_core::finding::Mistake;
-use crdgate_core::policy::Policy;
-use crdgate_core::schema::Schemas;
+use crdgate_core::catalogue::Catalogue;
+use crdgate_core::diagnostic::{self, Code, Diagnostic};
+use crdgate_core::document::{Document, ReadError};
+use crdgate_core::engine::Engine;
 use crdgate_core::text::printable;
 
 pub use policies::is_meant_as_policy;
@@ -35,39 +33,43 @@ pub struct Sources {
     pub no_guardrails: bool,
 }
 
-/// What an engine is made of.
-#[derive(Clone, Default)]
-pub struct Config {
-    pub schemas: Schemas,
-    pub policies: Vec<Arc<Policy>>,
+pub struct Loaded {
+    pub engine: Arc<Engine>,
     /// What did not stop the load, but should be seen.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Sources {
-    pub fn load(&self) -> anyhow::Result<Config> {
+    pub fn load(&self) -> anyhow::Result<Loaded> {
         self.load_with(|_| {})
     }
 
-    /// `add_schemas` runs before the policies are held against the schemas.
-    pub fn load_with(&self, add_schemas: impl FnOnce(&mut Schemas)) -> anyhow::Result<Config> {
-        Reloader::new(self).load(add_schemas)
+    /// `add_kinds` runs before the policies are linted against the catalogue.
+    pub fn load_with(&self, add_kinds: impl FnOnce(&mut Catalogue)) -> anyhow::Result<Loaded> {
+        Reloader::new(self).load(add_kinds)
     }
 }
 
-/// `file:line:column: path: message`
-pub fn located(file: &Path, document: &Document, mistake: &Mistake) -> String {
-    let position = match mistake.message.starts_with("unknown key") {
-        true => document.positions.locate_key(&mistake.path),
-        false => document.positions.locate(&mistake.path),
-    };
-    format!("{}:{}:{}: {mistake}", shown(file), position.line, position.column)
+/// One error that shows each diagnostic on a line of its own.
+pub fn refusal(errors: &[Diagnostic]) -> anyhow::Error {
+    anyhow::Error::msg(diagnostic::join(errors, "\n"))
 }
 
-/// A line like those of [`located`] for each key that is given twice.
-pub fn duplicate_keys(file: &Path, document: &Document) -> impl Iterator<Item = String> {
+/// Gives a diagnostic about a document its file, line and column.
+pub fn located(file: &Path, document: &Document, diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic.located(&document.positions).in_source(file.to_string_lossy())
+}
+
+pub fn unparsable(file: &Path, error: &ReadError) -> Diagnostic {
+    let diagnostic = Diagnostic::error(Code::Unreadable, &*error.message);
+    diagnostic.on_line(error.line, error.column).in_source(file.to_string_lossy())
+}
+
+/// An error for each key that is given twice.
+pub fn duplicate_keys(file: &Path, document: &Document) -> impl Iterator<Item = Diagnostic> {
     document.duplicate_keys.iter().map(move |(key, at)| {
-        format!("{}:{}:{}: {}: this key is given twice", shown(file), at.line, at.column, key.shown())
+        let error = Diagnostic::malformed(key.clone(), "this key is given twice");
+        error.on_line(at.line, at.column).in_source(file.to_string_lossy())
     })
 }
 

@@ -1,100 +1,97 @@
 //! Compiles the policies in files, and says where each mistake is.
 
-use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crdgate_core::assembly::{Assembly, Candidate, Standing, assemble};
+use crdgate_core::catalogue::Catalogue;
+use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::document::{self, Document};
-use crdgate_core::finding::Mistake;
-use crdgate_core::json::{Text, Value};
-use crdgate_core::path::FieldPath;
+use crdgate_core::json::Value;
+use crdgate_core::near_miss::closest;
 use crdgate_core::policy::{self, Policy};
-use crdgate_core::schema::Schemas;
-use crdgate_core::text::{closest, quote};
-use foldhash::HashMap;
-use foldhash::quality::FixedState;
 
-use super::{duplicate_keys, located, shown};
-
-/// The hash of each Policy document, by name.
-pub type Contents = BTreeMap<Text, u64>;
-
-pub struct Loaded {
-    pub policies: Vec<Arc<Policy>>,
-    pub warnings: Vec<String>,
-    pub contents: Contents,
-}
+use super::{Loaded, duplicate_keys, located, shown, unparsable};
 
 #[derive(Default)]
 pub struct PolicyFiles {
-    loaded: Vec<(PathBuf, Document, Arc<Policy>)>,
-    problems: Vec<String>,
-    /// How many of the first are not held against the schemas.
+    compiled: Vec<PolicyInFile>,
+    errors: Vec<Diagnostic>,
+    /// How many of the first are not linted.
     trusted: usize,
+}
+
+struct PolicyInFile {
+    path: PathBuf,
+    document: Document,
+    policy: Arc<Policy>,
 }
 
 impl PolicyFiles {
     /// Documents of other kinds, such as a policy's tests, are passed over. `must_hold_one` is for a file that the user named.
     pub fn add(&mut self, path: &Path, bytes: &[u8], must_hold_one: bool) {
-        let before = self.loaded.len() + self.problems.len();
+        let before = self.compiled.len() + self.errors.len();
         for document in document::read(bytes) {
             match document {
                 Ok(document) => document.into_objects().into_iter().for_each(|object| self.compile(path, object)),
-                Err(error) => self.problems.push(format!("{}:{error}", shown(path))),
+                Err(error) => self.errors.push(unparsable(path, &error)),
             }
         }
-        if must_hold_one && self.loaded.len() + self.problems.len() == before {
+        if must_hold_one && self.compiled.len() + self.errors.len() == before {
             let (group, version, kind) = (policy::GROUP, policy::VERSION, policy::KIND);
-            self.problems.push(format!(
-                "{}: it holds no policy, which starts with `apiVersion: {group}/{version}` and `kind: {kind}`",
-                shown(path)
-            ));
+            let message =
+                format!("it holds no policy, which starts with `apiVersion: {group}/{version}` and `kind: {kind}`");
+            self.errors.push(Diagnostic::error(Code::Missing, message).in_source(path.to_string_lossy()));
         }
     }
 
     pub fn trust_those_so_far(&mut self) {
-        self.trusted = self.loaded.len();
+        self.trusted = self.compiled.len();
+    }
+
+    pub fn holds_only_trusted(&self) -> bool {
+        self.compiled.len() == self.trusted
     }
 
     fn compile(&mut self, path: &Path, document: Document) {
         if !is_meant_as_policy(&document.value) {
             return;
         }
-        self.problems.extend(duplicate_keys(path, &document));
+        self.errors.extend(duplicate_keys(path, &document));
         match Policy::compile(&document.value) {
-            Ok(policy) => self.loaded.push((path.into(), document, Arc::new(policy))),
-            Err(mistakes) => self.problems.extend(mistakes.iter().map(|mistake| located(path, &document, mistake))),
+            Ok(policy) => self.compiled.push(PolicyInFile { path: path.into(), document, policy: Arc::new(policy) }),
+            Err(errors) => self.errors.extend(errors.into_iter().map(|error| located(path, &document, error))),
         }
     }
 
-    /// Finds the mistakes that show only beside the schemas and the other policies. A policy that is `in_force` as it
-    /// stands is not unloaded by a changed schema: that is a warning.
-    pub fn finish(mut self, schemas: &Schemas, in_force: &Contents) -> Result<Loaded, Vec<String>> {
-        let policies: Vec<_> = self.loaded.iter().map(|(.., policy)| policy.clone()).collect();
-        // An override of a rule in a broken policy is no second mistake.
-        let are_all_compiled = self.problems.is_empty();
-        let (trusted, others) = self.loaded.split_at(self.trusted);
-        let mut files: HashMap<_, _> = trusted.iter().map(|(path, _, policy)| (&policy.name, path)).collect();
-        let (mut warnings, mut contents) = (Vec::new(), Contents::default());
-        for (path, document, policy) in others {
-            let content = FixedState::default().hash_one(&document.value);
-            let (mut mistakes, mut doubts) = (Vec::new(), policy.doubts_among(schemas));
-            if in_force.get(&policy.name) == Some(&content) { &mut doubts } else { &mut mistakes }
-                .extend(policy.mistakes_against(schemas));
-            if are_all_compiled {
-                mistakes.extend(policy.override_mistakes(&policies));
+    /// Files load all together or not at all. A changed schema does not unload a policy that is `in_force` as it
+    /// stands: its errors become warnings.
+    pub fn assemble(mut self, catalogue: Catalogue, in_force: &[Arc<Policy>]) -> Result<Loaded, Vec<Diagnostic>> {
+        let candidates = self.compiled.iter().enumerate().map(|(index, PolicyInFile { policy, .. })| Candidate {
+            is_trusted: index < self.trusted,
+            last_good: in_force.iter().find(|old| old.name == policy.name).cloned(),
+            ..Candidate::new(policy.clone())
+        });
+        let Assembly { engine, rulings } = assemble(catalogue, &candidates.collect::<Vec<_>>());
+        let (are_all_compiled, mut warnings) = (self.errors.is_empty(), Vec::new());
+        for (ruling, PolicyInFile { path, document, .. }) in rulings.into_iter().zip(&self.compiled) {
+            for diagnostic in ruling.diagnostics {
+                let diagnostic = located(path, document, diagnostic);
+                match diagnostic.code {
+                    // The rule may be in the policy that did not compile.
+                    Code::UnknownRule if !are_all_compiled => {}
+                    Code::UnknownRule if diagnostic.is_error() => self.errors.push(diagnostic),
+                    Code::NameTaken => {
+                        let first = self.compiled.iter().find(|first| first.policy.name == ruling.name);
+                        let advice = first.map(|first| format!("rename it, or the one in {}", shown(&first.path)));
+                        self.errors.push(diagnostic.suggesting(advice));
+                    }
+                    _ if diagnostic.is_error() && ruling.standing != Standing::Outdated => self.errors.push(diagnostic),
+                    _ => warnings.push(diagnostic.into_warning()),
+                }
             }
-            if let Some(other) = files.insert(&policy.name, path) {
-                let message =
-                    format!("the name {} is used twice, also in {}: rename one", quote(&policy.name), shown(other));
-                mistakes.push(Mistake::new(FieldPath::default().field("metadata").field("name"), message));
-            }
-            self.problems.extend(mistakes.iter().map(|mistake| located(path, document, mistake)));
-            warnings.extend(doubts.iter().map(|doubt| located(path, document, doubt)));
-            contents.insert(policy.name.clone(), content);
         }
-        if self.problems.is_empty() { Ok(Loaded { policies, warnings, contents }) } else { Err(self.problems) }
+        if self.errors.is_empty() { Ok(Loaded { engine: Arc::new(engine), warnings }) } else { Err(self.errors) }
     }
 }
 

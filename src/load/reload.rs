@@ -9,12 +9,14 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, bail};
-use crdgate_core::schema::Schemas;
+use crdgate_core::catalogue::Catalogue;
+use crdgate_core::diagnostic::{Code, Diagnostic};
+use crdgate_core::policy::Policy;
 use foldhash::HashMap;
 
-use super::policies::{Contents, PolicyFiles};
+use super::policies::PolicyFiles;
 use super::schemas::SchemaFile;
-use super::{Config, Sources, builtin, shown};
+use super::{Loaded, Sources, builtin, refusal, shown};
 use crate::files;
 
 /// A folder of schemas up to this size, that of a full ConfigMap, is compiled at once. A larger one waits for use.
@@ -30,7 +32,7 @@ pub struct Reloader {
     pending: Option<(Result<Listing, String>, u8)>,
     /// Those of the last good load.
     schema_files: HashMap<PathBuf, (Stamp, Arc<SchemaFile>)>,
-    policies_in_force: Contents,
+    policies_in_force: Vec<Arc<Policy>>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -55,10 +57,10 @@ struct Stamp {
 }
 
 impl Reloader {
-    pub fn start(sources: &Sources) -> anyhow::Result<(Reloader, Config)> {
+    pub fn start(sources: &Sources) -> anyhow::Result<(Reloader, Loaded)> {
         let mut reloader = Reloader::new(sources);
-        let config = reloader.load(|_| {})?;
-        Ok((reloader, config))
+        let loaded = reloader.load(|_| {})?;
+        Ok((reloader, loaded))
     }
 
     pub(super) fn new(sources: &Sources) -> Reloader {
@@ -67,12 +69,12 @@ impl Reloader {
             loaded: list(sources),
             pending: None,
             schema_files: HashMap::default(),
-            policies_in_force: Contents::default(),
+            policies_in_force: Vec::new(),
         }
     }
 
     /// Blocks. None if there is nothing new; after an error the caller keeps what it has.
-    pub fn poll(&mut self) -> Option<anyhow::Result<Config>> {
+    pub fn poll(&mut self) -> Option<anyhow::Result<Loaded>> {
         let (listing, pending) = (list(&self.sources), self.pending.take());
         if listing == self.loaded {
             return None;
@@ -86,14 +88,14 @@ impl Reloader {
         Some(self.load(|_| {}))
     }
 
-    pub(super) fn load(&mut self, add_schemas: impl FnOnce(&mut Schemas)) -> anyhow::Result<Config> {
+    pub(super) fn load(&mut self, add_kinds: impl FnOnce(&mut Catalogue)) -> anyhow::Result<Loaded> {
         let listing = self.loaded.clone().map_err(anyhow::Error::msg)?;
-        let (mut schemas, mut schema_files) = (builtin::schemas()?, HashMap::default());
+        let (mut catalogue, mut schema_files) = (builtin::catalogue()?, HashMap::default());
         let mut warnings = Vec::new();
         for argument in &listing.schemas {
-            self.load_schemas(argument, &mut schemas, &mut schema_files, &mut warnings)?;
+            self.load_schemas(argument, &mut catalogue, &mut schema_files, &mut warnings)?;
         }
-        add_schemas(&mut schemas);
+        add_kinds(&mut catalogue);
         let mut policies = PolicyFiles::default();
         for (name, bytes) in builtin::POLICIES.into_iter().filter(|_| !self.sources.no_guardrails) {
             policies.add(name.as_ref(), bytes, true);
@@ -108,25 +110,26 @@ impl Reloader {
                 policies.add(path, &fs::read(path).with_context(|| shown(path))?, !is_folder);
             }
         }
-        let loaded =
-            policies.finish(&schemas, &self.policies_in_force).or_else(|problems| bail!(problems.join("\n")))?;
-        // An emptied file may be meant, but must not go unseen.
-        let gone = self.policies_in_force.keys().filter(|name| !loaded.contents.contains_key(*name));
-        warnings.extend(gone.map(|name| format!("the policy {name} is in no file any more, and no longer in force")));
-        if loaded.contents.is_empty() && !listing.policies.is_empty() {
-            warnings.push("--policy holds no policy".into());
+        if policies.holds_only_trusted() && !listing.policies.is_empty() {
+            warnings.push(missing("--policy holds no policy"));
         }
-        (self.schema_files, self.policies_in_force) = (schema_files, loaded.contents);
-        Ok(Config { schemas, policies: loaded.policies, warnings: [warnings, loaded.warnings].concat() })
+        let loaded = policies.assemble(catalogue, &self.policies_in_force).map_err(|errors| refusal(&errors))?;
+        let in_force = loaded.engine.policies();
+        // An emptied file may be meant, but must not go unseen.
+        for gone in self.policies_in_force.iter().filter(|old| in_force.iter().all(|new| new.name != old.name)) {
+            warnings.push(missing(format!("the policy {} is in no file any more, and no longer in force", gone.name)));
+        }
+        (self.schema_files, self.policies_in_force) = (schema_files, in_force.to_vec());
+        Ok(Loaded { warnings: [warnings, loaded.warnings].concat(), ..loaded })
     }
 
     /// A broken file stops the load if the user named it, or if it would replace one that is in use.
     fn load_schemas(
         &self,
         argument: &Argument,
-        schemas: &mut Schemas,
+        catalogue: &mut Catalogue,
         schema_files: &mut HashMap<PathBuf, (Stamp, Arc<SchemaFile>)>,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Diagnostic>,
     ) -> anyhow::Result<()> {
         let is_small = argument.files.iter().map(|(_, stamp)| stamp.bytes).sum::<u64>() <= SMALL_FOLDER_BYTES;
         let mut holds_any = false;
@@ -137,24 +140,30 @@ impl Reloader {
             let is_needed = !argument.is_folder || before.is_some_and(|(_, file)| file.is_in_use());
             let problems = if is_needed || is_small { file.problems() } else { &[] };
             if is_needed && !problems.is_empty() {
-                bail!(problems.join("\n"));
+                return Err(refusal(problems));
             }
-            if !argument.is_folder && file.names().is_empty() {
+            if !argument.is_folder && file.summaries().is_empty() {
                 bail!("{}: it holds no CRD, and is no catalog schema at GROUP/KIND_VERSION.json", shown(path));
             }
-            let lost = before.filter(|_| unchanged.is_none()).into_iter().flat_map(|(_, old)| old.names());
-            let lost = lost.filter(|name| !file.names().contains(name));
-            warnings.extend(lost.map(|name| format!("{}: it no longer holds {name}", shown(path))));
-            file.add_to(schemas);
-            warnings.extend_from_slice(file.known_problems());
-            holds_any |= !file.names().is_empty();
+            let lost = before.filter(|_| unchanged.is_none()).into_iter().flat_map(|(_, old)| old.kinds());
+            let lost = lost.filter(|name| !file.kinds().any(|kept| kept == *name));
+            warnings.extend(
+                lost.map(|name| missing(format!("it no longer holds {name}")).in_source(path.to_string_lossy())),
+            );
+            file.add_to(catalogue);
+            warnings.extend(file.known_problems().iter().cloned().map(Diagnostic::into_warning));
+            holds_any |= !file.summaries().is_empty();
             schema_files.insert(path.clone(), (*stamp, file));
         }
         if !holds_any {
-            warnings.push("a --schema folder holds no CRD, and no catalog schema at GROUP/KIND_VERSION.json".into());
+            warnings.push(missing("a --schema folder holds no CRD, and no catalog schema at GROUP/KIND_VERSION.json"));
         }
         Ok(())
     }
+}
+
+fn missing(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::warning(Code::Missing, message)
 }
 
 fn list(sources: &Sources) -> Result<Listing, String> {
@@ -178,4 +187,225 @@ fn stamp(metadata: fs::Metadata) -> Stamp {
     #[cfg(not(unix))]
     let identity = Default::default();
     Stamp { bytes: metadata.len(), modified: metadata.modified().ok(), identity }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use crdgate_core::diagnostic::join;
+    use crdgate_core::schema::Gvk;
+    use tempfile::TempDir;
+
+    use super::*;
+
+    fn crd(kind: &str, spec_type: &str) -> String {
+        format!(
+            "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+spec:
+  group: example.com
+  versions:
+  - name: v1
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec: {{type: {spec_type}}}
+  - {{name: v0, served: false}}
+  names: {{kind: {kind}}}
+"
+        )
+    }
+
+    fn policy(name: &str) -> String {
+        format!("apiVersion: crdgate.dev/v1alpha1\nkind: Policy\nmetadata: {{name: {name}}}\nspec: {{}}\n")
+    }
+
+    fn folder(files: &[(&str, &str)]) -> TempDir {
+        let folder = TempDir::new().unwrap();
+        files.iter().for_each(|(name, text)| write(&folder.path().join(name), text));
+        folder
+    }
+
+    fn write(path: &Path, text: &str) {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    fn schemas(path: &Path) -> Sources {
+        Sources { schemas: vec![path.into()], no_guardrails: true, ..Sources::default() }
+    }
+
+    fn policies(path: &Path) -> Sources {
+        Sources { policies: vec![path.into()], no_guardrails: true, ..Sources::default() }
+    }
+
+    fn has(loaded: &Loaded, version: &str, kind: &str) -> Result<bool, String> {
+        loaded.engine.catalogue().schema(&Gvk::new("example.com", version, kind)).map(|kind| kind.is_some())
+    }
+
+    fn error(sources: &Sources) -> String {
+        sources.load().err().unwrap().to_string()
+    }
+
+    /// What the reloader makes of a change, once that has settled.
+    fn reloaded(reloader: &mut Reloader) -> anyhow::Result<Loaded> {
+        assert!(reloader.poll().is_none());
+        reloader.poll().unwrap()
+    }
+
+    #[test]
+    fn a_bundle_gives_each_served_version_and_passes_over_the_rest() {
+        let bundle = [crd("A", "object"), "apiVersion: v1\nkind: Namespace\n".into(), crd("B", "object")].join("---\n");
+        let list = format!("apiVersion: v1\nkind: List\nitems:\n- {}", crd("C", "object").replace('\n', "\n  "));
+        let loaded = schemas(folder(&[("bundle.yaml", &bundle), ("list.yml", &list)]).path()).load().unwrap();
+        assert_eq!(
+            [("v1", "A"), ("v1", "B"), ("v1", "C"), ("v0", "A"), ("v1", "a")]
+                .map(|(version, kind)| has(&loaded, version, kind).unwrap()),
+            [true, true, true, false, false]
+        );
+    }
+
+    #[test]
+    fn a_broken_schema_stops_the_load_only_if_it_was_named() {
+        let folder = folder(&[
+            ("bad.yaml", &crd("Bad", "objct")),
+            ("good.yaml", &crd("Good", "object")),
+            ("notes.yaml", "a: b"),
+        ]);
+        let place = "bad.yaml:11:24: spec.versions[0].schema.openAPIV3Schema.properties.spec.type: ";
+        assert!(error(&schemas(&folder.path().join("bad.yaml"))).contains(place));
+        assert!(error(&schemas(&folder.path().join("notes.yaml"))).contains("it holds no CRD"));
+        let loaded = schemas(folder.path()).load().unwrap();
+        assert!(
+            loaded.warnings[0].to_string().contains(place) && has(&loaded, "v1", "Bad").unwrap_err().contains(place)
+        );
+        assert_eq!(has(&loaded, "v1", "Good"), Ok(true));
+    }
+
+    #[test]
+    fn a_large_folder_is_compiled_as_it_is_used() {
+        let padded = format!("{}#{}", crd("Good", "object"), " ".repeat(1 << 20));
+        let catalog = r#"{"properties": {"spec": {"type": "object"}}}"#;
+        let folder = folder(&[
+            ("bad.yaml", &crd("Bad", "objct")),
+            ("good.yaml", &padded),
+            ("example.com/listed_v1.json", catalog),
+            ("example.com/cut_v1.json", "{"),
+        ]);
+        let loaded = schemas(folder.path()).load().unwrap();
+        assert!(loaded.warnings.is_empty());
+        assert_eq!([has(&loaded, "v1", "Good"), has(&loaded, "v1", "Listed")], [Ok(true), Ok(true)]);
+        assert!(has(&loaded, "v1", "Bad").unwrap_err().contains("bad.yaml:11"));
+        assert!(has(&loaded, "v1", "Cut").unwrap_err().contains("cut_v1.json:1"));
+    }
+
+    #[test]
+    fn a_catalog_schema_replaces_a_built_in_one() {
+        let folder = folder(&[("cloud.grafana.crossplane.io/stack_v1alpha1.json", r#"{"properties": {"other": {}}}"#)]);
+        let loaded = schemas(folder.path()).load().unwrap();
+        let stack = loaded
+            .engine
+            .catalogue()
+            .schema(&Gvk::new("cloud.grafana.crossplane.io", "v1alpha1", "Stack"))
+            .unwrap()
+            .unwrap();
+        assert_eq!(stack.root().unwrap().property_names().collect::<Vec<_>>(), ["other"]);
+    }
+
+    #[test]
+    fn the_guardrails_fit_the_built_in_schemas() {
+        let engine = Sources::default().load().unwrap().engine;
+        let policies = engine.policies();
+        assert_eq!(policies.len(), 2);
+        for policy in policies {
+            assert_eq!(policy.lint(engine.catalogue(), policies), []);
+        }
+    }
+
+    #[test]
+    fn a_policys_mistake_is_named_by_file_and_line() {
+        for (text, expected) in [
+            (
+                policy("a").replace("{}", "\n  ruls: []"),
+                "p.yaml:5:3: spec.ruls: unknown key \"ruls\"; did you mean \"rules\"?",
+            ),
+            (policy("a").replace("v1alpha1", "v1"), "p.yaml:1:13: apiVersion: must be \"crdgate.dev/v1alpha1\""),
+            (policy("a").replace("Policy", "policy"), "p.yaml:2:7: kind: must be \"Policy\""),
+            (policy("a") + "spec: {}\n", "p.yaml:5:1: spec: this key is given twice"),
+            ([policy("a"), policy("a")].join("---\n"), "p.yaml:8:18: metadata.name: the name \"a\" is used twice"),
+            ("apiVersion: kyverno.io/v1\nkind: Policy\n".into(), "p.yaml: it holds no policy"),
+        ] {
+            let error = error(&policies(&folder(&[("p.yaml", &text)]).path().join("p.yaml")));
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_config_map_that_kubelet_swaps_is_reloaded() {
+        use std::os::unix::fs::symlink;
+        let mount =
+            folder(&[("..1/p.yaml", &policy("a")), ("..2/p.yaml", "kind: [Policy"), ("..3/p.yaml", &policy("b"))]);
+        let at = |name| mount.path().join(name);
+        let swap_to =
+            |version| symlink(version, at("..new")).and_then(|()| fs::rename(at("..new"), at("..data"))).unwrap();
+        swap_to("..1");
+        symlink("..data/p.yaml", at("p.yaml")).unwrap();
+        let (mut reloader, loaded) = Reloader::start(&policies(mount.path())).unwrap();
+        assert_eq!(loaded.engine.policies().len(), 1);
+        assert!(reloader.poll().is_none() && reloader.poll().is_none());
+        swap_to("..2");
+        assert!(reloaded(&mut reloader).is_err());
+        assert!(reloader.poll().is_none() && reloader.poll().is_none());
+        swap_to("..3");
+        assert_eq!(reloaded(&mut reloader).unwrap().engine.policies()[0].name, "b");
+    }
+
+    #[test]
+    fn a_schema_in_use_is_not_replaced_by_a_broken_one() {
+        let folder = folder(&[("a.yaml", &crd("A", "object"))]);
+        let (mut reloader, _) = Reloader::start(&schemas(folder.path())).unwrap();
+        write(&folder.path().join("b.yaml"), &crd("B", "objct"));
+        assert_eq!(reloaded(&mut reloader).unwrap().warnings.len(), 1);
+        write(&folder.path().join("a.yaml"), &crd("A", "objct"));
+        assert!(reloaded(&mut reloader).is_err());
+    }
+
+    #[test]
+    fn a_changed_crd_warns_of_a_policy_and_does_not_unload_it() {
+        let spec = "{targets: [{group: example.com, kind: A}], rules: [{id: r, field: spec, required: true}]}";
+        let folder = folder(&[("a.yaml", &crd("A", "object")), ("p.yaml", &policy("p").replace("{}", spec))]);
+        let sources = Sources { schemas: vec![folder.path().into()], ..policies(folder.path()) };
+        let (mut reloader, _) = Reloader::start(&sources).unwrap();
+        write(&folder.path().join("a.yaml"), &crd("A", "object").replace("spec: {", "other: {"));
+        let loaded = reloaded(&mut reloader).unwrap();
+        assert!(
+            loaded.engine.policies().len() == 1 && loaded.warnings[0].to_string().contains("is not in the schema of A")
+        );
+        assert!(error(&sources).contains("is not in the schema of A"));
+    }
+
+    #[test]
+    fn a_crd_that_does_not_parse_does_not_leave_its_kind_unchecked() {
+        let bundle = [crd("A", "object"), crd("B", "[object"), crd("C", "object")]
+            .join("---\n")
+            .replace("{kind: B}", "\n    kind: B");
+        let loaded = schemas(folder(&[("bundle.yaml", &bundle)]).path()).load().unwrap();
+        assert!(has(&loaded, "v1", "B").unwrap_err().contains("bundle.yaml:25"));
+        assert_eq!([has(&loaded, "v1", "A"), has(&loaded, "v1", "C")], [Ok(true), Ok(true)]);
+    }
+
+    #[test]
+    fn what_vanishes_from_a_folder_is_warned_of() {
+        let folder = folder(&[("a.yaml", &crd("A", "object")), ("p.yaml", &policy("p"))]);
+        let (mut reloader, _) =
+            Reloader::start(&Sources { schemas: vec![folder.path().into()], ..policies(folder.path()) }).unwrap();
+        ["a.yaml", "p.yaml"].into_iter().for_each(|name| write(&folder.path().join(name), ""));
+        let warnings = join(&reloaded(&mut reloader).unwrap().warnings, "\n");
+        for sign in ["no longer holds example.com/v1 A", "holds no CRD", "policy p is in no file", "holds no policy"] {
+            assert!(warnings.contains(sign), "{warnings}");
+        }
+    }
 }

@@ -5,13 +5,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summary};
+use crdgate_core::diagnostic::{Code, Diagnostic, join};
 use crdgate_core::document::{self, Document};
-use crdgate_core::finding::Mistake;
-use crdgate_core::schema::{Deferred, Gvk, Kind, Origin, Schemas, compile_catalog, compile_crd, is_crd, served_kinds};
+use crdgate_core::schema::{Gvk, Kind, compile_catalog, compile_crd, is_crd};
 use crdgate_core::syntax::names;
 use memchr::memmem;
 
-use super::{located, shown, skim};
+use super::{located, shown, skim, unparsable};
 
 pub struct SchemaFile {
     path: PathBuf,
@@ -19,48 +20,55 @@ pub struct SchemaFile {
     catalog_name: Option<Gvk>,
     contents: OnceLock<Contents>,
     /// What it was found to hold without being compiled.
-    names: OnceLock<Vec<Gvk>>,
+    summaries: OnceLock<Vec<Summary>>,
 }
 
 #[derive(Default)]
 struct Contents {
-    kinds: Vec<(Gvk, Result<Arc<Kind>, String>)>,
+    definitions: Vec<(Summary, Compiled)>,
     /// Each names the file and the place.
-    problems: Vec<String>,
+    problems: Vec<Diagnostic>,
 }
+
+/// The schema of each version, or why there are none.
+type Compiled = Result<Vec<Arc<Kind>>, String>;
 
 impl SchemaFile {
     pub fn new(path: &Path) -> SchemaFile {
         let catalog_name = catalog_name(path).filter(|_| !starts_like_a_crd(path));
-        SchemaFile { path: path.into(), catalog_name, contents: OnceLock::new(), names: OnceLock::new() }
+        SchemaFile { path: path.into(), catalog_name, contents: OnceLock::new(), summaries: OnceLock::new() }
     }
 
     /// Compiles all of it.
-    pub fn problems(&self) -> &[String] {
+    pub fn problems(&self) -> &[Diagnostic] {
         &self.contents().problems
     }
 
     /// The problems that have come to light so far.
-    pub fn known_problems(&self) -> &[String] {
+    pub fn known_problems(&self) -> &[Diagnostic] {
         self.contents.get().map_or(&[], |contents| &contents.problems)
     }
 
     /// Whether it has been compiled, and was sound.
     pub fn is_in_use(&self) -> bool {
-        self.contents.get().is_some_and(|contents| contents.problems.is_empty() && !contents.kinds.is_empty())
+        self.contents.get().is_some_and(|contents| contents.problems.is_empty() && !contents.definitions.is_empty())
     }
 
-    pub fn names(&self) -> &[Gvk] {
-        self.names.get_or_init(|| {
-            let unread = || self.catalog_name.clone().map(|name| vec![name]).or_else(|| skim_names(&self.path));
-            let listed = if self.contents.get().is_none() { unread() } else { None };
-            listed.unwrap_or_else(|| self.contents().kinds.iter().map(|(name, _)| name.clone()).collect())
+    pub fn summaries(&self) -> &[Summary] {
+        self.summaries.get_or_init(|| {
+            let by_path = || self.catalog_name.as_ref().map(|name| vec![catalog_summary(name)]);
+            let listed = if self.is_at_hand() { None } else { by_path().or_else(|| skim_summaries(&self.path)) };
+            listed.unwrap_or_else(|| self.contents().definitions.iter().map(|(summary, _)| summary.clone()).collect())
         })
     }
 
-    pub fn add_to(self: &Arc<Self>, schemas: &mut Schemas) {
-        for name in self.names() {
-            schemas.insert_deferred(name.clone(), self.catalog_name.as_ref() == Some(name), self.clone());
+    pub fn kinds(&self) -> impl Iterator<Item = Gvk> {
+        self.summaries().iter().flat_map(Summary::gvks)
+    }
+
+    pub fn add_to(self: &Arc<Self>, catalogue: &mut Catalogue) {
+        for summary in self.summaries() {
+            catalogue.add(Definition { summary: summary.clone(), schemas: Some(self.clone()) });
         }
     }
 
@@ -68,53 +76,68 @@ impl SchemaFile {
         self.contents.get_or_init(|| {
             let mut contents = Contents::default();
             match fs::read(&self.path) {
-                Ok(bytes) => document::read(&bytes).for_each(|document| match document {
-                    Ok(document) => {
-                        document.into_objects().iter().for_each(|object| self.compile(object, &mut contents))
-                    }
-                    Err(error) => {
-                        let problem = format!("{}:{error}", shown(&self.path));
-                        let names = skim::names_around(&String::from_utf8_lossy(&bytes), error.line);
-                        contents.kinds.extend(names.into_iter().map(|name| (name, Err(problem.clone()))));
-                        contents.problems.push(problem);
-                    }
-                }),
-                Err(error) => contents.problems.push(format!("{}: {error}", shown(&self.path))),
+                Ok(bytes) => self.compile_all(&bytes, &mut contents),
+                Err(error) => {
+                    let problem = Diagnostic::error(Code::Unreadable, error.to_string());
+                    contents.problems.push(problem.in_source(self.path.to_string_lossy()));
+                }
             }
             contents
         })
     }
 
+    fn compile_all(&self, bytes: &[u8], contents: &mut Contents) {
+        for document in document::read(bytes) {
+            match document {
+                Ok(document) => document.into_objects().iter().for_each(|object| self.compile(object, contents)),
+                Err(error) => {
+                    let problem = unparsable(&self.path, &error);
+                    for name in skim::names_around(&String::from_utf8_lossy(bytes), error.line) {
+                        contents.definitions.push((Summary::named(&name, Origin::Given), Err(problem.to_string())));
+                    }
+                    contents.problems.push(problem);
+                }
+            }
+        }
+    }
+
     fn compile(&self, document: &Document, contents: &mut Contents) {
         let value = &document.value;
-        let (names, compiled) = match &self.catalog_name {
-            _ if is_crd(value) => (served_kinds(value), compile_crd(value, Origin::Given)),
+        let (summary, compiled) = match &self.catalog_name {
+            _ if is_crd(value) => (Summary::of_crd(value, Origin::Given), compile_crd(value, Origin::Given)),
             Some(name) if value["kind"].as_str().is_none() => {
-                (vec![name.clone()], compile_catalog(value, name.clone()).map(|kind| vec![kind]))
+                (catalog_summary(name), compile_catalog(value, name.clone()).map(|kind| vec![kind]))
             }
             _ => return,
         };
-        match compiled {
-            Ok(kinds) => contents.kinds.extend(kinds.into_iter().map(|kind| (kind.gvk.clone(), Ok(kind)))),
-            Err(mistakes) => {
-                let problems: Vec<_> =
-                    mistakes.iter().map(|mistake: &Mistake| located(&self.path, document, mistake)).collect();
-                contents.kinds.extend(names.into_iter().map(|name| (name, Err(problems.join("; ")))));
-                contents.problems.extend(problems);
-            }
-        }
+        let compiled = compiled.map_err(|errors| {
+            let problems: Vec<_> = errors.into_iter().map(|error| located(&self.path, document, error)).collect();
+            contents.problems.extend_from_slice(&problems);
+            join(&problems, "; ")
+        });
+        contents.definitions.push((summary, compiled));
     }
 }
 
-impl Deferred for SchemaFile {
-    fn kind(&self, gvk: &Gvk) -> Result<Arc<Kind>, String> {
-        let Contents { kinds, problems } = self.contents();
-        match kinds.iter().rfind(|(name, _)| name == gvk) {
-            Some((_, kind)) => kind.clone(),
+impl SchemaSource for SchemaFile {
+    fn schema(&self, gvk: &Gvk) -> Result<Arc<Kind>, String> {
+        let Contents { definitions, problems } = self.contents();
+        let found = definitions.iter().rfind(|(summary, _)| summary.describes(gvk));
+        match found.map(|(_, compiled)| compiled) {
+            Some(Ok(kinds)) => kinds.schema(gvk),
+            Some(Err(why)) => Err(why.clone()),
             None if problems.is_empty() => Err(format!("{}: it holds no schema for {gvk}", shown(&self.path))),
-            None => Err(problems.join("; ")),
+            None => Err(join(problems, "; ")),
         }
     }
+
+    fn is_at_hand(&self) -> bool {
+        self.contents.get().is_some()
+    }
+}
+
+fn catalog_summary(name: &Gvk) -> Summary {
+    Summary { ignores_case: true, ..Summary::named(name, Origin::Given) }
 }
 
 /// From `GROUP/KIND_VERSION.json`.
@@ -138,11 +161,12 @@ fn starts_like_a_crd(path: &Path) -> bool {
 }
 
 /// None if only reading the whole file can tell.
-fn skim_names(path: &Path) -> Option<Vec<Gvk>> {
-    let mut names = Vec::new();
+fn skim_summaries(path: &Path) -> Option<Vec<Summary>> {
+    let mut summaries = Vec::new();
     for document in document::read(&skim::without_schemas(&fs::read(path).ok()?)) {
         let objects = document.ok()?.into_objects();
-        names.extend(objects.iter().filter(|object| is_crd(&object.value)).flat_map(|crd| served_kinds(&crd.value)));
+        let crds = objects.iter().filter(|object| is_crd(&object.value));
+        summaries.extend(crds.map(|crd| Summary::of_crd(&crd.value, Origin::Given)));
     }
-    Some(names)
+    Some(summaries)
 }

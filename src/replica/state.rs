@@ -38,9 +38,9 @@ impl Drop for ReadinessHold {
 }
 
 impl State {
-    pub fn new(engine: Engine) -> State {
+    pub fn new(engine: Arc<Engine>) -> State {
         State {
-            engine: ArcSwap::from_pointee(engine),
+            engine: ArcSwap::new(engine),
             index: Index::default(),
             metrics: Metrics::default(),
             cluster_check: OnceLock::new(),

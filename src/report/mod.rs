@@ -11,6 +11,7 @@ use std::fmt;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
+use crdgate_core::diagnostic::Diagnostic;
 use crdgate_core::finding::Action;
 use crdgate_core::text::counted;
 
@@ -78,9 +79,17 @@ pub fn print_aside<'o>(outcomes: impl Iterator<Item = &'o Outcome>) {
     let _ = text::write_findings(&mut io::stderr().lock(), outcomes, has_colour(&io::stderr()));
 }
 
-/// Prints a warning about the run itself to stderr.
-pub fn warn(message: &str) {
-    let _ = writeln!(io::stderr(), "warning: {}", crdgate_core::text::printable(message));
+/// Runs a job, and prints the warnings that it collects, even if it fails.
+pub fn with_warnings<T>(job: impl FnOnce(&mut Vec<Diagnostic>) -> T) -> T {
+    let mut warnings = Vec::new();
+    let result = job(&mut warnings);
+    warn(&warnings);
+    result
+}
+
+/// Prints warnings about the run itself to stderr.
+pub fn warn(warnings: &[Diagnostic]) {
+    warnings.iter().for_each(|warning| drop(writeln!(io::stderr(), "warning: {warning}")));
 }
 
 /// A reader such as `head` leaves on purpose, and changes no verdict.

@@ -1,14 +1,16 @@
 //! Follows the files that the server was started with.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdgate_core::diagnostic::Diagnostic;
+use crdgate_core::engine::Engine;
 use jiff::Timestamp;
 
 use super::tls::TlsFiles;
-use crate::load::{Config, Reloader};
+use crate::load::{Loaded, Reloader};
 use crate::replica::State;
 use crate::replica::metrics::Reload;
 
@@ -19,19 +21,19 @@ pub fn follow(
     state: Arc<State>,
     mut tls: TlsFiles,
     mut reloader: Reloader,
-    apply: impl Fn(Config) + Send + 'static,
+    apply: impl Fn(Arc<Engine>) + Send + 'static,
 ) -> std::io::Result<()> {
     let follow = move || {
-        let mut expired = HashSet::new();
+        let mut expired = BTreeSet::new();
         loop {
             expired = report_expired_overrides(&state, &expired);
             std::thread::sleep(INTERVAL);
             tls.reload();
             let poll = catch_unwind(AssertUnwindSafe(|| {
-                reloader.poll().map(|config| {
-                    config.map(|config| {
-                        report_warnings(&config);
-                        apply(config);
+                reloader.poll().map(|loaded| {
+                    loaded.map(|Loaded { engine, warnings }| {
+                        report_warnings(&warnings);
+                        apply(engine);
                     })
                 })
             }));
@@ -48,13 +50,13 @@ pub fn follow(
     std::thread::Builder::new().name("reload".into()).stack_size(crate::replica::STACK_SIZE).spawn(follow).map(drop)
 }
 
-pub fn report_warnings(config: &Config) {
-    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+pub fn report_warnings(warnings: &[Diagnostic]) {
+    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 }
 
 /// Logs each override once when it runs out, and returns those that have.
-fn report_expired_overrides(state: &State, known: &HashSet<String>) -> HashSet<String> {
-    let expired: HashSet<_> = state.engine.load().expired_overrides(Timestamp::now()).into_iter().collect();
+fn report_expired_overrides(state: &State, known: &BTreeSet<Diagnostic>) -> BTreeSet<Diagnostic> {
+    let expired: BTreeSet<_> = state.engine.load().expired_overrides(Timestamp::now()).into_iter().collect();
     expired.difference(known).for_each(|notice| tracing::warn!("{notice}"));
     expired
 }

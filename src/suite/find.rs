@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
+use crdgate_core::diagnostic::Diagnostic;
 use crdgate_core::document::{self, Document};
-use crdgate_core::finding::Mistake;
 use crdgate_core::json::Value;
+use crdgate_core::near_miss::closest;
 use crdgate_core::path::FieldPath;
 use crdgate_core::schema;
-use crdgate_core::text::closest;
 
 use super::KIND;
 use crate::files;
@@ -26,7 +26,7 @@ impl TestDocument {
         format!("{}:{}", shown(&self.file), self.document.positions.locate(path).line)
     }
 
-    pub fn located(&self, mistake: &Mistake) -> String {
+    pub fn located(&self, mistake: Diagnostic) -> Diagnostic {
         load::located(&self.file, &self.document, mistake)
     }
 }
@@ -47,7 +47,7 @@ pub fn tests(paths: &[PathBuf], sources: &mut Sources) -> anyhow::Result<Vec<Tes
                     tests.push(TestDocument { file: file.clone(), document });
                 }
                 Ok(document) => others.extend(document.into_objects()),
-                Err(error) => problems.push(format!("{}:{error}", shown(&file))),
+                Err(error) => problems.push(load::unparsable(&file, &error)),
             }
         }
         if others.iter().any(|other| schema::is_crd(&other.value)) {
@@ -58,7 +58,7 @@ pub fn tests(paths: &[PathBuf], sources: &mut Sources) -> anyhow::Result<Vec<Tes
         }
     }
     if !problems.is_empty() {
-        bail!(problems.join("\n"));
+        return Err(load::refusal(&problems));
     }
     Ok(tests)
 }

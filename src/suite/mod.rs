@@ -4,30 +4,27 @@ mod case;
 mod find;
 mod read;
 mod run;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
+use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::engine::Engine;
 use crdgate_core::policy::{self, Policy};
 use crdgate_core::text::{counted, printable};
 use jiff::Timestamp;
 
-use crate::check::near_miss;
-use crate::load::{Config, Sources};
-use crate::report;
+use crate::load::{Sources, refusal};
 use case::Case;
 use run::Trial;
 
 const KIND: &str = "PolicyTest";
 
 pub struct Suite {
-    engine: Engine,
+    engine: Arc<Engine>,
     /// Those whose rules the cases should all make fire.
     under_test: Vec<Arc<Policy>>,
     /// Each with its `file:line`.
@@ -36,22 +33,27 @@ pub struct Suite {
 
 impl Suite {
     /// Policies and CRDs among the paths are loaded beside the sources.
-    pub fn load(paths: &[PathBuf], sources: &Sources, now: Timestamp) -> anyhow::Result<Suite> {
+    pub fn load(
+        paths: &[PathBuf],
+        sources: &Sources,
+        now: Timestamp,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> anyhow::Result<Suite> {
         let mut sources = sources.clone();
         let documents = find::tests(paths, &mut sources)?;
-        let Config { schemas, policies, warnings } = sources.load()?;
-        let engine = Engine::new(schemas, policies);
-        warnings.iter().chain(&engine.expired_overrides(now)).for_each(|warning| report::warn(warning));
+        let loaded = sources.load()?;
+        let engine = loaded.engine;
+        warnings.extend(loaded.warnings.into_iter().chain(engine.expired_overrides(now)));
 
         let (mut cases, mut problems) = (Vec::new(), Vec::new());
         for test in &documents {
             match read::cases(&test.document.value, &engine, now) {
                 Ok(read) => cases.extend(read.into_iter().map(|case| (test.line_of(&case.at), case))),
-                Err(mistakes) => problems.extend(mistakes.iter().map(|mistake| test.located(mistake))),
+                Err(mistakes) => problems.extend(mistakes.into_iter().map(|mistake| test.located(mistake))),
             }
         }
         if !problems.is_empty() {
-            bail!(problems.join("\n"));
+            return Err(refusal(&problems));
         }
         let (group, version) = (policy::GROUP, policy::VERSION);
         ensure!(
@@ -59,10 +61,10 @@ impl Suite {
             "no test case was found: cases are in a document with `apiVersion: {group}/{version}` and `kind: {KIND}`"
         );
 
-        warn_of_mistyped_kinds(&cases, &engine);
+        warnings.extend(mistyped_kinds(&cases, &engine));
 
-        let built_in = Sources { no_guardrails: sources.no_guardrails, ..Sources::default() }.load()?.policies;
-        let is_own = |policy: &Arc<Policy>| built_in.iter().all(|other| other.name != policy.name);
+        let built_in = Sources { no_guardrails: sources.no_guardrails, ..Sources::default() }.load()?.engine;
+        let is_own = |policy: &Arc<Policy>| built_in.policies().iter().all(|other| other.name != policy.name);
         let is_named = |policy: &Arc<Policy>| {
             policy.headings().any(|heading| cases.iter().any(|(_, case)| case.expect.names(&heading.id)))
         };
@@ -84,13 +86,12 @@ impl Suite {
 }
 
 /// A case on a kind that nothing judges would pass whatever the policy says.
-fn warn_of_mistyped_kinds(cases: &[(String, Case)], engine: &Engine) {
+fn mistyped_kinds(cases: &[(String, Case)], engine: &Engine) -> impl Iterator<Item = Diagnostic> {
     let mut seen = foldhash::HashSet::default();
-    for (place, Case { review, .. }) in cases.iter().filter(|(_, case)| seen.insert(&case.review.kind)) {
-        if let Some((_, advice)) = near_miss::of(&review.kind, engine) {
-            report::warn(&format!("{place}: {}", near_miss::no_schema(&review.kind, &advice)));
-        }
-    }
+    cases.iter().filter(move |(_, case)| seen.insert(&case.review.kind)).filter_map(|(place, case)| {
+        let finding = engine.mistyped_kind(&case.review.kind)?;
+        Some(Diagnostic::warning(Code::UnknownKind, finding.message).in_source(place.as_str()))
+    })
 }
 
 pub struct Results<'s> {
@@ -125,5 +126,129 @@ impl Results<'_> {
         }
         let (total, failed) = (self.trials.len(), self.failures());
         writeln!(out, "{}: {} passed, {failed} failed", counted(total, "case"), total - failed)
+    }
+}
+
+/// The built-in policies, tested with their own cases and with what is too large to write as one.
+#[cfg(test)]
+mod tests {
+    use crdgate_core::document;
+    use crdgate_core::engine::{Index, Review};
+    use crdgate_core::finding::Action;
+    use crdgate_core::json::Value;
+
+    use super::*;
+
+    fn suite() -> Suite {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/builtin/policies/tests");
+        Suite::load(&[folder.into()], &Sources::default(), Timestamp::UNIX_EPOCH, &mut Vec::new()).unwrap()
+    }
+
+    #[test]
+    fn the_built_in_policies_pass_their_cases() {
+        let (suite, mut report) = (suite(), Vec::new());
+        let results = suite.run();
+        results.write(&mut report, false).unwrap();
+        assert_eq!(results.failures(), 0, "{}", String::from_utf8_lossy(&report));
+    }
+
+    #[test]
+    fn each_built_in_rule_has_a_case_that_fires_and_a_near_miss() {
+        let suite = suite();
+        let results = suite.run();
+        for policy in suite.engine.policies() {
+            for id in policy.headings().map(|heading| &*heading.id) {
+                let title = format!("{}: ", id.split_once('/').unwrap().1);
+                let cases = results.trials.iter().filter(|(_, case, _)| {
+                    case.name.starts_with(&title)
+                        && policy.targets.iter().any(|target| target.matches(&case.review.kind))
+                });
+                let fired: Vec<_> = cases.map(|(.., trial)| trial.fired().any(|fired| fired == id)).collect();
+                assert!(fired.contains(&true), "{id} needs a case that fires");
+                assert!(fired.contains(&false), "{id} needs a near miss");
+            }
+        }
+    }
+
+    #[test]
+    fn each_built_in_finding_has_its_own_words_and_a_warning_needs_no_cutting() {
+        let suite = suite();
+        for (place, case, trial) in &suite.run().trials {
+            for finding in trial.findings.iter() {
+                let line = finding.to_string();
+                // What the engine says when a rule, or its message, fails to evaluate.
+                for fallback in
+                    ["could not be evaluated", "failed rule", "Invalid value", "Duplicate value", "Required value"]
+                {
+                    let is_expected = case.expect.messages.iter().any(|words| words == fallback);
+                    assert_eq!(line.contains(fallback), is_expected, "{place}: {line}");
+                }
+                assert!(finding.action == Action::Deny || line.chars().count() <= 256, "{place}: {line}");
+            }
+        }
+    }
+
+    /// The ids of the rules that have a finding, each with how many.
+    fn verdict(engine: &Engine, object: &Value, old: Option<&Value>, index: &Index) -> Vec<(String, usize)> {
+        let findings = engine.admit(&mut Review::of(Some(object.clone()), old.cloned(), Timestamp::UNIX_EPOCH), index);
+        let ids: Vec<_> = findings.iter().map(|finding| finding.rule.as_str()).collect();
+        ids.chunk_by(PartialEq::eq).map(|same| (same[0].to_owned(), same.len())).collect()
+    }
+
+    #[test]
+    fn of_all_sets_of_management_policies_crossplane_supports_fifteen() {
+        let supported =
+            ["", "*", "O", "OD", "OC", "OCD", "OCL", "OCDL", "OCU", "OCUD", "OCUL", "OCUDL", "OU", "OL", "OUL"];
+        let words = ["Observe", "Create", "Update", "Delete", "LateInitialize", "*"];
+        let engine = suite().engine;
+        for bits in 0..1 << words.len() {
+            let set: Vec<_> =
+                words.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, word)| *word).collect();
+            let stack = yaml(&format!(
+                "{{apiVersion: cloud.grafana.crossplane.io/v1alpha1, kind: Stack,
+               metadata: {{name: shop, annotations: {{crossplane.io/external-name: shop}}}},
+               spec: {{forProvider: {{name: Shop, slug: shop}}, managementPolicies: {set:?}}}}}"
+            ));
+            let initials: String = set.iter().map(|word| &word[..1]).collect();
+            let expected = (!supported.contains(&&*initials)).then(|| ("stack/policies-supported".to_owned(), 1));
+            assert_eq!(verdict(&engine, &stack, None, &Index::default()), Vec::from_iter(expected), "{set:?}");
+        }
+    }
+
+    /// A ready cluster with 100 subnets of 3 ranges, all in `10.{block}.0.0/16`, and then `more` subnets.
+    fn large_cluster(name: &str, block: u8, description: &str, more: &str) -> Value {
+        let subnet = |n| {
+            let range = |host| format!("10.{block}.{n}.{host}/26");
+            let (nodes, pods, services) = (range(0), range(64), range(128));
+            format!(
+                "{{name: {name}-{n}, region: us-east1, description: {description}, cidrBlock: {nodes},
+               secondaryCidrBlocks: {{pods: {pods}, services: {services}}}}},"
+            )
+        };
+        let subnets: String = (0..100).map(subnet).collect();
+        yaml(&format!(
+        "{{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: GCPManagedCluster, metadata: {{name: {name}}},
+           spec: {{project: shop, region: us-east1, network: {{subnets: [{subnets} {more}]}}}}, status: {{ready: true}}}}"
+    ))
+    }
+
+    #[test]
+    fn a_large_cluster_among_large_peers_gets_a_true_verdict() {
+        let (engine, index) = (suite().engine, Index::default());
+        (1..=2).for_each(|block| index.put(&engine, &large_cluster(&format!("peer{block}"), block, "old", "")));
+        let plain = large_cluster("shop", 0, "old", "");
+        assert_eq!(verdict(&engine, &plain, None, &index), []);
+
+        let overlaps = "{name: a, region: us-east1, cidrBlock: 10.0.99.128/29}, {name: b, region: us-east1, cidrBlock: 10.1.0.0/29}";
+        let faulty = large_cluster("shop", 0, "old", overlaps);
+        let both = [("gcp/cidr-overlap".to_owned(), 2), ("gcp/vpc-overlap".to_owned(), 1)];
+        assert_eq!(verdict(&engine, &faulty, Some(&plain), &index), both);
+
+        let edited = large_cluster("shop", 0, "new", overlaps);
+        assert_eq!(verdict(&engine, &edited, Some(&faulty), &index), [("gcp/subnet-edit-ignored".to_owned(), 100)]);
+    }
+
+    fn yaml(text: &str) -> Value {
+        document::read(format!("value: {text}").as_bytes()).next().unwrap().unwrap().value["value"].clone()
     }
 }

@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 
+use crdgate_core::diagnostic::Diagnostic;
 use crdgate_core::engine::{Engine, ObjectId, Operation, Review};
-use crdgate_core::finding::{Action, Mistake, RuleId};
+use crdgate_core::finding::{Action, RuleId};
 use crdgate_core::json::{Map, Text, Value};
 use crdgate_core::path::Selector;
 use crdgate_core::policy::{self, Part};
@@ -20,7 +21,7 @@ const CASE_KEYS: [&str; 11] =
     ["name", "operation", "object", "oldObject", "user", "groups", "dryRun", "namespace", "peers", "time", "expect"];
 
 /// `now` is for the cases that give no time.
-pub fn cases(document: &Value, engine: &Engine, now: Timestamp) -> Result<Vec<Case>, Vec<Mistake>> {
+pub fn cases(document: &Value, engine: &Engine, now: Timestamp) -> Result<Vec<Case>, Vec<Diagnostic>> {
     let mistakes = RefCell::new(Vec::new());
     let cases = test(Part::root(document, &mistakes), engine, now);
     let mistakes = mistakes.into_inner();
@@ -102,7 +103,8 @@ impl Reader<'_> {
     /// A Namespace object, from its name or its metadata.
     fn namespace(&self, part: Part, case: &Part, object: &Value) -> Option<Value> {
         let kind = Gvk::of(object);
-        if self.engine.coverage(&kind).namespaced == Some(false) {
+        // Stored cases may give a namespace to a cluster-scoped kind of Kubernetes itself, and must still load.
+        if self.engine.coverage(&kind).namespaced == Some(false) && !self.engine.catalogue().is_native(&kind) {
             part.mistake(format!("a {} is cluster-scoped, so its rules see no namespace: leave this out", kind.kind));
         }
         let own = object["metadata"]["namespace"].as_str().unwrap_or("default");

@@ -4,7 +4,7 @@ use super::collections::{MapView, member};
 use super::eval::Scope;
 use super::evaluator::STEP;
 use super::tree::{Field, Node, Path, Selector};
-use super::value::Outcome;
+use super::value::Evaluated;
 use super::{Dialect, Error, Shape, Val, library};
 
 /// Where a path ends.
@@ -15,14 +15,14 @@ enum End<'a> {
 
 impl<'a> Scope<'_, 'a> {
     #[inline(never)]
-    pub fn path(&self, path: &'a Path) -> Outcome<'a> {
+    pub fn path(&self, path: &'a Path) -> Evaluated<'a> {
         match self.walk(path, false)? {
             End::Value(value) => Ok(value),
             End::Optional(value) => self.ev.optional(value),
         }
     }
 
-    pub fn optional_path(&self, path: &'a Path) -> Outcome<'a, Option<Val<'a>>> {
+    pub fn optional_path(&self, path: &'a Path) -> Evaluated<'a, Option<Val<'a>>> {
         match self.walk(path, false)? {
             End::Value(value) => value.as_optional(),
             End::Optional(value) => Ok(value),
@@ -30,13 +30,13 @@ impl<'a> Scope<'_, 'a> {
     }
 
     #[inline(never)]
-    pub fn has(&self, path: &'a Path) -> Outcome<'a, bool> {
+    pub fn has(&self, path: &'a Path) -> Evaluated<'a, bool> {
         Ok(!matches!(self.walk(path, true)?, End::Optional(None)))
     }
 
     /// With `testing`, the last step is optional.
     #[inline(always)]
-    fn walk(&self, path: &'a Path, testing: bool) -> Outcome<'a, End<'a>> {
+    fn walk(&self, path: &'a Path, testing: bool) -> Evaluated<'a, End<'a>> {
         let (mut value, mut optional) = match self.eval(&path.base)? {
             Val::Optional(None) => return Ok(End::Optional(None)),
             Val::Optional(Some(value)) if path.dialect == Dialect::Kubernetes => (untyped(*value), true),
@@ -61,7 +61,7 @@ impl<'a> Scope<'_, 'a> {
 
     /// None only if `optional`.
     #[inline(always)]
-    fn field(&self, value: Val<'a>, field: &'a Field, optional: bool) -> Outcome<'a, Option<Val<'a>>> {
+    fn field(&self, value: Val<'a>, field: &'a Field, optional: bool) -> Evaluated<'a, Option<Val<'a>>> {
         self.ev.skim(field.name.len())?;
         let found = match value {
             Val::JsonMap(map, shape) => {
@@ -82,7 +82,7 @@ impl<'a> Scope<'_, 'a> {
 
     /// None only if `optional`.
     #[inline(never)]
-    fn index(&self, value: Val<'a>, index: &'a Node, optional: bool) -> Outcome<'a, Option<Val<'a>>> {
+    fn index(&self, value: Val<'a>, index: &'a Node, optional: bool) -> Evaluated<'a, Option<Val<'a>>> {
         let index = self.eval(index)?;
         if let Ok(list) = value.as_list() {
             let position = match index {

@@ -1,19 +1,31 @@
 //! The static check. Where a type is not known it is `dyn`, which passes, so only sure mistakes are reported.
 
+use self::TypeError::Mismatch;
 use super::library::Function;
 use super::tree::{Constant, Element, Field, Loop, LoopKind, Node, Path, Selector};
 use super::types::Type;
 use super::value::Kind;
 use super::{Declared, Expect, Shape};
-use crate::json::Value;
-use crate::text::{did_you_mean, quote};
+use crate::json::{Text, Value};
+use crate::near_miss;
+use crate::text::quote;
 
-type Checked<'s> = Result<Type<'s>, String>;
+type Checked<'s> = Result<Type<'s>, TypeError>;
+
+/// Why an expression cannot work.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TypeError {
+    /// An object lacks the field `name`. `near` is one that it has, if the name looks like a slip for that.
+    #[error("undefined field {}{}", quote(.name), near_miss::hint(.near.as_deref()))]
+    UndefinedField { name: Text, near: Option<Text> },
+    #[error("{0}")]
+    Mismatch(String),
+}
 
 /// How deep a loop variable's type is followed. Each loop could otherwise wrap the last one's type in more levels.
 const LOCAL_DEPTH_LIMIT: usize = 8;
 
-pub fn check(root: &Node, slots: &[Declared], expect: Expect) -> Result<(), String> {
+pub fn check(root: &Node, slots: &[Declared], expect: Expect) -> Result<(), TypeError> {
     let found = Checker { slots, locals: Vec::new() }.node(root)?;
     let wanted = match expect {
         Expect::Bool => Kind::Bool,
@@ -23,7 +35,7 @@ pub fn check(root: &Node, slots: &[Declared], expect: Expect) -> Result<(), Stri
     if found.may_be(wanted) {
         return Ok(());
     }
-    Err(format!("must evaluate to a {}, not {found}{}", wanted.name(), optional_hint([&found])))
+    Err(Mismatch(format!("must evaluate to a {}, not {found}{}", wanted.name(), optional_hint([&found]))))
 }
 
 struct Checker<'c, 's> {
@@ -66,7 +78,7 @@ impl<'s> Checker<'_, 's> {
         for term in terms {
             let found = self.node(term)?;
             if !found.may_be(Kind::Bool) {
-                return Err(format!("'{name}' needs a bool, not {found}{}", optional_hint([&found])));
+                return Err(Mismatch(format!("'{name}' needs a bool, not {found}{}", optional_hint([&found]))));
             }
         }
         Ok(Type::BOOL)
@@ -82,7 +94,7 @@ impl<'s> Checker<'_, 's> {
         if a.may_equal(&b) {
             return Ok(Type::BOOL);
         }
-        Err(format!("cannot compare {a} with {b}: they are never equal{}", optional_hint([&a, &b])))
+        Err(Mismatch(format!("cannot compare {a} with {b}: they are never equal{}", optional_hint([&a, &b]))))
     }
 
     fn membership(&mut self, [item, within]: &[Node; 2]) -> Checked<'s> {
@@ -91,7 +103,7 @@ impl<'s> Checker<'_, 's> {
             Type::List(held) => held.may_equal(&item),
             _ => iteration(&within).is_some_and(|(key, _)| key.may_equal(&item)),
         };
-        if fits { Ok(Type::BOOL) } else { Err(no_overload("in", &[item, within])) }
+        if fits { Ok(Type::BOOL) } else { Err(Mismatch(no_overload("in", &[item, within]))) }
     }
 
     fn call(&mut self, function: &Function, arguments: &[Node]) -> Checked<'s> {
@@ -124,7 +136,7 @@ impl<'s> Checker<'_, 's> {
         let index = self.node(index)?;
         match iteration(container) {
             Some((key, value)) if key.may_equal(&index) => Ok(value),
-            _ => Err(no_overload("[]", &[container.clone(), index])),
+            _ => Err(Mismatch(no_overload("[]", &[container.clone(), index]))),
         }
     }
 
@@ -133,7 +145,7 @@ impl<'s> Checker<'_, 's> {
         match self.node(node)? {
             Type::Optional(value) => Ok(Type::clone(&value)),
             Type::Dyn => Ok(Type::Dyn),
-            other => Err(format!("'{name}' needs an optional, such as a.?b, not {other}")),
+            other => Err(Mismatch(format!("'{name}' needs an optional, such as a.?b, not {other}"))),
         }
     }
 
@@ -171,8 +183,9 @@ impl<'s> Checker<'_, 's> {
 
     fn looped(&mut self, looped: &Loop) -> Checked<'s> {
         let range = self.node(&looped.range)?;
-        let (key, value) = iteration(&range)
-            .ok_or_else(|| format!("can only loop over a list or a map, not {range}{}", optional_hint([&range])))?;
+        let (key, value) = iteration(&range).ok_or_else(|| {
+            Mismatch(format!("can only loop over a list or a map, not {range}{}", optional_hint([&range])))
+        })?;
         let outer = self.locals.len();
         if looped.two_variables || range.kind() == Some(Kind::Map) {
             self.locals.push(key.clone());
@@ -215,10 +228,13 @@ fn field_of<'s>(container: &Type<'s>, field: &Field) -> Checked<'s> {
             let name = field.unescaped.as_ref().unwrap_or(&field.name);
             shape.member(name).or_else(|| shape.member(&field.name)).map(Type::of_shape).ok_or_else(|| {
                 let known = fields.iter().map(|(name, _)| &**name);
-                format!("undefined field {}{}", quote(&field.name), did_you_mean(name, known))
+                TypeError::UndefinedField {
+                    name: field.name.clone(),
+                    near: near_miss::closest(name, known).map(Text::from),
+                }
             })
         }
-        _ => Err(format!("{container} has no fields, so none named {}", quote(&field.name))),
+        _ => Err(Mismatch(format!("{container} has no fields, so none named {}", quote(&field.name)))),
     }
 }
 
@@ -233,8 +249,10 @@ fn result_of<'s>(function: &Function, arguments: &[Type<'s>]) -> Checked<'s> {
     match (result, arguments) {
         (Some(_), [a @ Type::List(_), b @ Type::List(_)]) if function.name == "_+_" => Ok(a.or(b)),
         (Some(result), _) => Ok(result),
-        (None, _) if function.name.ends_with('_') => Err(no_overload(function.name.trim_matches('_'), arguments)),
-        (None, _) => Err(format!("{}; write {}", no_overload(function.name, arguments), function.usage())),
+        (None, _) if function.name.ends_with('_') => {
+            Err(Mismatch(no_overload(function.name.trim_matches('_'), arguments)))
+        }
+        (None, _) => Err(Mismatch(format!("{}; write {}", no_overload(function.name, arguments), function.usage()))),
     }
 }
 

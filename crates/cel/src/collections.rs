@@ -1,9 +1,9 @@
 //! One view of lists and one of maps, whether they are JSON or were built by an expression.
 
 use super::equality::Lookup;
-use super::eval::Verdict;
+use super::eval::Truth;
 use super::evaluator::STEP;
-use super::value::Outcome;
+use super::value::Evaluated;
 use super::{Error, Evaluator, ListKind, Shape, Val};
 use crate::json::{Map, Value};
 
@@ -31,7 +31,7 @@ pub enum MapView<'a> {
 
 impl<'a> Val<'a> {
     #[inline]
-    pub(super) fn as_list(self) -> Outcome<'a, ListView<'a>> {
+    pub(super) fn as_list(self) -> Evaluated<'a, ListView<'a>> {
         match self {
             Val::List(items) | Val::KeyedList(&KeyedList { items, .. }) => Ok(ListView::Built(items)),
             Val::JsonList(values, Shape::List { items, rejects_null, .. }) => {
@@ -43,7 +43,7 @@ impl<'a> Val<'a> {
     }
 
     #[inline]
-    pub(super) fn as_map(self) -> Outcome<'a, MapView<'a>> {
+    pub(super) fn as_map(self) -> Evaluated<'a, MapView<'a>> {
         match self {
             Val::Map(entries) => Ok(MapView::Built(entries)),
             Val::JsonMap(map, shape) => Ok(MapView::Json(map, shape)),
@@ -71,7 +71,7 @@ impl<'a> ListView<'a> {
     }
 
     #[inline]
-    pub fn get(self, ev: &Evaluator<'a>, at: usize) -> Outcome<'a> {
+    pub fn get(self, ev: &Evaluator<'a>, at: usize) -> Evaluated<'a> {
         const OUT_OF_BOUNDS: Error = Error::Message(&"index out of bounds");
         match self {
             ListView::Built(items) => items.get(at).copied().ok_or(OUT_OF_BOUNDS),
@@ -84,11 +84,11 @@ impl<'a> ListView<'a> {
 
     /// The items, each paid for as it is reached.
     #[inline]
-    pub fn iter(self, ev: &Evaluator<'a>) -> impl DoubleEndedIterator<Item = Outcome<'a>> + ExactSizeIterator {
+    pub fn iter(self, ev: &Evaluator<'a>) -> impl DoubleEndedIterator<Item = Evaluated<'a>> + ExactSizeIterator {
         (0..self.len()).map(move |at| ev.tick(STEP / 2).and_then(|()| self.get(ev, at)))
     }
 
-    pub fn to_vec(self, ev: &Evaluator<'a>) -> Outcome<'a, Vec<Val<'a>>> {
+    pub fn to_vec(self, ev: &Evaluator<'a>) -> Evaluated<'a, Vec<Val<'a>>> {
         ev.tick_each(self.len() + 2, STEP)?;
         self.iter(ev).collect()
     }
@@ -115,7 +115,7 @@ impl<'a> MapView<'a> {
         }
     }
 
-    pub fn get(self, ev: &Evaluator<'a>, key: Val<'a>) -> Outcome<'a, Option<Val<'a>>> {
+    pub fn get(self, ev: &Evaluator<'a>, key: Val<'a>) -> Evaluated<'a, Option<Val<'a>>> {
         match (self, key) {
             (MapView::Built(entries), _) => {
                 ev.tick_each(log2(entries.len()), STEP / 2 + key.byte_length() / 8)?;
@@ -133,7 +133,7 @@ impl<'a> MapView<'a> {
 
     /// The key of the entry at a position, unless that is hidden.
     #[inline]
-    pub fn key(self, ev: &Evaluator<'a>, at: usize) -> Outcome<'a, Option<Val<'a>>> {
+    pub fn key(self, ev: &Evaluator<'a>, at: usize) -> Evaluated<'a, Option<Val<'a>>> {
         ev.tick(if matches!(self, MapView::Json(_, Shape::Object { .. })) { 2 * STEP } else { STEP / 2 })?;
         Ok(match self {
             MapView::Built(entries) => entries.get(at).map(|(key, _)| *key),
@@ -145,7 +145,7 @@ impl<'a> MapView<'a> {
     }
 
     #[inline]
-    pub fn value(self, ev: &Evaluator<'a>, at: usize) -> Outcome<'a> {
+    pub fn value(self, ev: &Evaluator<'a>, at: usize) -> Evaluated<'a> {
         match self {
             MapView::Built(entries) => Ok(entries.get(at).map_or(Val::Null, |(_, value)| *value)),
             MapView::Json(map, shape) => match map.as_slice().get(at) {
@@ -156,7 +156,7 @@ impl<'a> MapView<'a> {
     }
 
     /// The entries that are not hidden.
-    pub fn entries(self, ev: &Evaluator<'a>) -> Outcome<'a, Vec<(Val<'a>, Val<'a>)>> {
+    pub fn entries(self, ev: &Evaluator<'a>) -> Evaluated<'a, Vec<(Val<'a>, Val<'a>)>> {
         ev.tick_each(self.len() + 1, 4 * STEP)?;
         let mut entries = Vec::with_capacity(self.len());
         for at in 0..self.len() {
@@ -175,7 +175,7 @@ pub fn log2(count: usize) -> usize {
 
 impl<'a> Evaluator<'a> {
     /// `item in within`
-    pub(super) fn contains(&self, within: Val<'a>, item: Val<'a>) -> Outcome<'a, bool> {
+    pub(super) fn contains(&self, within: Val<'a>, item: Val<'a>) -> Evaluated<'a, bool> {
         match within.as_list() {
             Ok(list) => Ok(self.position(list, item)?.is_some()),
             Err(_) => Ok(within.as_map()?.get(self, item)?.is_some()),
@@ -184,7 +184,7 @@ impl<'a> Evaluator<'a> {
 
     /// An item that cannot be read is an error only if no other is equal.
     #[inline]
-    pub(super) fn position(&self, list: ListView<'a>, item: Val<'a>) -> Outcome<'a, Option<usize>> {
+    pub(super) fn position(&self, list: ListView<'a>, item: Val<'a>) -> Evaluated<'a, Option<usize>> {
         if let (ListView::Json { values, shape: Shape::Any | Shape::String, rejects_null }, Val::Str(text)) =
             (list, item)
         {
@@ -194,7 +194,7 @@ impl<'a> Evaluator<'a> {
                 found => Ok(found),
             };
         }
-        let mut verdict = Verdict::new(true);
+        let mut verdict = Truth::new(true);
         for at in 0..list.len() {
             let held = list.get(self, at).or_else(|error| self.tick(STEP).and(Err(error)));
             if verdict.is_decided_by(held.and_then(|held| self.equal(held, item)))? {
@@ -205,7 +205,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A map of these entries, in which the last of equal keys wins.
-    pub(super) fn map(&self, mut entries: Vec<(Val<'a>, Val<'a>)>) -> Outcome<'a, &'a [(Val<'a>, Val<'a>)]> {
+    pub(super) fn map(&self, mut entries: Vec<(Val<'a>, Val<'a>)>) -> Evaluated<'a, &'a [(Val<'a>, Val<'a>)]> {
         entries.reverse();
         self.sort_entries(&mut entries)?;
         entries.dedup_by(|a, b| a.0.total_order(b.0).is_eq());
@@ -213,7 +213,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A stable sort by key.
-    pub(super) fn sort_entries<T>(&self, entries: &mut [(Val<'a>, T)]) -> Outcome<'a, ()> {
+    pub(super) fn sort_entries<T>(&self, entries: &mut [(Val<'a>, T)]) -> Evaluated<'a, ()> {
         if !entries.iter().all(|(key, _)| key.kind().is_ordered()) {
             return Err(Error::Message(&"unsupported key type"));
         }
@@ -224,7 +224,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// `a + b`. A set takes only new items, and in a map list an item replaces the one with its key.
-    pub(super) fn concatenate(&self, a: Val<'a>, b: Val<'a>) -> Outcome<'a> {
+    pub(super) fn concatenate(&self, a: Val<'a>, b: Val<'a>) -> Evaluated<'a> {
         let (first, second) = (a.as_list()?, b.as_list()?);
         let kind = a.list_kind();
         if second.len() == 0 {

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use super::collections::{ListView, MapView, log2};
 use super::evaluator::STEP;
-use super::value::Outcome;
+use super::value::Evaluated;
 use super::{Error, Evaluator, ListKind, Shape, Val, library};
 use crate::json::{MAX_DEPTH, Map, Value};
 
@@ -70,12 +70,12 @@ impl<'a> Val<'a> {
 
 impl<'a> Evaluator<'a> {
     #[inline]
-    pub(super) fn equal(&self, a: Val<'a>, b: Val<'a>) -> Outcome<'a, bool> {
+    pub(super) fn equal(&self, a: Val<'a>, b: Val<'a>) -> Evaluated<'a, bool> {
         self.equal_at(a, b, 0)
     }
 
     #[inline]
-    fn equal_at(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Outcome<'a, bool> {
+    fn equal_at(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Evaluated<'a, bool> {
         self.tick(STEP)?;
         match (a, b) {
             (Val::Str(a), Val::Str(b)) => Ok(a.len() == b.len() && self.skim(a.len()).map(|()| a == b)?),
@@ -84,7 +84,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn equal_rest(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Outcome<'a, bool> {
+    fn equal_rest(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Evaluated<'a, bool> {
         if depth > VALUE_DEPTH_LIMIT {
             return Err(Error::TOO_DEEP);
         }
@@ -106,7 +106,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The left list's kind decides whether order matters.
-    fn equal_lists(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Outcome<'a, bool> {
+    fn equal_lists(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Evaluated<'a, bool> {
         let (Ok(left), Ok(right)) = (a.as_list(), b.as_list()) else { return Ok(false) };
         if left.len() != right.len() {
             return Ok(false);
@@ -129,7 +129,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// How many items of two lists of one length are equal, from the start.
-    fn common_prefix(&self, left: ListView<'a>, right: ListView<'a>, depth: usize) -> Outcome<'a, usize> {
+    fn common_prefix(&self, left: ListView<'a>, right: ListView<'a>, depth: usize) -> Evaluated<'a, usize> {
         for at in 0..left.len() {
             let quick = match (left, right) {
                 (ListView::Json { values: a, shape: of_a, .. }, ListView::Json { values: b, shape: of_b, .. }) => {
@@ -146,7 +146,7 @@ impl<'a> Evaluator<'a> {
 
     /// Compares plain strings and integers, which most of an object is, without making values of them.
     #[inline(always)]
-    fn equal_scalars(&self, a: (&Value, &Shape), b: (&Value, &Shape)) -> Outcome<'a, Option<bool>> {
+    fn equal_scalars(&self, a: (&Value, &Shape), b: (&Value, &Shape)) -> Evaluated<'a, Option<bool>> {
         self.tick(STEP * 3 / 4)?;
         Ok(match (a, b) {
             ((Value::String(a), Shape::Any | Shape::String), (Value::String(b), Shape::Any | Shape::String)) => {
@@ -157,7 +157,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn equal_maps(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Outcome<'a, bool> {
+    fn equal_maps(&self, a: Val<'a>, b: Val<'a>, depth: usize) -> Evaluated<'a, bool> {
         let (entries, other) = match (a, b) {
             (Val::Map(entries), other) | (other, Val::Map(entries)) => (entries, other.as_map()),
             _ => return Ok(false),
@@ -177,7 +177,7 @@ impl<'a> Evaluator<'a> {
         (a, shape_a): (&'a Map, &'a Shape),
         (b, shape_b): (&'a Map, &'a Shape),
         depth: usize,
-    ) -> Outcome<'a, bool> {
+    ) -> Evaluated<'a, bool> {
         if a.len() != b.len() {
             return Ok(false);
         }
@@ -204,7 +204,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A hash that equal values share. It looks `levels` deep, and not at the order of items.
-    fn fingerprint(&self, value: Val<'a>, levels: usize) -> Outcome<'a, u64> {
+    fn fingerprint(&self, value: Val<'a>, levels: usize) -> Evaluated<'a, u64> {
         let hasher = foldhash::quality::FixedState::default();
         self.tick(STEP + value.byte_length() / 8)?;
         let mut sum = value.kind() as u64;
@@ -247,7 +247,7 @@ pub struct Lookup<'l, 'a> {
 }
 
 impl<'l, 'a> Lookup<'l, 'a> {
-    pub fn new(ev: &'l Evaluator<'a>, items: &'l [Val<'a>], kind: &'a ListKind) -> Outcome<'a, Self> {
+    pub fn new(ev: &'l Evaluator<'a>, items: &'l [Val<'a>], kind: &'a ListKind) -> Evaluated<'a, Self> {
         ev.tick_each(items.len() + 1, 2 * log2(items.len()) + STEP)?;
         let mut lookup = Lookup { ev, items, kind, index: Vec::with_capacity(items.len()), depth: 0 };
         for (at, item) in items.iter().enumerate() {
@@ -257,7 +257,7 @@ impl<'l, 'a> Lookup<'l, 'a> {
         Ok(lookup)
     }
 
-    pub fn find(&self, item: Val<'a>) -> Outcome<'a, Option<usize>> {
+    pub fn find(&self, item: Val<'a>) -> Evaluated<'a, Option<usize>> {
         self.ev.tick(4 * log2(self.index.len()))?;
         let wanted = self.fingerprint(item)?;
         let start = self.index.partition_point(|(fingerprint, _)| *fingerprint < wanted);
@@ -271,13 +271,13 @@ impl<'l, 'a> Lookup<'l, 'a> {
         Ok(None)
     }
 
-    fn fingerprint(&self, item: Val<'a>) -> Outcome<'a, u64> {
+    fn fingerprint(&self, item: Val<'a>) -> Evaluated<'a, u64> {
         let ListKind::Map(keys) = self.kind else { return self.ev.fingerprint(item, 3) };
         let mix = |sum: u64, key| Ok(sum.rotate_left(7) ^ self.ev.fingerprint(self.key_field(item, key)?, 0)?);
         keys.iter().map(|key| key.as_str()).try_fold(0, mix)
     }
 
-    fn same(&self, a: Val<'a>, b: Val<'a>) -> Outcome<'a, bool> {
+    fn same(&self, a: Val<'a>, b: Val<'a>) -> Evaluated<'a, bool> {
         let ListKind::Map(keys) = self.kind else { return self.ev.equal_at(a, b, self.depth) };
         for key in keys {
             if !self.ev.equal_at(self.key_field(a, key)?, self.key_field(b, key)?, self.depth)? {
@@ -287,7 +287,7 @@ impl<'l, 'a> Lookup<'l, 'a> {
         Ok(true)
     }
 
-    fn key_field(&self, item: Val<'a>, key: &'a str) -> Outcome<'a> {
+    fn key_field(&self, item: Val<'a>, key: &'a str) -> Evaluated<'a> {
         let map: MapView = item.as_map()?;
         Ok(map.get(self.ev, Val::Str(key))?.unwrap_or(Val::Null))
     }

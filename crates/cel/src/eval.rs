@@ -6,7 +6,7 @@
 use super::evaluator::STEP;
 use super::library::Function;
 use super::tree::{Element, LiteralSearch, Node};
-use super::value::Outcome;
+use super::value::Evaluated;
 use super::{Activation, Error, Evaluator, Val};
 
 /// The ticks for a node that is free in the API server, such as a term of `&&`.
@@ -18,7 +18,7 @@ pub struct Scope<'s, 'a> {
     pub ev: &'s Evaluator<'a>,
     variables: &'s dyn Activation<'a>,
     /// An item that cannot be read is an error only where it is used.
-    local: Outcome<'a>,
+    local: Evaluated<'a>,
     outer: Option<&'s Scope<'s, 'a>>,
 }
 
@@ -28,18 +28,18 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     #[inline]
-    pub fn with(&self, local: Outcome<'a>) -> Scope<'_, 'a> {
+    pub fn with(&self, local: Evaluated<'a>) -> Scope<'_, 'a> {
         Scope { ev: self.ev, variables: self.variables, local, outer: Some(self) }
     }
 
     #[inline]
-    fn local(&self, distance: usize) -> Outcome<'a> {
+    fn local(&self, distance: usize) -> Evaluated<'a> {
         self.ev.tick(STEP + distance)?;
         (0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)).local
     }
 
     /// What it calls stays out of line, so that it needs no stack frame of its own.
-    pub fn eval(&self, node: &'a Node) -> Outcome<'a> {
+    pub fn eval(&self, node: &'a Node) -> Evaluated<'a> {
         match node {
             Node::Constant(constant) => Ok(constant.value()),
             Node::Variable(slot) => self.ev.tick(STEP).and_then(|()| self.variables.get(*slot)),
@@ -64,16 +64,16 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     #[inline(never)]
-    fn bool_value(&self, node: &'a Node) -> Outcome<'a> {
+    fn bool_value(&self, node: &'a Node) -> Evaluated<'a> {
         self.test(node).map(Val::Bool)
     }
 
     #[inline(never)]
-    fn optional_value(&self, node: &'a Node) -> Outcome<'a> {
+    fn optional_value(&self, node: &'a Node) -> Evaluated<'a> {
         self.ev.optional(self.optional(node)?)
     }
 
-    pub fn test(&self, node: &'a Node) -> Outcome<'a, bool> {
+    pub fn test(&self, node: &'a Node) -> Evaluated<'a, bool> {
         self.ev.tick(GLANCE)?;
         match node {
             Node::Has(path) => self.has(path),
@@ -90,7 +90,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
     }
 
-    pub fn optional(&self, node: &'a Node) -> Outcome<'a, Option<Val<'a>>> {
+    pub fn optional(&self, node: &'a Node) -> Evaluated<'a, Option<Val<'a>>> {
         self.ev.tick(GLANCE)?;
         match node {
             Node::Path(path) => self.optional_path(path),
@@ -107,19 +107,19 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     #[inline]
-    fn operands(&self, [a, b]: &'a [Node; 2]) -> Outcome<'a, (Val<'a>, Val<'a>)> {
+    fn operands(&self, [a, b]: &'a [Node; 2]) -> Evaluated<'a, (Val<'a>, Val<'a>)> {
         Ok((self.eval(a)?, self.eval(b)?))
     }
 
     #[inline(never)]
-    fn is_in(&self, operands: &'a [Node; 2]) -> Outcome<'a, bool> {
+    fn is_in(&self, operands: &'a [Node; 2]) -> Evaluated<'a, bool> {
         self.operands(operands).and_then(|(item, within)| self.ev.contains(within, item))
     }
 
     /// `||` if `decisive` is true, else `&&`.
     #[inline(never)]
-    fn logic(&self, terms: &'a [Node], decisive: bool) -> Outcome<'a, bool> {
-        let mut verdict = Verdict::new(decisive);
+    fn logic(&self, terms: &'a [Node], decisive: bool) -> Evaluated<'a, bool> {
+        let mut verdict = Truth::new(decisive);
         for term in terms {
             if verdict.is_decided_by(self.test(term))? {
                 return Ok(decisive);
@@ -129,17 +129,17 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     #[inline(never)]
-    fn conditional(&self, [condition, then, otherwise]: &'a [Node; 3]) -> Outcome<'a> {
+    fn conditional(&self, [condition, then, otherwise]: &'a [Node; 3]) -> Evaluated<'a> {
         self.eval(if self.test(condition)? { then } else { otherwise })
     }
 
     #[inline(never)]
-    fn or_value(&self, [optional, fallback]: &'a [Node; 2]) -> Outcome<'a> {
+    fn or_value(&self, [optional, fallback]: &'a [Node; 2]) -> Evaluated<'a> {
         self.optional(optional)?.map_or_else(|| self.eval(fallback), Ok)
     }
 
     #[inline(never)]
-    fn call(&self, function: &Function, arguments: &'a [Node]) -> Outcome<'a> {
+    fn call(&self, function: &Function, arguments: &'a [Node]) -> Evaluated<'a> {
         self.ev.tick(STEP * 3 / 2)?;
         let eval = |node| self.eval(node);
         match arguments {
@@ -151,31 +151,31 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     #[inline(never)]
-    fn call_with_many(&self, function: &Function, arguments: &'a [Node]) -> Outcome<'a> {
+    fn call_with_many(&self, function: &Function, arguments: &'a [Node]) -> Evaluated<'a> {
         self.ev.tick(3 * STEP)?;
-        function.call(self.ev, &arguments.iter().map(|node| self.eval(node)).collect::<Outcome<Vec<_>>>()?)
+        function.call(self.ev, &arguments.iter().map(|node| self.eval(node)).collect::<Evaluated<Vec<_>>>()?)
     }
 
     #[inline(never)]
-    fn search(&self, literal: &'a LiteralSearch) -> Outcome<'a> {
+    fn search(&self, literal: &'a LiteralSearch) -> Evaluated<'a> {
         let [text, _, rest @ ..] = literal.arguments.as_slice() else { return Err(Error::NoSuchOverload) };
         let text = self.eval(text)?;
         let limit = rest.first().map(|limit| self.eval(limit)).transpose()?;
         literal.search.run(self.ev, &literal.searcher, text, limit)
     }
 
-    fn element(&self, element: &'a Element) -> Outcome<'a, Option<Val<'a>>> {
+    fn element(&self, element: &'a Element) -> Evaluated<'a, Option<Val<'a>>> {
         if element.optional { self.optional(&element.value) } else { self.eval(&element.value).map(Some) }
     }
 
     #[inline(never)]
-    fn list(&self, elements: &'a [Element]) -> Outcome<'a> {
+    fn list(&self, elements: &'a [Element]) -> Evaluated<'a> {
         let items = elements.iter().filter_map(|element| self.element(element).transpose());
         self.ev.build_list(elements.len(), items).map(Val::List)
     }
 
     #[inline(never)]
-    fn map(&self, entries: &'a [(Node, Element)]) -> Outcome<'a> {
+    fn map(&self, entries: &'a [(Node, Element)]) -> Evaluated<'a> {
         self.ev.tick_each(entries.len() + 2, STEP)?;
         let mut built = Vec::with_capacity(entries.len());
         for (key, element) in entries {
@@ -188,24 +188,24 @@ impl<'s, 'a> Scope<'s, 'a> {
 
 impl<'a> Val<'a> {
     #[inline]
-    pub(super) fn as_optional(self) -> Outcome<'a, Option<Val<'a>>> {
+    pub(super) fn as_optional(self) -> Evaluated<'a, Option<Val<'a>>> {
         if let Val::Optional(value) = self { Ok(value.copied()) } else { Err(Error::NoSuchOverload) }
     }
 }
 
 /// The state of `||`, `&&`, `exists` or `all`: one decisive term outweighs the errors of the others.
-pub struct Verdict<'a> {
+pub struct Truth<'a> {
     decisive: bool,
     first_error: Option<Error<'a>>,
 }
 
-impl<'a> Verdict<'a> {
+impl<'a> Truth<'a> {
     pub fn new(decisive: bool) -> Self {
-        Verdict { decisive, first_error: None }
+        Truth { decisive, first_error: None }
     }
 
     #[inline]
-    pub fn is_decided_by(&mut self, term: Outcome<'a, bool>) -> Outcome<'a, bool> {
+    pub fn is_decided_by(&mut self, term: Evaluated<'a, bool>) -> Evaluated<'a, bool> {
         match term {
             Ok(holds) => Ok(holds == self.decisive),
             Err(error) if error.is_cost_limit() => Err(error),
@@ -217,7 +217,7 @@ impl<'a> Verdict<'a> {
     }
 
     #[inline]
-    pub fn undecided(self) -> Outcome<'a, bool> {
+    pub fn undecided(self) -> Evaluated<'a, bool> {
         self.first_error.map_or(Ok(!self.decisive), Err)
     }
 }

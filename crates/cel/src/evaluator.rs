@@ -10,7 +10,7 @@ use bumpalo::Bump;
 
 use super::eval::Scope;
 use super::library::Patterns;
-use super::value::Outcome;
+use super::value::Evaluated;
 use super::{Error, Program, Shape, Val};
 use crate::json::Value;
 
@@ -94,7 +94,7 @@ impl<'a> Evaluator<'a> {
     }
 
     #[inline]
-    pub(super) fn as_rule<T>(&self, depth: usize, work: impl FnOnce() -> Outcome<'a, T>) -> Outcome<'a, T> {
+    pub(super) fn as_rule<T>(&self, depth: usize, work: impl FnOnce() -> Evaluated<'a, T>) -> Evaluated<'a, T> {
         self.tick(STEP)?;
         let outer = self.depth.get();
         if outer + depth > DEPTH_LIMIT {
@@ -114,7 +114,7 @@ impl<'a> Evaluator<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn tick(&self, ticks: usize) -> Outcome<'a, ()> {
+    pub(super) fn tick(&self, ticks: usize) -> Evaluated<'a, ()> {
         let Some(left) = self.ticks.get().checked_sub(ticks as u64) else { return Err(self.run_out()) };
         self.ticks.set(left);
         Ok(())
@@ -122,13 +122,13 @@ impl<'a> Evaluator<'a> {
 
     /// Pays for `count` things of `each` ticks.
     #[inline]
-    pub(super) fn tick_each(&self, count: usize, each: usize) -> Outcome<'a, ()> {
+    pub(super) fn tick_each(&self, count: usize, each: usize) -> Evaluated<'a, ()> {
         self.tick(count.saturating_mul(each))
     }
 
     /// Pays for comparing, hashing or counting this many bytes, which go many at a time.
     #[inline]
-    pub(super) fn skim(&self, bytes: usize) -> Outcome<'a, ()> {
+    pub(super) fn skim(&self, bytes: usize) -> Evaluated<'a, ()> {
         self.tick(bytes / 8)
     }
 
@@ -144,7 +144,7 @@ impl<'a> Evaluator<'a> {
 
     /// Pays for this many bytes of the arena, and for writing them.
     #[inline]
-    pub(super) fn reserve(&self, bytes: usize) -> Outcome<'a, &'a Bump> {
+    pub(super) fn reserve(&self, bytes: usize) -> Evaluated<'a, &'a Bump> {
         self.tick(bytes - bytes / 4)?;
         let Some(left) = self.memory.get().checked_sub(bytes) else {
             self.held_back.set(0);
@@ -156,30 +156,30 @@ impl<'a> Evaluator<'a> {
 
     /// `Copy` keeps out whatever needs a destructor.
     #[inline]
-    pub(super) fn keep<T: Copy>(&self, value: T) -> Outcome<'a, &'a T> {
+    pub(super) fn keep<T: Copy>(&self, value: T) -> Evaluated<'a, &'a T> {
         Ok(self.reserve(size_of::<T>())?.alloc(value))
     }
 
-    pub(super) fn keep_all<T: Copy>(&self, values: &[T]) -> Outcome<'a, &'a [T]> {
+    pub(super) fn keep_all<T: Copy>(&self, values: &[T]) -> Evaluated<'a, &'a [T]> {
         Ok(self.reserve(size_of_val(values))?.alloc_slice_copy(values))
     }
 
-    pub(super) fn keep_str(&self, text: &str) -> Outcome<'a, &'a str> {
+    pub(super) fn keep_str(&self, text: &str) -> Evaluated<'a, &'a str> {
         Ok(self.reserve(text.len())?.alloc_str(text))
     }
 
-    pub(super) fn string(&self, text: &str) -> Outcome<'a> {
+    pub(super) fn string(&self, text: &str) -> Evaluated<'a> {
         self.keep_str(text).map(Val::Str)
     }
 
     /// A string of `length` bytes, which `fill` writes once they are paid for.
-    pub(super) fn build_string(&self, length: usize, fill: impl FnOnce(&mut ArenaString<'a>)) -> Outcome<'a> {
+    pub(super) fn build_string(&self, length: usize, fill: impl FnOnce(&mut ArenaString<'a>)) -> Evaluated<'a> {
         let mut text = ArenaString::with_capacity_in(length, self.reserve(length)?);
         fill(&mut text);
         Ok(Val::Str(text.into_bump_str()))
     }
 
-    pub(super) fn list(&self, items: &[Val<'a>]) -> Outcome<'a> {
+    pub(super) fn list(&self, items: &[Val<'a>]) -> Evaluated<'a> {
         self.keep_all(items).map(Val::List)
     }
 
@@ -188,8 +188,8 @@ impl<'a> Evaluator<'a> {
     pub(super) fn build_list(
         &self,
         length: usize,
-        items: impl Iterator<Item = Outcome<'a>>,
-    ) -> Outcome<'a, &'a [Val<'a>]> {
+        items: impl Iterator<Item = Evaluated<'a>>,
+    ) -> Evaluated<'a, &'a [Val<'a>]> {
         let arena = self.reserve(length.saturating_mul(size_of::<Val>()))?;
         let mut list = bumpalo::collections::Vec::with_capacity_in(length, arena);
         for item in items.take(length) {
@@ -198,18 +198,18 @@ impl<'a> Evaluator<'a> {
         Ok(list.into_bump_slice())
     }
 
-    pub(super) fn optional(&self, value: Option<Val<'a>>) -> Outcome<'a> {
+    pub(super) fn optional(&self, value: Option<Val<'a>>) -> Evaluated<'a> {
         Ok(Val::Optional(value.map(|value| self.keep(value)).transpose()?))
     }
 
     /// [`Val::json`], with any decoding paid for.
     #[inline(always)]
-    pub(super) fn read(&self, value: &'a Value, shape: &'a Shape) -> Outcome<'a> {
+    pub(super) fn read(&self, value: &'a Value, shape: &'a Shape) -> Evaluated<'a> {
         Val::in_place(value, shape).map_or_else(|| self.decode(value, shape), Ok)
     }
 
     #[cold]
-    fn decode(&self, value: &'a Value, shape: &'a Shape) -> Outcome<'a> {
+    fn decode(&self, value: &'a Value, shape: &'a Shape) -> Evaluated<'a> {
         let length = value.text().len();
         match shape {
             Shape::Bytes => {

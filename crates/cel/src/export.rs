@@ -4,7 +4,7 @@ use base64::Engine;
 
 use super::equality::VALUE_DEPTH_LIMIT;
 use super::evaluator::STEP;
-use super::value::Outcome;
+use super::value::Evaluated;
 use super::{Error, Evaluator, Val, library};
 use crate::json::{Map, Value};
 
@@ -19,7 +19,7 @@ impl<'a> Val<'a> {
     }
 }
 
-fn export<'a>(ev: &Evaluator<'a>, value: Val<'a>, depth: usize) -> Outcome<'a, Value> {
+fn export<'a>(ev: &Evaluator<'a>, value: Val<'a>, depth: usize) -> Evaluated<'a, Value> {
     enter(ev, depth)?;
     Ok(match value {
         Val::Null | Val::Optional(None) => Value::Null,
@@ -53,16 +53,16 @@ fn export<'a>(ev: &Evaluator<'a>, value: Val<'a>, depth: usize) -> Outcome<'a, V
     })
 }
 
-fn enter<'a>(ev: &Evaluator<'a>, depth: usize) -> Outcome<'a, ()> {
+fn enter<'a>(ev: &Evaluator<'a>, depth: usize) -> Evaluated<'a, ()> {
     if depth > VALUE_DEPTH_LIMIT { Err(Error::TOO_DEEP) } else { ev.tick(NODE) }
 }
 
-fn text<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Outcome<'a, &'a str> {
+fn text<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Evaluated<'a, &'a str> {
     let text = library::text_of(ev, value)?;
     ev.tick(NODE + text.len()).map(|()| text)
 }
 
-fn pay_for<'a>(ev: &Evaluator<'a>, value: &Value, depth: usize) -> Outcome<'a, ()> {
+fn pay_for<'a>(ev: &Evaluator<'a>, value: &Value, depth: usize) -> Evaluated<'a, ()> {
     enter(ev, depth)?;
     match value {
         Value::List(items) => pay_for_items(ev, items, depth),
@@ -71,10 +71,10 @@ fn pay_for<'a>(ev: &Evaluator<'a>, value: &Value, depth: usize) -> Outcome<'a, (
     }
 }
 
-fn pay_for_items<'a>(ev: &Evaluator<'a>, items: &[Value], depth: usize) -> Outcome<'a, ()> {
+fn pay_for_items<'a>(ev: &Evaluator<'a>, items: &[Value], depth: usize) -> Evaluated<'a, ()> {
     items.iter().try_for_each(|item| pay_for(ev, item, depth + 1))
 }
 
-fn pay_for_entries<'a>(ev: &Evaluator<'a>, map: &Map, depth: usize) -> Outcome<'a, ()> {
+fn pay_for_entries<'a>(ev: &Evaluator<'a>, map: &Map, depth: usize) -> Evaluated<'a, ()> {
     map.iter().try_for_each(|(key, value)| ev.tick(NODE / 2 + key.len()).and_then(|()| pay_for(ev, value, depth + 1)))
 }

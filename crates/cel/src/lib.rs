@@ -16,8 +16,10 @@ pub mod json;
 mod library;
 mod loops;
 mod lower;
+pub mod near_miss;
 mod parse;
 pub mod pattern;
+mod questions;
 mod shape;
 pub mod syntax;
 pub mod text;
@@ -25,6 +27,7 @@ mod tree;
 mod types;
 mod value;
 
+pub use check::TypeError;
 pub use error::Error;
 pub use evaluator::{Activation, Evaluator, QUICK_BUDGET, REVIEW_BUDGET};
 pub use shape::{ListKind, Shape};
@@ -74,7 +77,7 @@ impl Program {
     }
 
     /// Reports the first thing that is sure to be wrong when the variables have these shapes.
-    pub fn check(&self, slots: &[Declared], expect: Expect) -> Result<(), String> {
+    pub fn check(&self, slots: &[Declared], expect: Expect) -> Result<(), TypeError> {
         check::check(&self.root, slots, expect)
     }
 }

@@ -1,14 +1,14 @@
 //! The macros that loop.
 
-use super::eval::{Scope, Verdict};
+use super::eval::{Scope, Truth};
 use super::evaluator::STEP;
 use super::tree::{Loop, LoopKind};
-use super::value::{Gathered, Outcome};
+use super::value::{Evaluated, Gathered};
 use super::{Val, library};
 
 impl<'a> Scope<'_, 'a> {
     #[inline(never)]
-    pub fn run_loop(&self, looped: &'a Loop) -> Outcome<'a> {
+    pub fn run_loop(&self, looped: &'a Loop) -> Evaluated<'a> {
         self.ev.tick(STEP)?;
         let range = self.eval(&looped.range)?;
         match looped.kind {
@@ -26,9 +26,9 @@ impl<'a> Scope<'_, 'a> {
         &self,
         looped: &'a Loop,
         range: Val<'a>,
-        mut visit: impl FnMut(&Scope<'_, 'a>, Val<'a>) -> Outcome<'a, bool>,
-    ) -> Outcome<'a, bool> {
-        let mut round = |key: Val<'a>, last: Outcome<'a>| {
+        mut visit: impl FnMut(&Scope<'_, 'a>, Val<'a>) -> Evaluated<'a, bool>,
+    ) -> Evaluated<'a, bool> {
+        let mut round = |key: Val<'a>, last: Evaluated<'a>| {
             self.ev.tick(2 * STEP)?;
             let with_key = self.with(Ok(key));
             let scope = if looped.two_variables { with_key.with(last) } else { self.with(last) };
@@ -55,13 +55,13 @@ impl<'a> Scope<'_, 'a> {
         Ok(false)
     }
 
-    fn quantify(&self, looped: &'a Loop, range: Val<'a>, decisive: bool) -> Outcome<'a, bool> {
-        let mut verdict = Verdict::new(decisive);
+    fn quantify(&self, looped: &'a Loop, range: Val<'a>, decisive: bool) -> Evaluated<'a, bool> {
+        let mut verdict = Truth::new(decisive);
         let decided = self.any(looped, range, |scope, _| verdict.is_decided_by(scope.test(&looped.body)))?;
         if decided { Ok(decisive) } else { verdict.undecided() }
     }
 
-    fn count(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a, usize> {
+    fn count(&self, looped: &'a Loop, range: Val<'a>) -> Evaluated<'a, usize> {
         let mut count = 0;
         self.any(looped, range, |scope, _| {
             count += usize::from(scope.test(&looped.body)?);
@@ -70,7 +70,7 @@ impl<'a> Scope<'_, 'a> {
         Ok(count)
     }
 
-    fn gather(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a> {
+    fn gather(&self, looped: &'a Loop, range: Val<'a>) -> Evaluated<'a> {
         let mut results = Gathered::new();
         self.any(looped, range, |scope, _| {
             self.ev.tick(STEP)?;
@@ -84,7 +84,7 @@ impl<'a> Scope<'_, 'a> {
         }
     }
 
-    fn transform_map(&self, looped: &'a Loop, range: Val<'a>) -> Outcome<'a> {
+    fn transform_map(&self, looped: &'a Loop, range: Val<'a>) -> Evaluated<'a> {
         let mut entries = Vec::new();
         self.any(looped, range, |scope, key| {
             let result = scope.eval(&looped.body)?;

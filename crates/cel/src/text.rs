@@ -87,24 +87,6 @@ pub fn show(value: &Value) -> String {
     }
 }
 
-/// The candidate that `word` is most likely a misspelling of.
-pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let allowed = (word.len() / 3).clamp(1, 3);
-    let word = clip(word, ECHO_LIMIT).to_lowercase();
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(word.len()) <= allowed)
-        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min()
-        .map(|(_, candidate)| candidate)
-}
-
-/// `; did you mean "x"?`, or nothing.
-pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    closest(word, candidates).map(|candidate| format!("; did you mean {}?", quote(candidate))).unwrap_or_default()
-}
-
 /// `1 item` or `2 items`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -142,12 +124,5 @@ mod tests {
         let shown = show(&Value::List(vec![Value::Int(1); 100_000]));
         assert_eq!(shown.chars().count(), ECHO_LIMIT);
         assert!(shown.starts_with("[1,1,") && shown.ends_with('…'));
-    }
-
-    #[test]
-    fn only_a_near_word_is_suggested() {
-        assert_eq!(closest("regionslug", ["region", "regionSlug"]), Some("regionSlug"));
-        assert_eq!(closest("slgu", ["slug", "url"]), Some("slug"));
-        assert_eq!(closest("colour", ["slug", "url"]), None);
     }
 }

@@ -11,7 +11,7 @@ use super::{Error, Shape};
 use crate::json::{Map, Value};
 use crate::syntax;
 
-pub(super) type Outcome<'a, T = Val<'a>> = Result<T, Error<'a>>;
+pub(super) type Evaluated<'a, T = Val<'a>> = Result<T, Error<'a>>;
 
 /// Values on their way into a list. A list that grew in the arena would leave each of its earlier sizes behind.
 pub(super) type Gathered<'a> = smallvec::SmallVec<[Val<'a>; 8]>;
@@ -52,7 +52,7 @@ pub enum Val<'a> {
     Format(&'static NamedFormat),
 }
 
-const _: () = assert!(size_of::<Outcome>() <= 24);
+const _: () = assert!(size_of::<Evaluated>() <= 24);
 
 impl<'a> Val<'a> {
     /// JSON as its shape types it. What a list or a map holds is read only when it is used.
@@ -86,7 +86,7 @@ impl<'a> Val<'a> {
     }
 
     #[cold]
-    pub(super) fn decoded(value: &'a Value, shape: &'a Shape, arena: &'a Bump) -> Outcome<'a> {
+    pub(super) fn decoded(value: &'a Value, shape: &'a Shape, arena: &'a Bump) -> Evaluated<'a> {
         let text = value.as_str();
         let (decoded, problem) = match shape {
             Shape::Bytes => (

@@ -40,12 +40,14 @@ pub enum Reason {
     Duplicate,
     TooLong,
     TooMany,
+    /// The API server refuses this while it decodes, with no cause type of its own.
+    UnknownField,
 }
 
 impl Reason {
     pub fn as_str(self) -> &'static str {
         match self {
-            Reason::Invalid => "FieldValueInvalid",
+            Reason::Invalid | Reason::UnknownField => "FieldValueInvalid",
             Reason::TypeInvalid => "FieldValueTypeInvalid",
             Reason::Required => "FieldValueRequired",
             Reason::NotSupported => "FieldValueNotSupported",
@@ -58,7 +60,7 @@ impl Reason {
 
     /// Whether the API server skips CEL after an error of this type.
     pub fn blocks_cel(self) -> bool {
-        !matches!(self, Reason::Invalid | Reason::Forbidden | Reason::Duplicate)
+        !matches!(self, Reason::Invalid | Reason::Forbidden | Reason::Duplicate | Reason::UnknownField)
     }
 }
 
@@ -233,29 +235,6 @@ impl Findings {
     pub fn rewind(&mut self, mark: Mark) {
         self.kept.truncate(mark.0);
         self.tally = mark.1;
-    }
-}
-
-/// Something wrong in a CRD or a Policy, found while loading it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mistake {
-    /// The place in the document.
-    pub path: FieldPath,
-    pub message: String,
-}
-
-impl Mistake {
-    pub fn new(path: FieldPath, message: impl AsRef<str>) -> Mistake {
-        Mistake { path, message: text::printable(message.as_ref()).into_owned() }
-    }
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.path.is_root() {
-            write!(f, "{}: ", self.path.shown())?;
-        }
-        f.write_str(&self.message)
     }
 }
 

@@ -2,6 +2,9 @@
 //!
 //! Nothing here does I/O, awaits or prints. The `crdgate` package brings the files and the cluster.
 
+pub mod assembly;
+pub mod catalogue;
+pub mod diagnostic;
 pub mod document;
 pub mod engine;
 pub mod finding;
@@ -10,4 +13,4 @@ pub mod path;
 pub mod policy;
 pub mod schema;
 
-pub use crdgate_cel::{json, pattern, syntax, text};
+pub use crdgate_cel::{json, near_miss, pattern, syntax, text};

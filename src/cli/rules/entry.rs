@@ -9,14 +9,14 @@ use jiff::Timestamp;
 
 pub struct Entry<'p> {
     pub policy: &'p Policy,
-    subject: Subject<'p>,
+    subject: Described<'p>,
     /// Those in force, each with its policy, from the one that wins down to the first that always matches.
     overrides: Vec<(&'p Policy, &'p Override)>,
     now: Timestamp,
 }
 
 #[derive(Clone, Copy)]
-enum Subject<'p> {
+enum Described<'p> {
     Default(&'p FieldDefault),
     Rule(&'p Rule),
 }
@@ -28,7 +28,9 @@ impl<'p> Entry<'p> {
         let in_force: Vec<_> = overrides.rev().filter(|(_, entry)| !entry.has_expired(now)).collect();
         let mut entries = Vec::new();
         for policy in policies {
-            for subject in policy.defaults.iter().map(Subject::Default).chain(policy.rules.iter().map(Subject::Rule)) {
+            for subject in
+                policy.defaults.iter().map(Described::Default).chain(policy.rules.iter().map(Described::Rule))
+            {
                 let mut entry = Entry { policy, subject, overrides: Vec::new(), now };
                 entry.overrides = in_force.iter().copied().filter(|(_, other)| other.names(entry.id())).collect();
                 if let Some(last) = entry.overrides.iter().position(|(_, other)| other.when.is_none()) {
@@ -42,8 +44,8 @@ impl<'p> Entry<'p> {
 
     fn heading(&self) -> &'p Heading {
         match self.subject {
-            Subject::Default(default) => &default.heading,
-            Subject::Rule(rule) => &rule.heading,
+            Described::Default(default) => &default.heading,
+            Described::Rule(rule) => &rule.heading,
         }
     }
 
@@ -53,7 +55,7 @@ impl<'p> Entry<'p> {
 
     /// Its description, or else its message.
     pub fn reason(&self) -> Option<&'p str> {
-        let message = if let Subject::Rule(rule) = self.subject { rule.message.as_deref() } else { None };
+        let message = if let Described::Rule(rule) = self.subject { rule.message.as_deref() } else { None };
         self.heading().description.as_deref().or(message)
     }
 
@@ -66,16 +68,16 @@ impl<'p> Entry<'p> {
 
     fn action_under(&self, effect: Option<Effect>) -> &'static str {
         match (self.subject, effect) {
-            (Subject::Rule(_), Some(effect)) | (_, Some(effect @ Effect::Ignore)) => effect.as_str(),
-            (Subject::Rule(rule), None) => rule.action.as_str(),
-            (Subject::Default(_), _) => "default",
+            (Described::Rule(_), Some(effect)) | (_, Some(effect @ Effect::Ignore)) => effect.as_str(),
+            (Described::Rule(rule), None) => rule.action.as_str(),
+            (Described::Default(_), _) => "default",
         }
     }
 
     pub fn operations(&self) -> String {
         match self.subject {
-            Subject::Default(_) => "CREATE,UPDATE".into(),
-            Subject::Rule(rule) => rule.operations.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(","),
+            Described::Default(_) => "CREATE,UPDATE".into(),
+            Described::Rule(rule) => rule.operations.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(","),
         }
     }
 
@@ -86,7 +88,7 @@ impl<'p> Entry<'p> {
 
     /// What a default fills in.
     pub fn filling(&self) -> Option<String> {
-        let Subject::Default(default) = self.subject else { return None };
+        let Described::Default(default) = self.subject else { return None };
         Some(match &default.filling {
             Filling::Value(value) => show(value),
             Filling::Expression(expression) => one_line(&expression.source),
@@ -120,10 +122,10 @@ impl<'p> Entry<'p> {
     /// A Policy that loosens it by one step.
     pub fn example_override(&self) -> String {
         let action = match self.subject {
-            Subject::Default(_) => "ignore",
-            Subject::Rule(_) if self.action() == Action::Deny.as_str() => "warn # or ignore",
-            Subject::Rule(_) if self.action() == Action::Warn.as_str() => "ignore # or deny",
-            Subject::Rule(_) => "warn # or deny",
+            Described::Default(_) => "ignore",
+            Described::Rule(_) if self.action() == Action::Deny.as_str() => "warn # or ignore",
+            Described::Rule(_) if self.action() == Action::Warn.as_str() => "ignore # or deny",
+            Described::Rule(_) => "warn # or deny",
         };
         // Of two policies the later name wins, and a name sorts after its own start.
         let name = match self.overrides.first() {
@@ -152,4 +154,67 @@ spec:
 
 fn one_line(text: &str) -> String {
     text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
+/// Generates docs/rules.md from the built-in policies.
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::load::Sources;
+
+    const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
+
+    const INTRODUCTION: &str = "\
+<!-- Generated from builtin/policies. To rewrite it: CRDGATE_UPDATE_DOCS=1 cargo test rule_reference -->
+
+# Built-in rules
+
+Two policies are built in, [`stack`](#stack) and [`gcp`](#gcp). They cover what the two kinds' schemas say only in prose,
+or not at all. A rule denies only what is sure to fail or to lose data later, and the rest warn. On an update, only
+[new findings](policies.md#updates) count.
+
+**No rule was tried against a real cloud, and GCP's limits on ranges are second-hand.** The rules come from the schemas'
+descriptions and from the source of terraform-provider-grafana, crossplane-runtime, upjet and cluster-api-provider-gcp.
+Their [test cases](../builtin/policies/tests) are model-labelled.
+
+`crdgate rules ID` prints a rule with an [override](policies.md#overrides) to paste, and `--no-guardrails` leaves both
+policies out. The three rules that compare an object with others (`stack/duplicate-slug`, `stack/secret-collision` and
+`gcp/vpc-overlap`) work in `check`, `audit` and `serve --cluster`, and find nothing in a standalone server.
+";
+
+    fn page() -> String {
+        let engine = Sources::default().load().unwrap().engine;
+        let policies = engine.policies();
+        let entries = Entry::all(policies, Timestamp::UNIX_EPOCH);
+        let code = |texts: Vec<String>| texts.iter().map(|text| format!("`{text}`")).collect::<Vec<_>>();
+        let mut page = INTRODUCTION.to_owned();
+        for policy in policies {
+            let (name, description) = (&policy.name, policy.description.as_deref().unwrap());
+            let kinds = code(policy.targets.iter().map(ToString::to_string).collect()).join(" and ");
+            page += &format!("\n## {name}\n\nFor {kinds}. Source: [{name}.yaml](../builtin/policies/{name}.yaml).\n\n");
+            page += &format!("{description}\n\n| Id | Action | On | What and why | Fields |\n|---|---|---|---|---|\n");
+            for entry in entries.iter().filter(|entry| entry.policy.name == name) {
+                let cells = [
+                    format!("`{}`", entry.id()),
+                    entry.action().into(),
+                    entry.operations().to_lowercase().replace(',', ", "),
+                    entry.reason().unwrap().replace('|', "\\|"),
+                    code(entry.fields()).join("<br>"),
+                ];
+                page += &format!("| {} |\n", cells.join(" | "));
+            }
+        }
+        page
+    }
+
+    #[test]
+    fn the_rule_reference_is_current() {
+        if std::env::var_os("CRDGATE_UPDATE_DOCS").is_some() {
+            fs::write(PAGE, page()).unwrap();
+        }
+        let stored = fs::read_to_string(PAGE).unwrap();
+        assert!(stored.lines().eq(page().lines()), "run CRDGATE_UPDATE_DOCS=1 cargo test rule_reference");
+    }
 }

@@ -12,17 +12,17 @@ const SCAN_LIMIT: usize = 24;
 #[derive(Clone, Debug, Default)]
 pub struct Map {
     entries: Vec<(Text, Value)>,
-    index: Option<Box<Index>>,
+    index: Option<Box<KeyIndex>>,
 }
 
 /// Positions in `entries`, by key.
 #[derive(Clone, Debug, Default)]
-struct Index {
+struct KeyIndex {
     positions: HashTable<usize>,
     hasher: foldhash::fast::RandomState,
 }
 
-impl Index {
+impl KeyIndex {
     #[inline(never)]
     fn find(&self, entries: &[(Text, Value)], key: &str) -> Option<usize> {
         self.positions.find(self.hasher.hash_one(key), |position| entries[*position].0 == key).copied()
@@ -117,7 +117,7 @@ impl Map {
 
     fn reindex(&mut self) {
         self.index = (self.len() > SCAN_LIMIT).then(|| {
-            let mut index = Box::<Index>::default();
+            let mut index = Box::<KeyIndex>::default();
             (0..self.len()).for_each(|position| index.add(&self.entries, position));
             index
         });

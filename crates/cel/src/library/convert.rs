@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::{Library, NO_OVERLOAD, Time, url};
 use crate::evaluator::STEP;
 use crate::syntax;
-use crate::value::{Kind, Outcome};
+use crate::value::{Evaluated, Kind};
 use crate::{Error, Evaluator, Val};
 
 pub const FUNCTIONS: Library = &[
@@ -47,7 +47,7 @@ pub const FUNCTIONS: Library = &[
     }),
 ];
 
-fn int<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn int<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let number = match *arguments {
         [Val::Int(number) | Val::Duration(number)] => Ok(number),
         [Val::Uint(number)] => i64::try_from(number).map_err(|_| Error::OVERFLOW),
@@ -63,7 +63,7 @@ fn int<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     number.map(Val::Int)
 }
 
-fn uint<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn uint<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let number = match *arguments {
         [Val::Uint(number)] => Ok(number),
         [Val::Int(number @ 0..)] => Ok(number.unsigned_abs()),
@@ -79,7 +79,7 @@ fn uint<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     number.map(Val::Uint)
 }
 
-fn double<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn double<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [Val::Str(text)] => {
             ev.tick(2 * STEP + 2 * text.len())?;
@@ -93,7 +93,7 @@ fn double<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     }
 }
 
-fn string<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn string<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [value] if value.kind().is_ordered() || matches!(value.kind(), Kind::Ip | Kind::Cidr) => {
             text_of(ev, value).map(Val::Str)
@@ -103,7 +103,7 @@ fn string<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
 }
 
 /// The canonical text of any value that holds no others.
-pub fn text_of<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Outcome<'a, &'a str> {
+pub fn text_of<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Evaluated<'a, &'a str> {
     let written = |text: &dyn Display| ev.tick(50 * STEP).and_then(|()| ev.keep_str(&text.to_string()));
     match value {
         Val::Str(text) | Val::Semver(text) => Ok(text),

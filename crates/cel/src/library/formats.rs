@@ -5,7 +5,7 @@ use crate::evaluator::STEP;
 use crate::syntax::format::Format;
 use crate::syntax::names;
 use crate::syntax::url::Url;
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Evaluator, Val};
 
 #[derive(Debug)]
@@ -47,7 +47,7 @@ fn named<'a>(name: &str) -> Option<Val<'a>> {
     FORMATS.iter().find(|format| format.name == name).map(Val::Format)
 }
 
-fn validate<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn validate<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [Val::Format(format), Val::Str(text)] = *arguments else { return NO_OVERLOAD };
     ev.tick(10 * STEP + 6 * text.len())?;
     let problems = (format.problems)(text);

@@ -7,7 +7,7 @@ use super::{Library, NO_OVERLOAD, position};
 use crate::collections::ListView;
 use crate::equality::{Lookup, VALUE_DEPTH_LIMIT};
 use crate::evaluator::STEP;
-use crate::value::{Gathered, Kind, Outcome};
+use crate::value::{Evaluated, Gathered, Kind};
 use crate::{Error, Evaluator, ListKind, Shape, Val};
 
 /// Up to this many items, comparing with each beats building an index.
@@ -62,12 +62,12 @@ pub const SET_FUNCTIONS: Library = &[
     }),
 ];
 
-fn sole_list<'a>(arguments: &[Val<'a>]) -> Outcome<'a, ListView<'a>> {
+fn sole_list<'a>(arguments: &[Val<'a>]) -> Evaluated<'a, ListView<'a>> {
     if let [list] = arguments { list.as_list() } else { Err(Error::NoSuchOverload) }
 }
 
 /// Whether `list` has an item that `other` has too or, unless `shared`, one that it lacks.
-fn has_item<'a>(ev: &Evaluator<'a>, list: Val<'a>, other: Val<'a>, shared: bool) -> Outcome<'a, bool> {
+fn has_item<'a>(ev: &Evaluator<'a>, list: Val<'a>, other: Val<'a>, shared: bool) -> Evaluated<'a, bool> {
     let (list, other) = (list.as_list()?, other.as_list()?);
     let indexed = if list.len().min(other.len()) > SCAN_LIMIT { Some(other.to_vec(ev)?) } else { None };
     let lookup = indexed.as_ref().map(|items| Lookup::new(ev, items, BY_VALUE)).transpose()?;
@@ -83,7 +83,7 @@ fn has_item<'a>(ev: &Evaluator<'a>, list: Val<'a>, other: Val<'a>, shared: bool)
     Ok(false)
 }
 
-fn is_sorted<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn is_sorted<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let mut previous = None;
     for item in sole_list(arguments)?.iter(ev) {
         let item = item?;
@@ -95,7 +95,7 @@ fn is_sorted<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     Ok(Val::Bool(true))
 }
 
-fn sum<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn sum<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let list = sole_list(arguments)?;
     let mut items = list.iter(ev);
     let first = items.next().unwrap_or(Ok(match list {
@@ -109,7 +109,7 @@ fn sum<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     items.try_fold(first, |sum, item| ev.tick(STEP).and_then(|()| add(ev, &[sum, item?])))
 }
 
-fn extreme<'a>(ev: &Evaluator<'a>, list: ListView<'a>, wanted: Ordering) -> Outcome<'a, Option<Val<'a>>> {
+fn extreme<'a>(ev: &Evaluator<'a>, list: ListView<'a>, wanted: Ordering) -> Evaluated<'a, Option<Val<'a>>> {
     list.iter(ev).try_fold(None, |best, item| {
         let item = item?;
         ev.tick(STEP)?;
@@ -118,7 +118,7 @@ fn extreme<'a>(ev: &Evaluator<'a>, list: ListView<'a>, wanted: Ordering) -> Outc
     })
 }
 
-fn last_index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn last_index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [list, wanted] = *arguments else { return NO_OVERLOAD };
     for (at, item) in list.as_list()?.iter(ev).enumerate().rev() {
         if ev.equal(item?, wanted)? {
@@ -128,7 +128,7 @@ fn last_index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     Ok(position(None))
 }
 
-fn slice<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn slice<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [list, Val::Int(start), Val::Int(end)] = *arguments else { return NO_OVERLOAD };
     let list = list.as_list()?;
     let problem = match (usize::try_from(start), usize::try_from(end)) {
@@ -142,7 +142,7 @@ fn slice<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     Err(ev.fail(format_args!("cannot slice({start}, {end}), {problem}")))
 }
 
-fn flatten<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn flatten<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let (list, levels) = match *arguments {
         [list] => (list, 1),
         [list, Val::Int(levels)] => {
@@ -167,7 +167,7 @@ fn flatten<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     ev.list(&flat)
 }
 
-fn distinct<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn distinct<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let items = sole_list(arguments)?.to_vec(ev)?;
     let lookup = Lookup::new(ev, &items, BY_VALUE)?;
     let mut kept = Vec::new();
@@ -180,7 +180,7 @@ fn distinct<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
 }
 
 /// The list in the order of the keys, of which there is one for each item.
-pub fn sort_by<'a>(ev: &Evaluator<'a>, list: Val<'a>, keys: &[Val<'a>]) -> Outcome<'a> {
+pub fn sort_by<'a>(ev: &Evaluator<'a>, list: Val<'a>, keys: &[Val<'a>]) -> Evaluated<'a> {
     let list = list.as_list()?;
     let kind = keys.first().map_or(Kind::Int, |key| key.kind());
     if !kind.is_ordered() {

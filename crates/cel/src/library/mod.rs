@@ -31,13 +31,13 @@ pub use search::{Patterns, Search, Searcher};
 pub use time::Time;
 pub use version::compare_versions;
 
-use super::value::Outcome;
+use super::value::Evaluated;
 use super::{Dialect, Error, Evaluator, Val};
 
-type Body = for<'a> fn(&Evaluator<'a>, &[Val<'a>]) -> Outcome<'a>;
+type Body = for<'a> fn(&Evaluator<'a>, &[Val<'a>]) -> Evaluated<'a>;
 type Library = &'static [(&'static [&'static str], Body)];
 
-const NO_OVERLOAD: Outcome = Err(Error::NoSuchOverload);
+const NO_OVERLOAD: Evaluated = Err(Error::NoSuchOverload);
 
 const KUBERNETES: [Library; 14] = [
     operators::FUNCTIONS,
@@ -129,7 +129,7 @@ pub fn usage(name: &str, dialect: Dialect) -> Option<String> {
 
 impl Function {
     #[inline]
-    pub fn call<'a>(&self, ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+    pub fn call<'a>(&self, ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
         for body in &self.bodies {
             match body(ev, arguments) {
                 Err(Error::NoSuchOverload) => {}
@@ -159,7 +159,7 @@ impl fmt::Debug for Function {
 }
 
 /// `true` or `false` for whether a conversion works, unless it could not be tried.
-fn succeeds<'a, T>(attempt: Outcome<'a, T>) -> Outcome<'a> {
+fn succeeds<'a, T>(attempt: Evaluated<'a, T>) -> Evaluated<'a> {
     match attempt {
         Err(error) if error.is_cost_limit() || error.is_no_such_overload() => Err(error),
         _ => Ok(Val::Bool(attempt.is_ok())),
@@ -167,7 +167,7 @@ fn succeeds<'a, T>(attempt: Outcome<'a, T>) -> Outcome<'a> {
 }
 
 /// The only argument, which is a string.
-fn sole_string<'a>(arguments: &[Val<'a>]) -> Outcome<'a, &'a str> {
+fn sole_string<'a>(arguments: &[Val<'a>]) -> Evaluated<'a, &'a str> {
     if let [Val::Str(text)] = arguments { Ok(text) } else { Err(Error::NoSuchOverload) }
 }
 
@@ -181,7 +181,7 @@ fn position<'a>(found: Option<usize>) -> Val<'a> {
 }
 
 /// A list of copies of these strings.
-fn string_list<'a>(ev: &Evaluator<'a>, texts: &[String]) -> Outcome<'a> {
+fn string_list<'a>(ev: &Evaluator<'a>, texts: &[String]) -> Evaluated<'a> {
     ev.build_list(texts.len(), texts.iter().map(|text| ev.string(text))).map(Val::List)
 }
 

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use super::{Library, NO_OVERLOAD, sole_string, text_of};
 use crate::evaluator::STEP;
 use crate::text::quote;
-use crate::value::{Gathered, Outcome};
+use crate::value::{Evaluated, Gathered};
 use crate::{Error, Evaluator, Val};
 
 /// No address or range is longer.
@@ -65,15 +65,15 @@ pub const POLICY_FUNCTIONS: Library = &[
     (&["(list).overlapping(cidr|string) -> same"], overlapping),
 ];
 
-fn sole_address<'a>(arguments: &[Val<'a>]) -> Outcome<'a, IpAddr> {
+fn sole_address<'a>(arguments: &[Val<'a>]) -> Evaluated<'a, IpAddr> {
     if let [Val::Ip(address)] = arguments { Ok(**address) } else { Err(Error::NoSuchOverload) }
 }
 
-fn sole_range<'a>(arguments: &[Val<'a>]) -> Outcome<'a, &'a IpNet> {
+fn sole_range<'a>(arguments: &[Val<'a>]) -> Evaluated<'a, &'a IpNet> {
     if let [Val::Cidr(range)] = arguments { Ok(range) } else { Err(Error::NoSuchOverload) }
 }
 
-fn pay_for_parse<'a>(ev: &Evaluator<'a>, text: &str) -> Outcome<'a, ()> {
+fn pay_for_parse<'a>(ev: &Evaluator<'a>, text: &str) -> Evaluated<'a, ()> {
     ev.tick(STEP + 3 * text.len().min(LENGTH_LIMIT))
 }
 
@@ -117,7 +117,7 @@ fn leading_byte(text: &[u8]) -> Option<(u8, &[u8])> {
     Some((number.try_into().ok()?, rest))
 }
 
-fn address<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Outcome<'a, IpAddr> {
+fn address<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Evaluated<'a, IpAddr> {
     let Val::Str(text) = value else { return sole_address(&[value]) };
     pay_for_parse(ev, text)?;
     parse_address(text).ok_or_else(|| {
@@ -128,7 +128,7 @@ fn address<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Outcome<'a, IpAddr> {
     })
 }
 
-fn range<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Outcome<'a, IpNet> {
+fn range<'a>(ev: &Evaluator<'a>, value: Val<'a>) -> Evaluated<'a, IpNet> {
     let Val::Str(text) = value else { return sole_range(&[value]).copied() };
     pay_for_parse(ev, text)?;
     parse_range(text).ok_or_else(|| {
@@ -153,7 +153,7 @@ fn overlap(a: &IpNet, b: &IpNet) -> bool {
     common >= a.prefix_len().min(b.prefix_len()).into()
 }
 
-fn overlapping<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn overlapping<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [list, wanted] = *arguments else { return NO_OVERLOAD };
     let (list, wanted) = (list.as_list()?, range(ev, wanted)?);
     let mut found = Gathered::new();

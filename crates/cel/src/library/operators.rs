@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Library, NO_OVERLOAD, count};
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Error, Evaluator, Val};
 
 const UNSIGNED_OVERFLOW: Error = Error::Message(&"unsigned integer overflow");
@@ -65,7 +65,7 @@ pub const FUNCTIONS: Library = &[
 ];
 
 #[inline]
-pub fn compare<'a>(ev: &Evaluator<'a>, a: Val<'a>, b: Val<'a>) -> Outcome<'a, Ordering> {
+pub fn compare<'a>(ev: &Evaluator<'a>, a: Val<'a>, b: Val<'a>) -> Evaluated<'a, Ordering> {
     ev.skim(a.byte_length().min(b.byte_length()))?;
     a.order(b).ok_or_else(|| match a.as_f64().and(b.as_f64()) {
         Some(_) => Error::Message(&"NaN values cannot be ordered"),
@@ -73,7 +73,7 @@ pub fn compare<'a>(ev: &Evaluator<'a>, a: Val<'a>, b: Val<'a>) -> Outcome<'a, Or
     })
 }
 
-pub fn add<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+pub fn add<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [Val::Int(a), Val::Int(b)] => a.checked_add(b).map(Val::Int).ok_or(Error::OVERFLOW),
         [Val::Uint(a), Val::Uint(b)] => a.checked_add(b).map(Val::Uint).ok_or(UNSIGNED_OVERFLOW),
@@ -95,7 +95,7 @@ pub fn add<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     }
 }
 
-fn subtract<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn subtract<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [Val::Int(a), Val::Int(b)] => a.checked_sub(b).map(Val::Int).ok_or(Error::OVERFLOW),
         [Val::Uint(a), Val::Uint(b)] => a.checked_sub(b).map(Val::Uint).ok_or(UNSIGNED_OVERFLOW),
@@ -109,7 +109,7 @@ fn subtract<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     }
 }
 
-fn multiply<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn multiply<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [Val::Int(a), Val::Int(b)] => a.checked_mul(b).map(Val::Int).ok_or(Error::OVERFLOW),
         [Val::Uint(a), Val::Uint(b)] => a.checked_mul(b).map(Val::Uint).ok_or(UNSIGNED_OVERFLOW),
@@ -118,7 +118,7 @@ fn multiply<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     }
 }
 
-fn divide<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn divide<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [Val::Int(_), Val::Int(0)] | [Val::Uint(_), Val::Uint(0)] => Err(Error::Message(&"division by zero")),
         [Val::Int(a), Val::Int(b)] => a.checked_div(b).map(Val::Int).ok_or(Error::OVERFLOW),
@@ -128,7 +128,7 @@ fn divide<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     }
 }
 
-fn remainder<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn remainder<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [Val::Int(_), Val::Int(0)] | [Val::Uint(_), Val::Uint(0)] => Err(Error::Message(&"modulus by zero")),
         [Val::Int(a), Val::Int(b)] => a.checked_rem(b).map(Val::Int).ok_or(Error::OVERFLOW),
@@ -137,7 +137,7 @@ fn remainder<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     }
 }
 
-fn negate<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn negate<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [Val::Int(number)] => number.checked_neg().map(Val::Int).ok_or(Error::OVERFLOW),
         [Val::Double(number)] => Ok(Val::Double(-number)),
@@ -145,7 +145,7 @@ fn negate<'a>(_: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     }
 }
 
-fn size<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn size<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     Ok(count(match *arguments {
         [Val::Str(text)] => ev.skim(text.len()).map(|()| text.chars().count())?,
         [Val::Bytes(bytes)] => bytes.len(),

@@ -1,7 +1,7 @@
 //! The functions of optionals. Those that are lazy, such as `orValue`, are nodes of the tree.
 
 use super::{Library, NO_OVERLOAD};
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Error, Evaluator, Val};
 
 pub const FUNCTIONS: Library = &[
@@ -25,7 +25,7 @@ pub const FUNCTIONS: Library = &[
     (&["optional.unwrap(list) -> list", "(list).unwrapOpt() -> list"], unwrap),
 ];
 
-fn unwrap<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn unwrap<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [list] = *arguments else { return NO_OVERLOAD };
     let list = list.as_list()?;
     let values = list.iter(ev).filter_map(|item| item.and_then(Val::as_optional).transpose());

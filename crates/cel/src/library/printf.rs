@@ -7,7 +7,7 @@ use super::strings::escape_letter;
 use super::{Library, NO_OVERLOAD, text_of};
 use crate::equality::VALUE_DEPTH_LIMIT;
 use crate::evaluator::STEP;
-use crate::value::{Kind, Outcome};
+use crate::value::{Evaluated, Kind};
 use crate::{Error, Evaluator, Val};
 
 const DEFAULT_PRECISION: usize = 6;
@@ -16,7 +16,7 @@ const PRECISION_LIMIT: usize = 1100;
 
 pub const FUNCTIONS: Library = &[(&["(string).format(list) -> string"], format)];
 
-fn format<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn format<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [Val::Str(mut template), values] = *arguments else { return NO_OVERLOAD };
     let mut values = values.as_list()?.iter(ev);
     let mut used = 0;
@@ -60,13 +60,13 @@ struct Printer<'e, 'a> {
 }
 
 impl<'a> Printer<'_, 'a> {
-    fn push(&mut self, text: &str) -> Outcome<'a, ()> {
+    fn push(&mut self, text: &str) -> Evaluated<'a, ()> {
         self.ev.tick(2 * STEP + text.len())?;
         self.text.push_str(text);
         Ok(())
     }
 
-    fn clause(&mut self, verb: char, precision: Option<usize>, value: Val<'a>) -> Outcome<'a, ()> {
+    fn clause(&mut self, verb: char, precision: Option<usize>, value: Val<'a>) -> Evaluated<'a, ()> {
         self.ev.tick(5 * STEP)?;
         let text = match (verb, value) {
             ('s', _) if matches!(value.kind(), Kind::List | Kind::Map) => return self.literal(value, 0),
@@ -90,13 +90,13 @@ impl<'a> Printer<'_, 'a> {
         self.push(&text)
     }
 
-    fn hex(&self, verb: char, bytes: &[u8]) -> Outcome<'a, String> {
+    fn hex(&self, verb: char, bytes: &[u8]) -> Evaluated<'a, String> {
         self.ev.tick_each(bytes.len(), STEP)?;
         let digits = if verb == 'X' { b"0123456789ABCDEF" } else { b"0123456789abcdef" };
         Ok(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|at| char::from(digits[usize::from(at)])).collect())
     }
 
-    fn double(&self, verb: char, precision: Option<usize>, number: f64) -> Outcome<'a, String> {
+    fn double(&self, verb: char, precision: Option<usize>, number: f64) -> Evaluated<'a, String> {
         let precision = precision.unwrap_or(DEFAULT_PRECISION);
         self.pay_for_digits(number, precision)?;
         let sign = if number < 0.0 { "-" } else { "" };
@@ -115,13 +115,13 @@ impl<'a> Printer<'_, 'a> {
     }
 
     /// Exact digits take big-number arithmetic, which grows with the exponent.
-    fn pay_for_digits(&self, number: f64, precision: usize) -> Outcome<'a, ()> {
+    fn pay_for_digits(&self, number: f64, precision: usize) -> Evaluated<'a, ()> {
         let magnitude = if number.is_normal() { number.abs().log10().abs() as usize } else { 330 };
         self.ev.tick_each(precision + magnitude + 10, 4 * STEP + magnitude / 4)
     }
 
     /// A value as it stands inside a list or a map.
-    fn literal(&mut self, value: Val<'a>, depth: usize) -> Outcome<'a, ()> {
+    fn literal(&mut self, value: Val<'a>, depth: usize) -> Evaluated<'a, ()> {
         if depth > VALUE_DEPTH_LIMIT {
             return Err(Error::TOO_DEEP);
         }
@@ -132,7 +132,7 @@ impl<'a> Printer<'_, 'a> {
         }
     }
 
-    fn scalar(&self, value: Val<'a>) -> Outcome<'a, String> {
+    fn scalar(&self, value: Val<'a>) -> Evaluated<'a, String> {
         if !is_printable(value) {
             return Err(self.ev.fail(format_args!("no formatting function for {}", value.kind().name())));
         }
@@ -151,7 +151,7 @@ impl<'a> Printer<'_, 'a> {
         })
     }
 
-    fn list(&mut self, list: Val<'a>, depth: usize) -> Outcome<'a, ()> {
+    fn list(&mut self, list: Val<'a>, depth: usize) -> Evaluated<'a, ()> {
         self.push("[")?;
         for (at, item) in list.as_list()?.iter(self.ev).enumerate() {
             self.push(if at == 0 { "" } else { ", " })?;
@@ -160,7 +160,7 @@ impl<'a> Printer<'_, 'a> {
         self.push("]")
     }
 
-    fn map(&mut self, map: Val<'a>, depth: usize) -> Outcome<'a, ()> {
+    fn map(&mut self, map: Val<'a>, depth: usize) -> Evaluated<'a, ()> {
         let mut entries = map.as_map()?.entries(self.ev)?;
         for (key, _) in &mut entries {
             *key = self.ev.string(&self.scalar(*key)?)?;

@@ -7,7 +7,7 @@ use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 
 use super::{Library, NO_OVERLOAD, sole_string, succeeds};
 use crate::evaluator::STEP;
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Error, Evaluator, Val};
 
 /// A quantity is rounded up to this many decimal places.
@@ -59,13 +59,13 @@ impl<'a> Quantity<'a> {
         Quantity::Compact { digits, exponent: 0 }
     }
 
-    fn wide(ev: &Evaluator<'a>, number: BigDecimal) -> Outcome<'a, Self> {
+    fn wide(ev: &Evaluator<'a>, number: BigDecimal) -> Evaluated<'a, Self> {
         let (digits, scale) = number.into_bigint_and_scale();
         Ok(Quantity::Wide { digits: ev.keep_all(&digits.to_signed_bytes_le())?, exponent: -scale })
     }
 
     /// Pays for arithmetic on the number written out in full, so that `1e999999999` is a cost error and no hang.
-    fn decimal(&self, ev: &Evaluator<'a>) -> Outcome<'a, BigDecimal> {
+    fn decimal(&self, ev: &Evaluator<'a>) -> Evaluated<'a, BigDecimal> {
         Ok(match *self {
             Quantity::Compact { digits, exponent } => {
                 pay_for_digits(ev, 0, exponent).map(|()| BigDecimal::new(digits.into(), -exponent))?
@@ -95,7 +95,7 @@ impl<'a> Quantity<'a> {
         })
     }
 
-    pub fn compare(&self, ev: &Evaluator<'a>, other: &Self) -> Outcome<'a, Ordering> {
+    pub fn compare(&self, ev: &Evaluator<'a>, other: &Self) -> Evaluated<'a, Ordering> {
         match self.aligned(other) {
             Some((a, b, _)) => Ok(a.cmp(&b)),
             None => Ok(self.decimal(ev)?.cmp(&other.decimal(ev)?)),
@@ -103,7 +103,7 @@ impl<'a> Quantity<'a> {
     }
 
     /// A plain decimal number, which equal quantities share.
-    pub fn canonical(&self, ev: &Evaluator<'a>) -> Outcome<'a, String> {
+    pub fn canonical(&self, ev: &Evaluator<'a>) -> Evaluated<'a, String> {
         Ok(self.decimal(ev)?.normalized().to_plain_string())
     }
 }
@@ -112,20 +112,20 @@ fn scaled(digits: i64, exponent: i64) -> Option<i64> {
     digits.checked_mul(10_i64.checked_pow(exponent.try_into().ok()?)?)
 }
 
-fn pay_for_digits<'a>(ev: &Evaluator<'a>, digits: usize, exponent: i64) -> Outcome<'a, ()> {
+fn pay_for_digits<'a>(ev: &Evaluator<'a>, digits: usize, exponent: i64) -> Evaluated<'a, ()> {
     let digits = digits.saturating_add(usize::try_from(exponent.unsigned_abs()).unwrap_or(usize::MAX));
     ev.tick_each(digits.saturating_add(20), STEP + digits / 64)
 }
 
-fn sole_quantity<'a>(arguments: &[Val<'a>]) -> Outcome<'a, &'a Quantity<'a>> {
+fn sole_quantity<'a>(arguments: &[Val<'a>]) -> Evaluated<'a, &'a Quantity<'a>> {
     if let [Val::Quantity(quantity)] = arguments { Ok(quantity) } else { Err(Error::NoSuchOverload) }
 }
 
-fn order<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a, Ordering> {
+fn order<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a, Ordering> {
     if let [Val::Quantity(a), Val::Quantity(b)] = arguments { a.compare(ev, b) } else { Err(Error::NoSuchOverload) }
 }
 
-fn sum<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>], sign: i64) -> Outcome<'a> {
+fn sum<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>], sign: i64) -> Evaluated<'a> {
     let (a, b) = match *arguments {
         [Val::Quantity(a), Val::Quantity(b)] => (*a, *b),
         [Val::Quantity(a), Val::Int(b)] => (*a, Quantity::whole(b)),
@@ -147,7 +147,7 @@ enum Suffix {
     PowerOfTwo(u32),
 }
 
-fn parse_suffix<'a>(suffix: &str) -> Outcome<'a, Suffix> {
+fn parse_suffix<'a>(suffix: &str) -> Evaluated<'a, Suffix> {
     let unsigned = suffix.trim_start_matches(|c| "eEinumkKMGTP".contains(c));
     if !unsigned.strip_prefix(['+', '-']).unwrap_or(unsigned).bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(BAD_FORMAT);
@@ -166,7 +166,7 @@ fn leading_digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
-fn parse<'a>(ev: &Evaluator<'a>, text: &str) -> Outcome<'a, Quantity<'a>> {
+fn parse<'a>(ev: &Evaluator<'a>, text: &str) -> Evaluated<'a, Quantity<'a>> {
     ev.tick(6 * STEP + 4 * text.len())?;
     if text.is_empty() {
         return Err(BAD_FORMAT);

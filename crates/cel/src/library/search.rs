@@ -9,7 +9,7 @@ use super::strings::limit;
 use super::{Library, NO_OVERLOAD};
 use crate::evaluator::STEP;
 use crate::pattern::Pattern;
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Evaluator, Val};
 
 /// The most patterns that a review keeps of those it compiled at run time.
@@ -58,7 +58,7 @@ impl Searcher {
 
     /// A search pays for the worst case until that has cost the review more than a survey of the pattern would.
     #[inline]
-    fn pay<'a>(&self, ev: &Evaluator<'a>, text: &str) -> Outcome<'a, ()> {
+    fn pay<'a>(&self, ev: &Evaluator<'a>, text: &str) -> Evaluated<'a, ()> {
         let worst = (text.len() + 1).saturating_mul(BYTE_TICKS + STATE_TICKS * self.pattern.weight());
         let patterns = &mut *ev.patterns.borrow_mut();
         patterns.paid = patterns.paid.saturating_add(worst);
@@ -73,7 +73,7 @@ impl Searcher {
         patterns: &mut Patterns,
         text: &str,
         worst: usize,
-    ) -> Outcome<'a, bool> {
+    ) -> Evaluated<'a, bool> {
         let source = self.pattern.as_str();
         ev.tick(2 * STEP + source.len() / 4)?;
         let Some(tabs) = patterns.tabs.get_mut(source) else {
@@ -112,7 +112,13 @@ impl Search {
         }
     }
 
-    pub fn run<'a>(self, ev: &Evaluator<'a>, searcher: &Searcher, text: Val<'a>, most: Option<Val<'a>>) -> Outcome<'a> {
+    pub fn run<'a>(
+        self,
+        ev: &Evaluator<'a>,
+        searcher: &Searcher,
+        text: Val<'a>,
+        most: Option<Val<'a>>,
+    ) -> Evaluated<'a> {
         let Val::Str(text) = text else { return NO_OVERLOAD };
         searcher.pay(ev, text)?;
         let pattern = &searcher.pattern;
@@ -127,19 +133,19 @@ impl Search {
                 ev.list(
                     &found
                         .map(|part| searcher.pay(ev, left(part)).map(|()| Val::Str(part)))
-                        .collect::<Outcome<Vec<_>>>()?,
+                        .collect::<Evaluated<Vec<_>>>()?,
                 )
             }
         }
     }
 
-    fn run_compiling<'a>(self, ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+    fn run_compiling<'a>(self, ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
         let [text @ Val::Str(_), Val::Str(source), ref rest @ ..] = *arguments else { return NO_OVERLOAD };
         self.run(ev, &*compiled(ev, source)?, text, rest.first().copied())
     }
 }
 
-fn compiled<'a>(ev: &Evaluator<'a>, source: &str) -> Outcome<'a, Rc<Searcher>> {
+fn compiled<'a>(ev: &Evaluator<'a>, source: &str) -> Evaluated<'a, Rc<Searcher>> {
     ev.tick(2 * STEP + source.len())?;
     let patterns = &mut *ev.patterns.borrow_mut();
     if let Some(searcher) = patterns.compiled.get(source) {

@@ -2,7 +2,7 @@
 
 use super::{Library, NO_OVERLOAD, position, sole_string};
 use crate::evaluator::STEP;
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Error, Evaluator, Val};
 
 pub const FUNCTIONS: Library = &[
@@ -41,7 +41,7 @@ pub const FUNCTIONS: Library = &[
 ];
 
 /// A negative limit is none.
-pub fn limit<'a>(argument: Option<&Val<'a>>) -> Outcome<'a, usize> {
+pub fn limit<'a>(argument: Option<&Val<'a>>) -> Evaluated<'a, usize> {
     match argument {
         None => Ok(usize::MAX),
         Some(Val::Int(limit)) => Ok(usize::try_from(*limit).unwrap_or(usize::MAX)),
@@ -49,18 +49,18 @@ pub fn limit<'a>(argument: Option<&Val<'a>>) -> Outcome<'a, usize> {
     }
 }
 
-fn pay_for_search<'a>(ev: &Evaluator<'a>, text: &str, part: &str) -> Outcome<'a, ()> {
+fn pay_for_search<'a>(ev: &Evaluator<'a>, text: &str, part: &str) -> Evaluated<'a, ()> {
     ev.tick(STEP + text.len() + 4 * part.len())
 }
 
 /// The byte at which the character with this position starts. The end counts as one.
-fn offset<'a>(ev: &Evaluator<'a>, text: &str, at: i64) -> Outcome<'a, Option<usize>> {
+fn offset<'a>(ev: &Evaluator<'a>, text: &str, at: i64) -> Evaluated<'a, Option<usize>> {
     let Ok(at) = usize::try_from(at) else { return Err(out_of_range(ev, at)) };
     ev.tick(at.min(text.len()))?;
     Ok(text.char_indices().map(|(start, _)| start).chain([text.len()]).nth(at))
 }
 
-fn split_at<'a>(ev: &Evaluator<'a>, text: &'a str, at: i64) -> Outcome<'a, (&'a str, &'a str)> {
+fn split_at<'a>(ev: &Evaluator<'a>, text: &'a str, at: i64) -> Evaluated<'a, (&'a str, &'a str)> {
     offset(ev, text, at)?.and_then(|start| text.split_at_checked(start)).ok_or_else(|| out_of_range(ev, at))
 }
 
@@ -72,7 +72,7 @@ fn character_position<'a>(text: &str, byte: Option<usize>) -> Val<'a> {
     position(byte.and_then(|byte| text.get(..byte)).map(|before| before.chars().count()))
 }
 
-fn index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let (text, part, from) = match *arguments {
         [Val::Str(text), Val::Str(part)] => (text, part, 0),
         [Val::Str(text), Val::Str(part), Val::Int(from)] => (text, part, from),
@@ -86,7 +86,7 @@ fn index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     Ok(character_position(text, found))
 }
 
-fn last_index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn last_index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let (text, part, end) = match *arguments {
         [Val::Str(text), Val::Str(part)] => (text, part, Some(text.len())),
         [Val::Str(_), Val::Str(""), from @ Val::Int(_)] => return Ok(from),
@@ -100,26 +100,26 @@ fn last_index_of<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     Ok(character_position(text, end.and_then(|end| text.get(..end)?.rfind(part))))
 }
 
-fn recase<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>], change: fn(&mut str)) -> Outcome<'a> {
+fn recase<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>], change: fn(&mut str)) -> Evaluated<'a> {
     let text = sole_string(arguments)?;
     let copy = ev.reserve(text.len())?.alloc_str(text);
     change(copy);
     Ok(Val::Str(copy))
 }
 
-fn replace<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn replace<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [Val::Str(text), Val::Str(old), Val::Str(new), ref rest @ ..] = *arguments else { return NO_OVERLOAD };
     let pieces = pieces(ev, text, old, limit(rest.first())?.saturating_add(1))?;
     if pieces.len() == 1 { Ok(Val::Str(text)) } else { joined(ev, &pieces, new) }
 }
 
 /// What stands between separators. An empty separator is found before each character and at the end.
-fn pieces<'a>(ev: &Evaluator<'a>, text: &'a str, separator: &str, most: usize) -> Outcome<'a, Vec<&'a str>> {
+fn pieces<'a>(ev: &Evaluator<'a>, text: &'a str, separator: &str, most: usize) -> Evaluated<'a, Vec<&'a str>> {
     pay_for_search(ev, text, separator)?;
     text.splitn(most, separator).map(|piece| ev.tick(3 * STEP).map(|()| piece)).collect()
 }
 
-fn split<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn split<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [Val::Str(text), Val::Str(separator), ref rest @ ..] = *arguments else { return NO_OVERLOAD };
     let most = limit(rest.first())?;
     let mut pieces = pieces(ev, text, separator, most.saturating_add(separator.is_empty().into()))?;
@@ -129,7 +129,7 @@ fn split<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     ev.build_list(pieces.len().min(most), pieces.into_iter().map(|piece| Ok(Val::Str(piece)))).map(Val::List)
 }
 
-fn substring<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn substring<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     match *arguments {
         [Val::Str(text), Val::Int(start)] => Ok(Val::Str(split_at(ev, text, start)?.1)),
         [Val::Str(_), Val::Int(start), Val::Int(end)] if start > end => {
@@ -143,18 +143,18 @@ fn substring<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
     }
 }
 
-fn join<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn join<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let (list, separator) = match *arguments {
         [list] => (list.as_list()?, ""),
         [list, Val::Str(separator)] => (list.as_list()?, separator),
         _ => return NO_OVERLOAD,
     };
     ev.tick_each(list.len() + 2, STEP)?;
-    let pieces: Outcome<Vec<_>> = list.iter(ev).map(|item| sole_string(&[item?])).collect();
+    let pieces: Evaluated<Vec<_>> = list.iter(ev).map(|item| sole_string(&[item?])).collect();
     joined(ev, &pieces?, separator)
 }
 
-fn joined<'a>(ev: &Evaluator<'a>, pieces: &[&str], separator: &str) -> Outcome<'a> {
+fn joined<'a>(ev: &Evaluator<'a>, pieces: &[&str], separator: &str) -> Evaluated<'a> {
     let separators = separator.len().saturating_mul(pieces.len().saturating_sub(1));
     ev.build_string(pieces.iter().fold(separators, |sum, piece| sum.saturating_add(piece.len())), |text| {
         for (at, piece) in pieces.iter().enumerate() {
@@ -179,7 +179,7 @@ pub fn escape_letter(c: char) -> Option<char> {
     })
 }
 
-fn quote<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn quote<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let text = sole_string(arguments)?;
     ev.tick_each(text.len() + STEP, 4)?;
     let mut quoted = String::from('"');

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Library, NO_OVERLOAD};
 use crate::evaluator::STEP;
 use crate::syntax;
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Error, Evaluator, Val};
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
@@ -97,7 +97,7 @@ impl Time {
         self.seconds == FIRST_SECOND && self.nanos == 0
     }
 
-    pub fn shifted<'a>(self, nanos: i128) -> Outcome<'a> {
+    pub fn shifted<'a>(self, nanos: i128) -> Evaluated<'a> {
         let total = self.nanos() + nanos;
         let seconds = i64::try_from(total.div_euclid(NANOS_PER_SECOND.into())).ok();
         let seconds = seconds.filter(|seconds| (FIRST_SECOND..=LAST_SECOND).contains(seconds));
@@ -126,7 +126,7 @@ fn fixed_offset(zone: &str) -> Option<i32> {
     Some(60 * (hours * 60 + if zone.starts_with('-') { -minutes } else { minutes }))
 }
 
-fn local_time<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a, DateTime> {
+fn local_time<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a, DateTime> {
     ev.tick(2 * STEP)?;
     let (time, zone) = match *arguments {
         [Val::Timestamp(time)] | [Val::Timestamp(time), Val::Str("" | "UTC" | "Local")] => return Ok(time.at_offset(0)),
@@ -142,6 +142,6 @@ fn local_time<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a, Date
     Ok(time.at_offset(offset))
 }
 
-fn whole<'a>(arguments: &[Val<'a>], unit: i64) -> Outcome<'a> {
+fn whole<'a>(arguments: &[Val<'a>], unit: i64) -> Evaluated<'a> {
     if let [Val::Duration(nanos)] = arguments { Ok(Val::Int(nanos / unit)) } else { NO_OVERLOAD }
 }

@@ -3,7 +3,7 @@
 use super::{Library, sole_string, string_list};
 use crate::evaluator::STEP;
 use crate::syntax::url::Url;
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Error, Evaluator, Val};
 
 pub const FUNCTIONS: Library = &[
@@ -25,7 +25,7 @@ pub const FUNCTIONS: Library = &[
     (&["(url).getQuery() -> map<list<string>>"], query),
 ];
 
-fn pay_for_parse<'a>(ev: &Evaluator<'a>, text: &str) -> Outcome<'a, ()> {
+fn pay_for_parse<'a>(ev: &Evaluator<'a>, text: &str) -> Evaluated<'a, ()> {
     ev.tick(30 * STEP + 8 * text.len())
 }
 
@@ -33,19 +33,19 @@ fn invalid<'a>(ev: &Evaluator<'a>, problem: &str) -> Error<'a> {
     ev.fail(format_args!("URL parse error during conversion from string: {problem}"))
 }
 
-pub fn parse<'a>(ev: &Evaluator<'a>, text: &str) -> Outcome<'a, Url> {
+pub fn parse<'a>(ev: &Evaluator<'a>, text: &str) -> Evaluated<'a, Url> {
     pay_for_parse(ev, text)?;
     Url::parse(text).map_err(|problem| invalid(ev, &problem))
 }
 
-fn receiver<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a, Url> {
+fn receiver<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a, Url> {
     if let [Val::Url(text)] = arguments { parse(ev, text) } else { Err(Error::NoSuchOverload) }
 }
 
-fn query<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn query<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let [Val::Url(text)] = arguments else { return Err(Error::NoSuchOverload) };
     let url = parse(ev, text)?;
     ev.tick_each(text.split('&').count(), 30 * STEP)?;
     let entry = |(key, values): (String, Vec<String>)| Ok((ev.string(&key)?, string_list(ev, &values)?));
-    ev.map(url.query().into_iter().map(entry).collect::<Outcome<_>>()?).map(Val::Map)
+    ev.map(url.query().into_iter().map(entry).collect::<Evaluated<_>>()?).map(Val::Map)
 }

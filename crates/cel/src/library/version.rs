@@ -7,7 +7,7 @@ use semver::Version;
 
 use super::{Library, NO_OVERLOAD, succeeds};
 use crate::evaluator::STEP;
-use crate::value::Outcome;
+use crate::value::Evaluated;
 use crate::{Error, Evaluator, Val};
 
 pub const FUNCTIONS: Library = &[
@@ -21,7 +21,7 @@ pub const FUNCTIONS: Library = &[
     (&["(semver).patch() -> int"], |ev, arguments| part(ev, arguments, |version| version.patch)),
 ];
 
-fn semver<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a> {
+fn semver<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a> {
     let text = match *arguments {
         [Val::Str(text)] | [Val::Str(text), Val::Bool(false)] => text,
         [Val::Str(text), Val::Bool(true)] => {
@@ -44,16 +44,16 @@ fn normalized(text: &str) -> String {
     parts.collect::<Vec<_>>().join(".")
 }
 
-fn parse<'a>(ev: &Evaluator<'a>, text: &str) -> Outcome<'a, Version> {
+fn parse<'a>(ev: &Evaluator<'a>, text: &str) -> Evaluated<'a, Version> {
     ev.tick(4 * STEP + 4 * text.len())?;
     Version::parse(text).map_err(|_| Error::Message(&"invalid semantic version"))
 }
 
-pub fn compare_versions<'a>(ev: &Evaluator<'a>, a: &str, b: &str) -> Outcome<'a, Ordering> {
+pub fn compare_versions<'a>(ev: &Evaluator<'a>, a: &str, b: &str) -> Evaluated<'a, Ordering> {
     Ok(parse(ev, a)?.cmp_precedence(&parse(ev, b)?))
 }
 
-fn order<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a, Ordering> {
+fn order<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Evaluated<'a, Ordering> {
     if let [Val::Semver(a), Val::Semver(b)] = arguments {
         compare_versions(ev, a, b)
     } else {
@@ -61,7 +61,7 @@ fn order<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>]) -> Outcome<'a, Ordering>
     }
 }
 
-fn part<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>], pick: fn(Version) -> u64) -> Outcome<'a> {
+fn part<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>], pick: fn(Version) -> u64) -> Evaluated<'a> {
     let [Val::Semver(text)] = arguments else { return NO_OVERLOAD };
     Ok(Val::Int(pick(parse(ev, text)?).cast_signed()))
 }

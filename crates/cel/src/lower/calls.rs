@@ -7,8 +7,9 @@ use super::macros::MACROS;
 use super::{Lowered, Lowering, json};
 use crate::json::Value;
 use crate::library::{self, Function, Quantity, Search, Searcher};
+use crate::near_miss::did_you_mean;
 use crate::pattern::Pattern;
-use crate::text::{did_you_mean, quote};
+use crate::text::quote;
 use crate::tree::{Constant, LiteralSearch, Node};
 use crate::{Dialect, Evaluator, QUICK_BUDGET, Val};
 

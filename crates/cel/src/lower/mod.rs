@@ -10,7 +10,8 @@ use super::tree::{Constant, Element, Field, Node, Path, Selector, Step};
 use super::value::Kind;
 use super::{Dialect, Program};
 use crate::json::Value;
-use crate::text::{closest, did_you_mean, quote};
+use crate::near_miss::{closest, did_you_mean};
+use crate::text::quote;
 
 type Lowered<T = Node> = Result<T, String>;
 

@@ -7,7 +7,7 @@ fn accept(source: &str, dialect: Dialect) -> Result<Value, String> {
     let shape = shape();
     let program = Program::compile(source, &["self", "oldSelf", "variables.prod"], dialect)?;
     let slots = [Declared::Value(&shape), Declared::Optional(&shape), Declared::Value(Shape::ANY)];
-    program.check(&slots, Expect::Bool).map(|()| Value::Bool(true))
+    program.check(&slots, Expect::Bool).map(|()| Value::Bool(true)).map_err(|error| error.to_string())
 }
 
 #[test]

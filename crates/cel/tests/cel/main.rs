@@ -58,7 +58,7 @@ fn json(text: &str) -> Value {
 /// Compiles, checks and runs an expression, with `self` bound.
 fn evaluate_in(dialect: Dialect, source: &str, value: &Value, shape: &Shape) -> Result<Value, String> {
     let program = Program::compile(source, &["self"], dialect)?;
-    program.check(&[Declared::Value(shape)], Expect::Any)?;
+    program.check(&[Declared::Value(shape)], Expect::Any).map_err(|error| error.to_string())?;
     let arena = Bump::new();
     let evaluator = Evaluator::new(&arena, REVIEW_BUDGET);
     let result = Val::json(value, shape, &arena).and_then(|value| evaluator.run(&program, &[value]));

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::json::JsonEvents;
-use super::position::Place;
+use super::position::Extent;
 use super::scalar::Scalar;
 use super::split::{Chunk, Syntax};
 use super::yaml::YamlEvents;
-use super::{Fault, SIZE_LIMIT};
+use super::{SIZE_LIMIT, SyntaxFault};
 use crate::finding::FINDING_LIMIT;
 use crate::json::{MAX_DEPTH, Map, Text, Value};
 use crate::path::{FieldPath, Trail};
@@ -29,10 +29,10 @@ pub enum Token {
 }
 
 pub trait Events {
-    fn next(&mut self) -> Result<Event, Fault>;
+    fn next(&mut self) -> Result<Event, SyntaxFault>;
 
     /// Checks what follows the value.
-    fn finish(&mut self) -> Result<(), Fault> {
+    fn finish(&mut self) -> Result<(), SyntaxFault> {
         Ok(())
     }
 }
@@ -46,39 +46,39 @@ pub struct Built {
     pub duplicates: Vec<(FieldPath, Range<usize>)>,
 }
 
-pub fn value(text: &str, chunk: &Chunk) -> Result<Built, Fault> {
+pub fn value(text: &str, chunk: &Chunk) -> Result<Built, SyntaxFault> {
     build(text, chunk, None)
 }
 
 /// Reads a document again for where its values are. Most have no finding, and never need that.
-pub fn places(text: &str, chunk: &Chunk) -> Place {
-    let mut root = Place::default();
+pub fn places(text: &str, chunk: &Chunk) -> Extent {
+    let mut root = Extent::default();
     // It was read once without a fault.
     let _ = build(text, chunk, Some(&mut root));
     root
 }
 
-fn build(text: &str, chunk: &Chunk, place: Option<&mut Place>) -> Result<Built, Fault> {
+fn build(text: &str, chunk: &Chunk, place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
     let range = chunk.range.clone();
     if range.len() > SIZE_LIMIT && !text[range.clone()].contains("items") {
-        return Err(Fault::too_large(range.start));
+        return Err(SyntaxFault::too_large(range.start));
     }
     match &chunk.syntax {
         Syntax::Json => Builder::run(JsonEvents::new(text, range.clone()), range, place),
         Syntax::Yaml => build_yaml(text, range, place),
         Syntax::BrokenJson { offset, message } => {
-            build_yaml(text, range, place).map_err(|_| Fault::new(*offset, message))
+            build_yaml(text, range, place).map_err(|_| SyntaxFault::new(*offset, message))
         }
     }
 }
 
-fn build_yaml(text: &str, range: Range<usize>, mut place: Option<&mut Place>) -> Result<Built, Fault> {
+fn build_yaml(text: &str, range: Range<usize>, mut place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
     let mut text = Cow::Borrowed(&text[range.clone()]);
     // Each repair costs another reading, so all of them together get what the largest document takes.
     let mut repairs_left = SIZE_LIMIT / text.len().max(1);
     loop {
         match Builder::run(YamlEvents::new(&text, range.start), range.clone(), place.as_deref_mut()) {
-            Err(Fault { repair: Some(repair), .. }) if repairs_left > 0 => {
+            Err(SyntaxFault { repair: Some(repair), .. }) if repairs_left > 0 => {
                 repairs_left -= 1;
                 text.to_mut().replace_range(repair.range(), &repair.with);
             }
@@ -104,7 +104,7 @@ struct At<'a> {
 }
 
 impl<E: Events> Builder<E> {
-    fn run(events: E, range: Range<usize>, place: Option<&mut Place>) -> Result<Built, Fault> {
+    fn run(events: E, range: Range<usize>, place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
         let mut builder = Builder { events, built: Built::default(), object_start: range.start, object_duplicates: 0 };
         let first = builder.next()?;
         let start = first.span.start;
@@ -114,40 +114,40 @@ impl<E: Events> Builder<E> {
         Ok(Built { value, start, ..builder.built })
     }
 
-    fn check_size(&self, end: usize) -> Result<(), Fault> {
+    fn check_size(&self, end: usize) -> Result<(), SyntaxFault> {
         if end.saturating_sub(self.object_start) > SIZE_LIMIT {
-            Err(Fault::too_large(self.object_start))
+            Err(SyntaxFault::too_large(self.object_start))
         } else {
             Ok(())
         }
     }
 
-    fn next(&mut self) -> Result<Event, Fault> {
+    fn next(&mut self) -> Result<Event, SyntaxFault> {
         let event = self.events.next()?;
         self.check_size(event.span.end)?;
         Ok(event)
     }
 
     /// The first event of the next item or entry, if there is one.
-    fn next_inside(&mut self) -> Result<Option<Event>, Fault> {
+    fn next_inside(&mut self) -> Result<Option<Event>, SyntaxFault> {
         Ok(Some(self.next()?).filter(|event| !matches!(event.token, Token::End)))
     }
 
-    fn node(&mut self, first: Event, at: At, mut place: Option<&mut Place>) -> Result<Value, Fault> {
+    fn node(&mut self, first: Event, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
         let Event { token, span } = first;
         if let Some(place) = &mut place {
             place.begin(span.clone(), matches!(token, Token::Scalar(_)));
         }
         match token {
-            Token::Scalar(scalar) => scalar.into_value().map_err(|why| Fault::beyond_json(span.start, why)),
-            _ if at.depth >= MAX_DEPTH => Err(Fault::too_deep(span.start)),
+            Token::Scalar(scalar) => scalar.into_value().map_err(|why| SyntaxFault::beyond_json(span.start, why)),
+            _ if at.depth >= MAX_DEPTH => Err(SyntaxFault::too_deep(span.start)),
             Token::ListStart => self.list(at, place),
             Token::MapStart => self.map(at, place),
-            Token::End => Err(Fault::new(span.start, "a value is missing")),
+            Token::End => Err(SyntaxFault::new(span.start, "a value is missing")),
         }
     }
 
-    fn list(&mut self, at: At, mut place: Option<&mut Place>) -> Result<Value, Fault> {
+    fn list(&mut self, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
         let mut items = Vec::new();
         if at.is_items {
             self.built.item_starts.clear();
@@ -165,7 +165,7 @@ impl<E: Events> Builder<E> {
         Ok(Value::List(items))
     }
 
-    fn map(&mut self, at: At, mut place: Option<&mut Place>) -> Result<Value, Fault> {
+    fn map(&mut self, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
         let mut map = Map::default();
         // Keys that only a merge has set: writing one is no duplicate.
         let mut merged = foldhash::HashSet::default();
@@ -180,9 +180,9 @@ impl<E: Events> Builder<E> {
                     }
                     continue;
                 }
-                Token::Scalar(scalar) => scalar.into_key().map_err(|why| Fault::beyond_json(span.start, why))?,
+                Token::Scalar(scalar) => scalar.into_key().map_err(|why| SyntaxFault::beyond_json(span.start, why))?,
                 _ => {
-                    return Err(Fault::beyond_json(
+                    return Err(SyntaxFault::beyond_json(
                         span.start,
                         "a key cannot be a list or a map; if this is a template, render it first",
                     ));
@@ -202,8 +202,8 @@ impl<E: Events> Builder<E> {
     }
 
     /// The entries that a `<<` brings. Of several maps, the first that has a key gives its value.
-    fn merge(&mut self, at: At, offset: usize, place: Option<&mut Place>) -> Result<Map, Fault> {
-        let mut places = Place::default();
+    fn merge(&mut self, at: At, offset: usize, place: Option<&mut Extent>) -> Result<Map, SyntaxFault> {
+        let mut places = Extent::default();
         let first = self.next()?;
         let inside = At { depth: at.depth + 1, is_items: false, ..at };
         let (maps, places) = match self.node(first, inside, place.is_some().then_some(&mut places))? {
@@ -215,7 +215,7 @@ impl<E: Events> Builder<E> {
         }
         let mut entries = Map::default();
         for map in maps {
-            let Value::Map(map) = map else { return Err(Fault::new(offset, "<< takes a map or a list of maps")) };
+            let Value::Map(map) = map else { return Err(SyntaxFault::new(offset, "<< takes a map or a list of maps")) };
             for (key, value) in map {
                 if !entries.contains_key(&key) {
                     entries.insert(key, value);

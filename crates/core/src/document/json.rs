@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Fault;
+use super::SyntaxFault;
 use super::build::{Event, Events, Token};
 use super::scalar::Scalar;
 
@@ -19,7 +19,7 @@ impl<'t> JsonEvents<'t> {
 }
 
 impl Events for JsonEvents<'_> {
-    fn next(&mut self) -> Result<Event, Fault> {
+    fn next(&mut self) -> Result<Event, SyntaxFault> {
         let rest = self.text[self.at..].trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
         let start = self.text.len() - rest.len();
         let (token, length) = match rest.as_bytes().first() {
@@ -27,7 +27,7 @@ impl Events for JsonEvents<'_> {
             Some(b'[') => (Token::ListStart, 1),
             Some(b'}' | b']') => (Token::End, 1),
             _ => {
-                let (scalar, length) = scalar(rest).map_err(|message| Fault::new(start, message))?;
+                let (scalar, length) = scalar(rest).map_err(|message| SyntaxFault::new(start, message))?;
                 (Token::Scalar(scalar), length)
             }
         };

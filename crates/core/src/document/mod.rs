@@ -55,28 +55,28 @@ impl std::error::Error for ReadError {}
 
 /// A [`ReadError`] at a byte of the text.
 #[derive(Debug)]
-struct Fault {
+struct SyntaxFault {
     offset: usize,
     message: String,
     repair: Option<dialect::Repair>,
     is_valid_yaml: bool,
 }
 
-impl Fault {
-    fn new(offset: usize, message: impl Into<String>) -> Fault {
-        Fault { offset, message: message.into(), repair: None, is_valid_yaml: false }
+impl SyntaxFault {
+    fn new(offset: usize, message: impl Into<String>) -> SyntaxFault {
+        SyntaxFault { offset, message: message.into(), repair: None, is_valid_yaml: false }
     }
 
-    fn beyond_json(offset: usize, message: impl Into<String>) -> Fault {
-        Fault { is_valid_yaml: true, ..Fault::new(offset, message) }
+    fn beyond_json(offset: usize, message: impl Into<String>) -> SyntaxFault {
+        SyntaxFault { is_valid_yaml: true, ..SyntaxFault::new(offset, message) }
     }
 
-    fn too_large(offset: usize) -> Fault {
-        Fault::new(offset, format!("the document is larger than {} MiB", SIZE_LIMIT >> 20))
+    fn too_large(offset: usize) -> SyntaxFault {
+        SyntaxFault::new(offset, format!("the document is larger than {} MiB", SIZE_LIMIT >> 20))
     }
 
-    fn too_deep(offset: usize) -> Fault {
-        Fault::new(offset, format!("the document nests deeper than {MAX_DEPTH}"))
+    fn too_deep(offset: usize) -> SyntaxFault {
+        SyntaxFault::new(offset, format!("the document nests deeper than {MAX_DEPTH}"))
     }
 
     fn locate(self, source: &Source) -> ReadError {
@@ -100,7 +100,7 @@ pub fn read(bytes: &[u8]) -> impl Iterator<Item = Result<Document, ReadError>> +
     })
 }
 
-fn parse(source: &Arc<Source>, chunk: Chunk) -> Result<Option<Document>, Fault> {
+fn parse(source: &Arc<Source>, chunk: Chunk) -> Result<Option<Document>, SyntaxFault> {
     let built = build::value(source.text(), &chunk)?;
     if built.value.is_null() {
         return Ok(None);

@@ -84,34 +84,34 @@ impl Source {
 
 /// Where a value and all that it holds were written.
 #[derive(Default)]
-pub struct Place {
+pub struct Extent {
     /// Empty for a list's item and for the root.
     key: Range<usize>,
     /// The scalar, or only the start of a list or map.
     value: Range<usize>,
     is_scalar: bool,
     /// In the order in which they were set, so the last of a name counts.
-    children: Vec<(Text, Place)>,
+    children: Vec<(Text, Extent)>,
 }
 
-impl Place {
+impl Extent {
     pub fn begin(&mut self, value: Range<usize>, is_scalar: bool) {
         (self.value, self.is_scalar, self.children) = (value, is_scalar, Vec::new());
     }
 
-    pub fn child(&mut self, name: Text, key: Range<usize>) -> &mut Place {
-        &mut self.children.push_mut((name, Place { key, ..Place::default() })).1
+    pub fn child(&mut self, name: Text, key: Range<usize>) -> &mut Extent {
+        &mut self.children.push_mut((name, Extent { key, ..Extent::default() })).1
     }
 
-    pub fn merge(&mut self, other: Place) {
+    pub fn merge(&mut self, other: Extent) {
         self.children.extend(other.children);
     }
 
-    pub fn into_children(self) -> impl Iterator<Item = Place> {
+    pub fn into_children(self) -> impl Iterator<Item = Extent> {
         self.children.into_iter().map(|(_, place)| place)
     }
 
-    fn get(&self, step: &Step) -> Option<&Place> {
+    fn get(&self, step: &Step) -> Option<&Extent> {
         let child = match step {
             Step::Field(name) | Step::Key(name) => self.children.iter().rfind(|(held, _)| held == name),
             Step::Index(index) => self.children.get(*index),
@@ -131,7 +131,7 @@ struct Layout {
     source: Arc<Source>,
     chunk: Chunk,
     item_starts: Vec<usize>,
-    root: OnceLock<Place>,
+    root: OnceLock<Extent>,
 }
 
 /// Finds the fields of one object in its file.
@@ -181,7 +181,7 @@ impl Positions {
         self.layout.source.position(self.nearest(path).0.head())
     }
 
-    fn nearest(&self, path: &FieldPath) -> (&Place, bool) {
+    fn nearest(&self, path: &FieldPath) -> (&Extent, bool) {
         let Layout { source, chunk, root, .. } = &*self.layout;
         let mut place = root.get_or_init(|| build::places(source.text(), chunk));
         for step in self.prefix.0.iter().chain(&path.0) {

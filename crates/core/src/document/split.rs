@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use super::{Fault, dialect};
+use super::{SyntaxFault, dialect};
 
 #[derive(Clone, Debug)]
 pub struct Chunk {
@@ -25,7 +25,7 @@ pub enum Syntax {
 }
 
 /// A text that begins with `{` is a stream of JSON values. kubectl turns to YAML if the first or second is none.
-pub fn split(text: &str) -> Vec<Result<Chunk, Fault>> {
+pub fn split(text: &str) -> Vec<Result<Chunk, SyntaxFault>> {
     let mut chunks = Vec::new();
     if !text.trim_start().starts_with('{') {
         split_yaml(text, 0, Syntax::Yaml, &mut chunks);
@@ -39,27 +39,27 @@ pub fn split(text: &str) -> Vec<Result<Chunk, Fault>> {
             start = values.byte_offset();
             continue;
         };
-        let Fault { offset, message, .. } = json_fault(text, &error);
+        let SyntaxFault { offset, message, .. } = json_fault(text, &error);
         match chunks.len() {
             0 | 1 => split_yaml(text, start, Syntax::BrokenJson { offset, message }, &mut chunks),
-            _ => chunks.push(Err(Fault::new(offset, message))),
+            _ => chunks.push(Err(SyntaxFault::new(offset, message))),
         }
         break;
     }
     chunks
 }
 
-fn json_fault(text: &str, error: &serde_json::Error) -> Fault {
+fn json_fault(text: &str, error: &serde_json::Error) -> SyntaxFault {
     let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
     let offset = line_start + error.column().saturating_sub(1);
     let cause = dialect::likely_cause(text, offset).map(|cause| format!("; {cause}")).unwrap_or_default();
-    Fault::new(offset, format!("invalid JSON: {message}{cause}"))
+    SyntaxFault::new(offset, format!("invalid JSON: {message}{cause}"))
 }
 
 /// Any line that begins with `---` ends a document, whatever it stands in.
-fn split_yaml(text: &str, mut start: usize, mut syntax: Syntax, chunks: &mut Vec<Result<Chunk, Fault>>) {
+fn split_yaml(text: &str, mut start: usize, mut syntax: Syntax, chunks: &mut Vec<Result<Chunk, SyntaxFault>>) {
     let (from, bytes) = (start, text.as_bytes());
     let dashes = memchr::memmem::find_iter(&bytes[from..], "---").map(|found| from + found);
     let mut refused = false;
@@ -72,7 +72,7 @@ fn split_yaml(text: &str, mut start: usize, mut syntax: Syntax, chunks: &mut Vec
         let rest = text[separator + 3..start].trim();
         refused = !rest.is_empty() && !rest.starts_with('#');
         if refused {
-            chunks.push(Err(Fault::new(separator + 3, "kubectl allows only a comment on the line of a \"---\"")));
+            chunks.push(Err(SyntaxFault::new(separator + 3, "kubectl allows only a comment on the line of a \"---\"")));
         }
     }
     if !refused {

@@ -6,7 +6,7 @@ use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarKind, ScanError, S
 
 use super::build::{Event, Events, Token};
 use super::scalar::Scalar;
-use super::{Fault, SIZE_LIMIT, dialect};
+use super::{SIZE_LIMIT, SyntaxFault, dialect};
 
 pub struct YamlEvents<'t> {
     parser: Parser<'t, StrInput<'t>>,
@@ -77,7 +77,7 @@ impl<'t> YamlEvents<'t> {
         }
     }
 
-    fn parse(&mut self) -> Result<Option<(Parsed<'t>, Range<usize>)>, Fault> {
+    fn parse(&mut self) -> Result<Option<(Parsed<'t>, Range<usize>)>, SyntaxFault> {
         while let Some((event, span)) = self.parser.next().transpose().map_err(|error| self.fault(&error))? {
             if event.is_node() || matches!(event, Parsed::SequenceEnd { .. } | Parsed::MappingEnd { .. }) {
                 let span = span.byte_range().unwrap_or_default();
@@ -86,7 +86,7 @@ impl<'t> YamlEvents<'t> {
                     Parsed::Scalar { style, .. } => {
                         let written = self.text.get(span.clone()).unwrap_or_default();
                         if let Some(why) = dialect::refusal(written, style.kind(), self.brackets > 0) {
-                            return Err(Fault::new(self.base + span.start, why));
+                            return Err(SyntaxFault::new(self.base + span.start, why));
                         }
                     }
                     Parsed::SequenceStart { style, .. } | Parsed::MappingStart { style, .. } => {
@@ -101,27 +101,27 @@ impl<'t> YamlEvents<'t> {
         Ok(None)
     }
 
-    fn fault(&self, error: &ScanError) -> Fault {
+    fn fault(&self, error: &ScanError) -> SyntaxFault {
         let offset = self.base + error.marker().byte_offset().unwrap_or_default();
         match error.kind() {
-            ErrorKind::RecursionLimitExceeded => Fault::too_deep(offset),
+            ErrorKind::RecursionLimitExceeded => SyntaxFault::too_deep(offset),
             _ => {
                 // The parser reads ahead of its events.
                 let held_back = self.text.get(self.parsed_to..offset - self.base).unwrap_or_default();
                 let opens_brackets = held_back.matches(['[', '{']).count() > held_back.matches([']', '}']).count();
                 let repair = dialect::repair(self.text, error, self.brackets > 0 || opens_brackets);
-                Fault { repair, ..self.explained(offset, &format!("invalid YAML: {}", error.info())) }
+                SyntaxFault { repair, ..self.explained(offset, &format!("invalid YAML: {}", error.info())) }
             }
         }
     }
 
-    fn explained(&self, offset: usize, message: &str) -> Fault {
+    fn explained(&self, offset: usize, message: &str) -> SyntaxFault {
         let cause = dialect::likely_cause(self.text, offset - self.base);
-        Fault::new(offset, cause.map_or_else(|| message.to_owned(), |cause| format!("{message}; {cause}")))
+        SyntaxFault::new(offset, cause.map_or_else(|| message.to_owned(), |cause| format!("{message}; {cause}")))
     }
 
     /// The next thing in the text, which goes on the tape if an anchor is open.
-    fn read(&mut self) -> Result<Recorded, Fault> {
+    fn read(&mut self) -> Result<Recorded, SyntaxFault> {
         let Some((parsed, span)) = self.parse()? else {
             return Ok(Recorded::Event(Event { token: Token::Scalar(Scalar::Null), span: self.base..self.base }));
         };
@@ -131,10 +131,13 @@ impl<'t> YamlEvents<'t> {
         let recorded = match parsed.alias_id() {
             Some(id) => {
                 self.last_alias = span.start;
-                let range = self.anchors.get(&id).ok_or_else(|| Fault::new(span.start, "the anchor holds itself"))?;
+                let range =
+                    self.anchors.get(&id).ok_or_else(|| SyntaxFault::new(span.start, "the anchor holds itself"))?;
                 Recorded::Alias(range.clone())
             }
-            None => Recorded::Event(Event { token: token(parsed).map_err(|why| Fault::new(span.start, why))?, span }),
+            None => {
+                Recorded::Event(Event { token: token(parsed).map_err(|why| SyntaxFault::new(span.start, why))?, span })
+            }
         };
         match &recorded {
             Recorded::Event(Event { token: Token::MapStart | Token::ListStart, .. }) => self.depth += 1,
@@ -150,7 +153,7 @@ impl<'t> YamlEvents<'t> {
         Ok(recorded)
     }
 
-    fn play(&mut self) -> Result<Option<Recorded>, Fault> {
+    fn play(&mut self) -> Result<Option<Recorded>, SyntaxFault> {
         while self.playing.pop_if(|rest| rest.start == rest.end).is_some() {}
         let Some(recorded) = self.playing.last_mut().and_then(|rest| self.tape.get(rest.next()?)) else {
             return Ok(None);
@@ -162,14 +165,14 @@ impl<'t> YamlEvents<'t> {
         }
         self.growth.aliased_nodes += 1;
         if self.growth.is_excessive() {
-            return Err(Fault::new(self.last_alias, "aliases make the document too large"));
+            return Err(SyntaxFault::new(self.last_alias, "aliases make the document too large"));
         }
         Ok(Some(recorded.clone()))
     }
 }
 
 impl Events for YamlEvents<'_> {
-    fn next(&mut self) -> Result<Event, Fault> {
+    fn next(&mut self) -> Result<Event, SyntaxFault> {
         loop {
             let recorded = match self.play()? {
                 Some(recorded) => recorded,
@@ -183,7 +186,7 @@ impl Events for YamlEvents<'_> {
         }
     }
 
-    fn finish(&mut self) -> Result<(), Fault> {
+    fn finish(&mut self) -> Result<(), SyntaxFault> {
         match self.parse()? {
             Some((_, span)) => {
                 Err(self.explained(span.start, "kubectl would drop this, as no line of \"---\" comes before it"))

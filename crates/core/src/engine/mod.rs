@@ -3,31 +3,35 @@
 
 mod coverage;
 mod finalizers;
+mod mistyped;
 mod mutate;
 mod offline;
 mod review;
 mod validate;
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use foldhash::HashMap;
 use jiff::Timestamp;
 
 pub use coverage::Coverage;
+pub use mistyped::no_schema;
 pub use mutate::Mutation;
 pub use review::{Review, WEIGHT_LIMIT};
 
-use crate::policy::{self, Plan, Policy};
+use crate::catalogue::{Catalogue, Origin};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::policy::{self, Policy, RuleSet};
 pub use crate::policy::{Index, ObjectId, Operation};
 pub use crate::schema::{FieldValidation, PatchOp};
-use crate::schema::{Gvk, Kind, Origin, Schemas, Write};
+use crate::schema::{Gvk, Kind, Write};
 
 /// Callers name the kinds, so what is remembered of them must be bounded.
 const REMEMBERED_KINDS: usize = 4096;
 const REMEMBERED_NAME_BYTES: usize = 512;
 
 pub struct Engine {
-    schemas: Schemas,
+    catalogue: Catalogue,
     /// In order of name.
     policies: Vec<Arc<Policy>>,
     /// Worked out on first use, so that a review costs nothing for the policies of other kinds.
@@ -38,7 +42,8 @@ pub struct Engine {
 struct Treatment {
     /// An error says why its schema is broken.
     schema: Result<Option<Arc<Kind>>, String>,
-    plan: Plan,
+    rules: RuleSet,
+    coverage: OnceLock<Arc<Coverage>>,
 }
 
 impl Treatment {
@@ -58,13 +63,14 @@ impl Treatment {
 }
 
 impl Engine {
-    pub fn new(schemas: Schemas, mut policies: Vec<Arc<Policy>>) -> Engine {
+    /// Takes the policies as they are. [`assemble`](crate::assembly::assemble) decides which may be in force.
+    pub fn new(catalogue: Catalogue, mut policies: Vec<Arc<Policy>>) -> Engine {
         policies.sort_by(|one, other| one.name.cmp(&other.name));
-        Engine { schemas, policies, kinds: RwLock::default() }
+        Engine { catalogue, policies, kinds: RwLock::default() }
     }
 
-    pub fn schemas(&self) -> &Schemas {
-        &self.schemas
+    pub fn catalogue(&self) -> &Catalogue {
+        &self.catalogue
     }
 
     /// In order of name.
@@ -72,8 +78,8 @@ impl Engine {
         &self.policies
     }
 
-    /// A line for the log about each override that is past its `until`.
-    pub fn expired_overrides(&self, now: Timestamp) -> Vec<String> {
+    /// A warning about each override that is past its `until`.
+    pub fn expired_overrides(&self, now: Timestamp) -> Vec<Diagnostic> {
         let overrides =
             self.policies.iter().flat_map(|policy| policy.overrides.iter().map(move |entry| (policy, entry)));
         let lines = overrides.filter(|(_, entry)| entry.has_expired(now)).filter_map(|(policy, entry)| {
@@ -84,7 +90,7 @@ impl Engine {
                 rules.join(", "),
                 policy.name
             );
-            Some(crate::text::printable(&line).into_owned())
+            Some(Diagnostic::warning(Code::NoEffect, line))
         });
         lines.collect()
     }
@@ -95,17 +101,16 @@ impl Engine {
 
     /// None if a schema may have to be read and compiled first.
     fn at_hand(&self, gvk: &Gvk) -> Option<Arc<Treatment>> {
-        self.remembered(gvk).or_else(|| (!self.schemas.may_be_deferred(gvk)).then(|| self.treatment(gvk)))
+        self.remembered(gvk).or_else(|| self.catalogue.is_at_hand(gvk).then(|| self.treatment(gvk)))
     }
 
     /// The first call for a kind may compile its schema.
     fn treatment(&self, gvk: &Gvk) -> Arc<Treatment> {
         self.remembered(gvk).unwrap_or_else(|| {
-            // No policy applies to a Policy, so that none can keep itself from being fixed.
-            let treatment = Arc::new(match policy::is_policy(gvk) {
-                true => Treatment { schema: Ok(None), plan: Plan::default() },
-                false => Treatment { schema: self.schemas.get(gvk), plan: Plan::new(gvk, &self.policies) },
-            });
+            // A Policy is judged by its compiler, and not by the schema of its CRD.
+            let schema = if policy::is_policy(gvk) { Ok(None) } else { self.catalogue.schema(gvk) };
+            let treatment =
+                Arc::new(Treatment { schema, rules: RuleSet::new(gvk, &self.policies), coverage: OnceLock::new() });
             if gvk.group.len() + gvk.version.len() + gvk.kind.len() <= REMEMBERED_NAME_BYTES {
                 let mut kinds = self.kinds.write().unwrap_or_else(PoisonError::into_inner);
                 if kinds.len() >= REMEMBERED_KINDS {

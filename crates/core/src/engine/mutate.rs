@@ -37,7 +37,7 @@ impl Treatment {
     fn mutate(&self, review: &mut Review, index: &Index, mut budget: u64) -> (Mutation, u64) {
         let is_write = matches!(review.operation, Operation::Create | Operation::Update);
         let schema = self.schema_for(&review.sub_resource);
-        if is_write && (schema.is_some() || self.plan.has_defaults()) && review.is_too_heavy() {
+        if is_write && (schema.is_some() || self.rules.has_defaults()) && review.is_too_heavy() {
             let message = format!("the defaults were skipped, as the object has over {WEIGHT_LIMIT} values");
             let mut warnings = Findings::default();
             warnings.push(Finding::new(RuleId::Schema, Action::Warn, FieldPath::default(), Reason::TooMany, &message));
@@ -49,15 +49,15 @@ impl Treatment {
         };
         let (mut filler, mut warnings, mut filled) = (Filler::recording(), Findings::default(), Vec::new());
         fill_schema_defaults(&mut object, &mut filler);
-        if review.sub_resource.is_empty() && self.plan.has_defaults() {
+        if review.sub_resource.is_empty() && self.rules.has_defaults() {
             if let (Some((kind, _)), Some(old)) = (schema, &mut review.old_object) {
                 kind.fill_defaults(old, Write::Whole, &mut Filler::in_memory());
             }
-            // A default would make more of such an update, and so expose it to denial.
+            // An update that only removes finalizers is always admitted. With a default added it could be denied.
             if !review.old_object.as_ref().is_some_and(|old| finalizers::are_all_that_changed(&object, old)) {
-                // One default can open the way for an earlier one, and the result must need no second patch.
-                let subject = review.subject_for(self, index);
-                while let ids = self.plan.fill_defaults(subject, &mut object, &mut filler, &mut budget, &mut warnings)
+                // A default's `when` can depend on a later default, so they run again until none fills anything.
+                let context = review.context_for(self, index);
+                while let ids = self.rules.fill_defaults(context, &mut object, &mut filler, &mut budget, &mut warnings)
                     && !ids.is_empty()
                 {
                     filled.extend(ids);
@@ -70,7 +70,7 @@ impl Treatment {
             }
         }
         review.object = Some(object);
-        // Half of the defaults would help no one: /validate refuses the object and says why.
+        // An object with too many defaults gets no patch at all. /validate then refuses it and says why.
         let patch = if filler.overflowed() { Vec::new() } else { filler.into_patch() };
         (Mutation { patch, warnings, filled }, budget)
     }

@@ -15,7 +15,7 @@ impl Engine {
     /// What the API server and the webhook together would say. It leaves `review.object` as it would be stored.
     pub fn admit(&self, review: &mut Review, index: &Index) -> Findings {
         let (coverage, mut findings) = (self.coverage(&review.kind), Findings::default());
-        if !coverage.known {
+        if !coverage.is_known() {
             return findings;
         }
         let treatment = self.treatment(&review.kind);
@@ -66,10 +66,10 @@ impl Index {
         let review =
             Review { kind: crate::schema::Gvk::of(object), ..Review::of(None, None, jiff::Timestamp::UNIX_EPOCH) };
         let (treatment, mut object) = (engine.treatment(&review.kind), Cow::Borrowed(object));
-        if let Some(kind) = treatment.enforced_kind().filter(|_| treatment.plan.peer_fingerprint().is_some()) {
+        if let Some(kind) = treatment.enforced_kind().filter(|_| treatment.rules.peer_fingerprint().is_some()) {
             kind.fill_defaults(object.to_mut(), Write::Whole, &mut Filler::in_memory());
         }
-        treatment.plan.index(review.subject_for(&treatment, self), &object);
+        treatment.rules.index(review.context_for(&treatment, self), &object);
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Treatment;
 use crate::json::{Text, Value};
-use crate::policy::{Index, Operation, Request, Subject};
+use crate::policy::{Context, Index, Operation, Request};
 use crate::schema::{FieldValidation, Gvk};
 
 /// The most that an object may [weigh](Value::weight). Judging takes some hundred bytes for each value, and what etcd
@@ -63,10 +63,10 @@ impl Review {
         self.object.iter().chain(&self.old_object).any(|object| object.weight() > WEIGHT_LIMIT)
     }
 
-    pub(super) fn subject_for<'a>(&'a self, treatment: &'a Treatment, index: &'a Index) -> Subject<'a> {
+    pub(super) fn context_for<'a>(&'a self, treatment: &'a Treatment, index: &'a Index) -> Context<'a> {
         let Review { kind, operation, namespace, dry_run, user_info, now, .. } = self;
         let request = Request { kind, operation: *operation, namespace, dry_run: *dry_run, user_info, now: *now };
-        Subject { request, old: self.old_object.as_ref(), kind: treatment.kind(), index }
+        Context { request, old: self.old_object.as_ref(), kind: treatment.kind(), index }
     }
 
     /// The object's own name, as a collection delete sends none in the request.

@@ -6,7 +6,8 @@ use crdgate_cel::{QUICK_BUDGET, REVIEW_BUDGET};
 
 use super::review::WEIGHT_LIMIT;
 use super::{Engine, Index, Operation, Review, Treatment, finalizers};
-use crate::finding::{Action, Finding, Findings, Mistake, Reason, RuleId};
+use crate::diagnostic::{Code, Severity};
+use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::path::FieldPath;
 use crate::policy::{self, Policy};
 use crate::schema::{self, Kind, Write};
@@ -35,19 +36,19 @@ impl Engine {
         if review.old_object.as_ref().is_some_and(|old| old["spec"] == object["spec"]) {
             return;
         }
-        let mut report = |action, mistakes: Vec<Mistake>| {
-            for Mistake { path, message } in mistakes {
-                findings.push(Finding::new(RuleId::Schema, action, path, Reason::Invalid, &message));
-            }
-        };
-        let policy = match Policy::compile(object) {
-            Ok(policy) => Arc::new(policy),
-            Err(mistakes) => return report(Action::Deny, mistakes),
-        };
-        let others = self.policies.iter().filter(|other| other.name != policy.name);
-        report(Action::Deny, policy.mistakes_against(&self.schemas));
-        report(unknown_rule, policy.override_mistakes(&others.chain([&policy]).cloned().collect::<Vec<_>>()));
-        report(Action::Warn, policy.doubts_among(&self.schemas));
+        let diagnostics = Policy::compile(object).map(Arc::new).map_or_else(std::convert::identity, |policy| {
+            let others = self.policies.iter().filter(|other| other.name != policy.name);
+            policy.lint(&self.catalogue, &others.chain([&policy]).cloned().collect::<Vec<_>>())
+        });
+        for diagnostic in diagnostics {
+            let action = match (diagnostic.code, diagnostic.severity) {
+                (Code::UnknownRule, _) => unknown_rule,
+                (_, Severity::Error) => Action::Deny,
+                (_, Severity::Warning) => Action::Warn,
+            };
+            let message = diagnostic.sentence();
+            findings.push(Finding::new(RuleId::Schema, action, diagnostic.span.path, Reason::Invalid, &message));
+        }
     }
 }
 
@@ -69,7 +70,7 @@ impl Treatment {
         if review.operation == Operation::Connect {
             return budget;
         }
-        let is_judged = schema.is_some() || review.sub_resource.is_empty() && self.plan.judges(review.operation);
+        let is_judged = schema.is_some() || review.sub_resource.is_empty() && self.rules.judges(review.operation);
         if is_judged && review.is_too_heavy() {
             let objects = review.object.as_ref().zip(review.old_object.as_ref());
             if !objects.is_some_and(|(object, old)| finalizers::are_all_that_changed(object, old)) {
@@ -97,14 +98,14 @@ impl Treatment {
                 budget = kind.validate(
                     object,
                     old,
-                    schema::Request { write, unknown_fields: review.field_validation, budget },
+                    schema::WriteOptions { write, unknown_fields: review.field_validation, budget },
                     findings,
                 );
             }
         }
         match review.subject() {
             Some(object) if review.sub_resource.is_empty() && !findings.blocks_cel() => {
-                self.plan.judge(review.subject_for(self, index), object, budget, findings)
+                self.rules.judge(review.context_for(self, index), object, budget, findings)
             }
             _ => budget,
         }

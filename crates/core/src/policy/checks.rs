@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::expression::{Expression, Slot};
 use super::peers::PeerFinder;
 use super::places::{Past, Place};
-use super::scope::{Failure, Scope};
+use super::scope::{EvalFailure, Scope};
 use super::{Operation, Peers, Rule};
 use crate::finding::{Action, Finding, Findings};
 use crate::json::Value;
@@ -30,7 +30,7 @@ pub enum Fault<'a, 'f> {
         first: &'f FieldPath,
     },
     /// The key of the expression that gave no answer.
-    Failed(&'static str, Failure<'a>),
+    Failed(&'static str, EvalFailure<'a>),
 }
 
 impl Fault<'_, '_> {
@@ -40,10 +40,10 @@ impl Fault<'_, '_> {
     }
 }
 
-pub type Report<'r, 'a> = &'r mut dyn FnMut(&Place<'a, '_>, Fault<'a, '_>);
+pub type FaultSink<'r, 'a> = &'r mut dyn FnMut(&Place<'a, '_>, Fault<'a, '_>);
 
 /// Reports the faults at each place. It stops at the cost limit.
-pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: Report<'_, 'a>) {
+pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: FaultSink<'_, 'a>) {
     if rule.is_transition && scope.facts.root.old.is_none() {
         return;
     }
@@ -67,7 +67,7 @@ pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: Report<'_, 'a>) {
 struct Run<'r, 'a> {
     rule: &'a Rule,
     scope: &'r Scope<'r, 'a>,
-    report: Report<'r, 'a>,
+    report: FaultSink<'r, 'a>,
     is_fixed: bool,
     /// The result of a `when` that is the same at every place.
     when: Option<bool>,
@@ -76,7 +76,7 @@ struct Run<'r, 'a> {
     seen: Option<HashMap<Value, FieldPath>>,
 }
 
-type Checked<'a, T = ()> = Result<T, (&'static str, Failure<'a>)>;
+type Checked<'a, T = ()> = Result<T, (&'static str, EvalFailure<'a>)>;
 
 impl<'a> Run<'_, 'a> {
     fn visit(&mut self, place: &Place<'a, '_>, field: usize) -> ControlFlow<()> {

@@ -9,7 +9,8 @@ use super::expression::{Expression, Slot};
 use super::overrides::{Effect, Override, Until};
 use super::reader::Part;
 use super::{Field, FieldDefault, Filling, GROUP, Heading, KIND, Operation, Peers, Policy, Rule, Target, VERSION};
-use crate::finding::{Action, Mistake};
+use crate::diagnostic::Diagnostic;
+use crate::finding::Action;
 use crate::json::{Text, Value};
 use crate::path::{FieldPath, Segment, Selector, Trail};
 use crate::schema::compile_keywords;
@@ -50,7 +51,7 @@ const NO_PEERS: Unavailable =
 const NO_WILDCARD: Unavailable = (&[Slot::Key, Slot::Item], "it needs a field with [*]");
 
 impl Policy {
-    pub fn compile(document: &Value) -> Result<Policy, Vec<Mistake>> {
+    pub fn compile(document: &Value) -> Result<Policy, Vec<Diagnostic>> {
         let mistakes = RefCell::new(Vec::new());
         let policy = policy(Part::root(document, &mistakes));
         let mistakes = mistakes.into_inner();
@@ -78,14 +79,19 @@ fn policy(document: Part) -> Option<Policy> {
         spec.mistake(format!("it has over {WEIGHT_LIMIT} values: split it into several policies"));
         return None;
     }
-    let mut compiler =
-        Compiler { name: name.unwrap_or_default().into(), spec: spec.value, variables: Vec::new(), ids: Vec::new() };
+    let mut compiler = PolicyCompiler {
+        name: name.unwrap_or_default().into(),
+        spec: spec.value,
+        variables: Vec::new(),
+        ids: Vec::new(),
+    };
     if spec.value["targets"].items().is_empty()
         && ["defaults", "rules"].iter().any(|key| !spec.value[key].items().is_empty())
     {
         spec.mistake("rules and defaults need `targets`, such as [{group: example.com, kind: Widget}]");
     }
     Some(Policy {
+        spec: spec.value.to_string().into(),
         description: spec.prose("description"),
         targets: spec.list("targets").into_iter().filter_map(target).collect(),
         variables: compiler.variables(spec.list("variables")),
@@ -123,7 +129,7 @@ fn target(part: Part) -> Option<Target> {
     Some(Target { group: group.unwrap_or_default().into(), kind: kind.value.text().into(), versions })
 }
 
-struct Compiler<'d> {
+struct PolicyCompiler<'d> {
     name: Text,
     spec: &'d Value,
     /// The qualified names of the variables so far.
@@ -131,7 +137,7 @@ struct Compiler<'d> {
     ids: Vec<Text>,
 }
 
-impl Compiler<'_> {
+impl PolicyCompiler<'_> {
     fn variables(&mut self, parts: Vec<Part>) -> Vec<Expression> {
         let (mut expressions, mut depths) = (Vec::new(), Vec::new());
         for part in parts.into_iter().filter_map(|part| part.with_keys(&["name", "expression", "description"])) {
@@ -246,9 +252,9 @@ impl Compiler<'_> {
             schema: part.get("schema").map(|schema| {
                 let mut mistakes = Vec::new();
                 let node = compile_keywords(schema.value, &Trail::ROOT, &mut mistakes);
-                for Mistake { path, message } in mistakes {
+                for Diagnostic { span, message, .. } in mistakes {
                     let mut inner = schema.clone();
-                    inner.at = FieldPath([inner.at.0, path.0].concat());
+                    inner.at = FieldPath([inner.at.0, span.path.0].concat());
                     inner.mistake(message);
                 }
                 node

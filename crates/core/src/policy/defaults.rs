@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use super::overrides::Overrides;
 use super::places::{Past, Place};
-use super::scope::{Facts, Failure, Scope, Store};
-use super::{FieldDefault, Filling, Operation, Plan, Subject};
+use super::scope::{EvalFailure, Facts, Scope, Store};
+use super::{Context, FieldDefault, Filling, Operation, RuleSet};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::Value;
 use crate::path::{FieldPath, Step};
 use crate::schema::Filler;
 
-impl Plan {
+impl RuleSet {
     /// Runs each default once, in order, so that a later one sees an earlier one's value. Returns the ids of those that
     /// filled a field, and spends from `budget`.
     pub fn fill_defaults(
         &self,
-        subject: Subject,
+        context: Context,
         object: &mut Value,
         filler: &mut Filler,
         budget: &mut u64,
@@ -27,7 +27,7 @@ impl Plan {
         for applied in &self.policies {
             for (default, overrides) in applied.defaults() {
                 let store = Store::default();
-                let facts = Facts::new(subject, object, &store, *budget);
+                let facts = Facts::new(context, object, &store, *budget);
                 let values = default.values(overrides, &Scope::new(&facts, &applied.policy), filler, warnings);
                 *budget = facts.evaluator.remaining();
                 if values.into_iter().filter_map(|(path, value)| add(object, path, value, filler)).count() > 0 {
@@ -92,7 +92,7 @@ impl FieldDefault {
         scope: &Scope<'_, 'a>,
         place: &Place<'a, '_>,
         only_restores: bool,
-    ) -> Result<Value, Failure<'a>> {
+    ) -> Result<Value, EvalFailure<'a>> {
         if !self.heading.when.as_ref().map_or(Ok(true), |when| scope.test(when, place))? {
             return Ok(Value::Null);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crdgate_cel::{Declared, Dialect, Expect, ListKind, Program, Shape};
+use crdgate_cel::{Declared, Dialect, Expect, ListKind, Program, Shape, TypeError};
 
 use crate::path::FieldPath;
 use crate::schema::metadata_shape;
@@ -94,7 +94,9 @@ impl Expression {
             expect,
             variable_count: variables.len(),
         };
-        expression.check(Shapes { object: Shape::ANY, this: Shape::ANY, item: Shape::ANY })?;
+        expression
+            .check(Shapes { object: Shape::ANY, this: Shape::ANY, item: Shape::ANY })
+            .map_err(|error| error.to_string())?;
         Ok(expression)
     }
 
@@ -106,7 +108,14 @@ impl Expression {
         index < self.variable_count && self.program.uses(Slot::ALL.len() + index)
     }
 
-    pub(super) fn check(&self, shapes: Shapes) -> Result<(), String> {
+    /// Whether it may be telling a create from an update before it reads `oldObject`.
+    pub(super) fn may_guard_old_object(&self) -> bool {
+        self.program.expects_null(Slot::OldObject as usize)
+            || self.program.selects(Slot::Request as usize, "operation")
+            || (0..self.variable_count).any(|index| self.uses_variable(index))
+    }
+
+    pub(super) fn check(&self, shapes: Shapes) -> Result<(), TypeError> {
         let fixed = Slot::ALL.into_iter().map(|slot| match slot {
             Slot::This | Slot::OldSelf => shapes.this,
             Slot::Item => shapes.item,

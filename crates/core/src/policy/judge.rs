@@ -8,21 +8,23 @@ use foldhash::HashMap;
 use super::checks::{self, Fault};
 use super::places::Place;
 use super::scope::{Facts, Scope, Store};
-use super::{Operation, Plan, Request, Rule, Subject};
+use super::{Context, Operation, Request, Rule, RuleSet};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::{Text, Value};
 use crate::text::show;
 
-impl Plan {
-    /// Returns what is left of the budget. The old object has a third as much again, as only the rules with findings
-    /// run on it.
-    pub fn judge(&self, subject: Subject, object: &Value, budget: u64, findings: &mut Findings) -> u64 {
+impl RuleSet {
+    /// Runs the rules on `object`, and returns what is left of the CEL budget.
+    ///
+    /// On an update, a rule that finds a fault runs on the old object too, and a fault that was there before is
+    /// excused. Few rules need that second run, so its own budget is a third of `budget`.
+    pub fn judge(&self, context: Context, object: &Value, budget: u64, findings: &mut Findings) -> u64 {
         let (store, old_store) = (Store::roomy(), Store::default());
-        let (facts, old_facts) = (Facts::new(subject, object, &store, budget), OnceCell::new());
-        let operation = subject.request.operation;
+        let (facts, old_facts) = (Facts::new(context, object, &store, budget), OnceCell::new());
+        let operation = context.request.operation;
         let as_created = |old| {
-            let request = Request { operation: Operation::Create, ..subject.request };
-            Facts::new(Subject { request, old: None, ..subject }, old, &old_store, budget / 3)
+            let request = Request { operation: Operation::Create, ..context.request };
+            Facts::new(Context { request, old: None, ..context }, old, &old_store, budget / 3)
         };
         for applied in &self.policies {
             let (scope, old_scope) = (Scope::new(&facts, &applied.policy), OnceCell::new());
@@ -40,8 +42,8 @@ impl Plan {
                         return;
                     };
                     let mut excused = 0;
-                    // Once the review's budget is gone nothing is known, and so nothing is excused.
-                    if let Some(old) = subject.old.filter(|_| operation == Operation::Update)
+                    // A rule that ran out of budget may have missed a new fault, so the old object cannot excuse it.
+                    if let Some(old) = context.old.filter(|_| operation == Operation::Update)
                         && rule.can_excuse(&fault)
                         && !facts.evaluator.is_spent()
                     {
@@ -86,7 +88,7 @@ impl Rule {
         counts
     }
 
-    /// A rule that gave no answer on the old object does not excuse breaking it now, nor the other way round.
+    /// An old fault excuses a new one with the same key. A failure to evaluate matches only another such failure.
     fn excuse_key<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> (Identity<'a>, bool) {
         (self.identity(scope, place, fault), matches!(fault, Fault::Failed(..)))
     }

@@ -2,88 +2,96 @@
 
 use std::sync::Arc;
 
-use crdgate_cel::Shape;
+use crdgate_cel::{Shape, TypeError};
 
 use super::expression::{Shapes, Slot};
 use super::places::{item_shape, member_shape};
 use super::target::glob_matches;
 use super::{Effect, Expression, Field, FieldDefault, Filling, Operation, Policy, Rule, Target};
-use crate::finding::{Findings, Mistake};
-use crate::json::Value;
+use crate::catalogue::{Catalogue, nearest_kind};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::finding::Findings;
+use crate::json::{Text, Value};
+use crate::near_miss::{closest, did_you_mean, question};
 use crate::path::{FieldPath, Segment, Selector, Trail};
-use crate::schema::{Filler, Gvk, Kind, Node, Schemas, check_value, deny_unknown, described_shape, metadata_schema};
-use crate::text::{closest, did_you_mean, quote};
+use crate::schema::{Filler, Gvk, Kind, Node, check_value, deny_unknown, described_shape, metadata_schema};
+use crate::text::quote;
 
 impl Policy {
-    /// What must stop it from loading. `all` holds this policy too.
-    pub fn mistakes_among(&self, schemas: &Schemas, all: &[Arc<Policy>]) -> Vec<Mistake> {
-        let mut mistakes = self.mistakes_against(schemas);
-        mistakes.extend(self.override_mistakes(all));
-        mistakes
+    /// The errors, which must stop it from loading, and then the warnings. `all` holds this policy too.
+    pub fn lint(&self, catalogue: &Catalogue, all: &[Arc<Policy>]) -> Vec<Diagnostic> {
+        let kinds = self.all_kinds(catalogue);
+        let mut diagnostics = self.default_errors(catalogue);
+        diagnostics.extend(self.unknown_kinds(catalogue));
+        diagnostics.extend(self.type_errors(kinds.as_deref()));
+        diagnostics.extend(kinds.iter().flat_map(|kinds| self.unknown_fields(kinds)));
+        diagnostics.extend(self.unknown_rules(all));
+        diagnostics.extend(self.rules.iter().filter_map(unguarded_old_object));
+        diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
+        diagnostics
     }
 
-    pub fn mistakes_against(&self, schemas: &Schemas) -> Vec<Mistake> {
-        let mut mistakes = Vec::new();
-        for kinds in self.targets.iter().map(|target| kinds_of(target, schemas)) {
-            mistakes.extend(self.defaults.iter().flat_map(|default| default_mistakes(default, &kinds)));
+    fn default_errors(&self, catalogue: &Catalogue) -> Vec<Diagnostic> {
+        let mut errors = Vec::new();
+        for kinds in self.targets.iter().map(|target| kinds_of(target, catalogue)) {
+            errors.extend(self.defaults.iter().flat_map(|default| default_mistakes(default, &kinds)));
         }
-        mistakes.sort_by(|one, other| one.path.cmp(&other.path));
-        mistakes.dedup_by(|one, other| one.path == other.path);
-        mistakes.extend(self.defaults.iter().flat_map(metadata_default_mistakes));
-        mistakes.extend(self.type_errors(schemas).into_iter().filter(|error| !may_be_newer(error)));
-        let Some(kinds) = self.all_kinds(schemas) else { return mistakes };
-        for field in self.headings().flat_map(|heading| &heading.fields) {
-            let lacks = kinds.iter().map(|kind| resolve(kind, &field.selector).err());
-            mistakes.extend(first_if_all(lacks).map(|message| Mistake::new(field.source.clone(), message)));
-        }
-        mistakes
+        errors.sort_by(|one, other| one.span.cmp(&other.span));
+        errors.dedup_by(|one, other| one.span == other.span);
+        errors.extend(self.defaults.iter().flat_map(metadata_default_mistakes));
+        errors
     }
 
-    /// What is probably wrong, but may be meant.
-    pub fn doubts_among(&self, schemas: &Schemas) -> Vec<Mistake> {
-        let targets = self.targets.iter().enumerate().filter_map(|(index, target)| {
-            let at = FieldPath::default().field("spec").field("targets").index(index);
-            Some(Mistake::new(at, format!("{target} is no known kind; did you mean {}?", near_miss(target, schemas)?)))
-        });
-        let type_errors = self.type_errors(schemas).into_iter().filter(may_be_newer);
-        targets.chain(type_errors).chain(self.rules.iter().filter_map(unguarded_old_object)).collect()
+    fn unknown_fields(&self, kinds: &[Arc<Kind>]) -> impl Iterator<Item = Diagnostic> {
+        self.headings().flat_map(|heading| &heading.fields).filter_map(|field| {
+            let message = first_if_all(kinds.iter().map(|kind| resolve(kind, &field.selector).err()))?;
+            Some(Diagnostic::error(Code::UnknownField, message).at(field.source.clone()))
+        })
     }
 
-    pub fn override_mistakes(&self, all: &[Arc<Policy>]) -> Vec<Mistake> {
+    fn unknown_kinds(&self, catalogue: &Catalogue) -> impl Iterator<Item = Diagnostic> {
+        self.targets.iter().enumerate().filter_map(|(index, target)| {
+            let suggestion = format!("did you mean {}?", meant_by(target, catalogue)?);
+            let warning = Diagnostic::warning(Code::UnknownKind, format!("{target} is no known kind"));
+            Some(warning.at(FieldPath::default().field("spec").field("targets").index(index)).suggesting(suggestion))
+        })
+    }
+
+    fn unknown_rules(&self, all: &[Arc<Policy>]) -> Vec<Diagnostic> {
         let ids = || all.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id);
         let is_default =
             |id: &str| all.iter().flat_map(|policy| &policy.defaults).any(|default| *default.heading.id == *id);
         let patterns =
             self.overrides.iter().flat_map(|entry| entry.patterns.iter().map(move |pattern| (entry, pattern)));
-        let mistakes = patterns.filter_map(|(entry, (pattern, at))| {
-            let message = if entry.effect != Effect::Ignore && is_default(pattern) {
-                format!("{} is a default, which an override can only `ignore`", quote(pattern))
+        let errors = patterns.filter_map(|(entry, (pattern, at))| {
+            let error = |why| Diagnostic::error(Code::UnknownRule, format!("{} {why}", quote(pattern))).at(at.clone());
+            if entry.effect != Effect::Ignore && is_default(pattern) {
+                return Some(error("is a default, which an override can only `ignore`"));
             } else if matches!(pattern.as_str(), "*" | "*/*") || ids().any(|id| glob_matches(pattern, id)) {
                 return None;
-            } else {
-                let whole_policies: Vec<_> = all.iter().map(|policy| format!("{}/*", policy.name)).collect();
-                let whole_policy = whole_policies.iter().find(|id| id.strip_suffix("/*") == Some(pattern));
-                let near = whole_policy.map(String::as_str).or_else(|| closest_id(pattern, all));
-                let advice = match near.or_else(|| closest(pattern, whole_policies.iter().map(String::as_str))) {
-                    Some(near) => format!("did you mean {}?", quote(near)),
-                    None => "`crdgate rules` lists the ids".into(),
-                };
-                format!("{} matches no known rule; {advice}", quote(pattern))
-            };
-            Some(Mistake::new(at.clone(), message))
+            }
+            let whole_policies: Vec<_> = all.iter().map(|policy| format!("{}/*", policy.name)).collect();
+            let whole_policy = whole_policies.iter().find(|id| id.strip_suffix("/*") == Some(pattern));
+            let near = whole_policy.map(String::as_str).or_else(|| closest_id(pattern, all));
+            let near = near.or_else(|| closest(pattern, whole_policies.iter().map(String::as_str)));
+            Some(
+                error("matches no known rule")
+                    .suggesting(near.map_or("`crdgate rules` lists the ids".into(), question)),
+            )
         });
-        mistakes.collect()
+        errors.collect()
     }
 
     /// None unless every target's schema is known.
-    fn all_kinds(&self, schemas: &Schemas) -> Option<Vec<Arc<Kind>>> {
-        let kinds = self.targets.iter().map(|target| Some(kinds_of(target, schemas)).filter(|kinds| !kinds.is_empty()));
+    fn all_kinds(&self, catalogue: &Catalogue) -> Option<Vec<Arc<Kind>>> {
+        let kinds =
+            self.targets.iter().map(|target| Some(kinds_of(target, catalogue)).filter(|kinds| !kinds.is_empty()));
         Some(kinds.collect::<Option<Vec<_>>>()?.concat()).filter(|kinds| !kinds.is_empty())
     }
 
     /// Expressions that cannot work on any of the kinds, at any of their fields.
-    fn type_errors(&self, schemas: &Schemas) -> Vec<Mistake> {
-        let objects = match self.all_kinds(schemas) {
+    fn type_errors(&self, kinds: Option<&[Arc<Kind>]>) -> Vec<Diagnostic> {
+        let objects = match kinds {
             Some(kinds) => kinds.iter().map(|kind| described_shape(kind.root())).collect(),
             None => vec![described_shape(None)],
         };
@@ -93,7 +101,7 @@ impl Policy {
                 fields.iter().map(move |field| shapes_at(object, &field.selector)).chain(anywhere)
             });
             first_if_all(errors.map(|shapes| expression.check(shapes).err()))
-                .map(|message| Mistake::new(expression.at.clone(), message))
+                .map(|error| type_diagnostic(&error).at(expression.at.clone()))
         };
         self.expressions().filter_map(error).collect()
     }
@@ -110,57 +118,57 @@ pub fn closest_id<'p>(word: &str, policies: &'p [Arc<Policy>]) -> Option<&'p str
 }
 
 /// A field that a schema lacks may be in a newer CRD, unless it is nearly the name of another.
-fn may_be_newer(error: &Mistake) -> bool {
-    error.message.starts_with("undefined field") && !error.message.contains("did you mean")
+fn type_diagnostic(error: &TypeError) -> Diagnostic {
+    match error {
+        TypeError::UndefinedField { near: None, .. } => Diagnostic::warning(Code::UnknownField, error.to_string()),
+        TypeError::UndefinedField { .. } => Diagnostic::error(Code::UnknownField, error.to_string()),
+        TypeError::Mismatch(message) => Diagnostic::error(Code::WrongType, message),
+    }
 }
 
 /// `oldObject` is null on a create, so a rule that reads it with no sign of a guard denies every create.
-fn unguarded_old_object(rule: &Rule) -> Option<Mistake> {
+fn unguarded_old_object(rule: &Rule) -> Option<Diagnostic> {
     let expressions = || rule.heading.when.iter().chain(&rule.rule);
-    let signs = ["null", "operation", "variables.", "oldObject.?", "has(oldObject"];
-    let is_guarded = expressions().any(|expression| signs.iter().any(|sign| expression.source.contains(sign)));
+    let is_guarded = expressions().any(Expression::may_guard_old_object);
     let reader = expressions().find(|expression| expression.uses(Slot::OldObject))?;
     (rule.operations.contains(&Operation::Create) && !rule.is_transition && !is_guarded).then(|| {
-        Mistake::new(
-            reader.at.clone(),
-            "`oldObject` is null on a create, where this would fail: add `operations: [UPDATE]`",
-        )
+        let message = "`oldObject` is null on a create, where this would fail: add `operations: [UPDATE]`";
+        Diagnostic::warning(Code::WrongType, message).at(reader.at.clone())
     })
 }
 
-fn first_if_all(errors: impl Iterator<Item = Option<String>>) -> Option<String> {
+fn first_if_all<E>(errors: impl Iterator<Item = Option<E>>) -> Option<E> {
     errors.collect::<Option<Vec<_>>>()?.into_iter().next()
 }
 
 /// The schemas of a target's versions. Empty if any of them cannot be known.
-fn kinds_of(target: &Target, schemas: &Schemas) -> Vec<Arc<Kind>> {
-    let versions = match target.versions.is_empty() {
-        true => schemas.versions(&target.group, &target.kind),
-        false => target.versions.iter().collect(),
-    };
-    let kind = |version| {
-        schemas.get(&Gvk::new(&target.group, version, &target.kind)).ok()?.filter(|kind| kind.root().is_some())
-    };
-    versions.into_iter().map(|version| kind(version.as_str())).collect::<Option<_>>().unwrap_or_default()
+fn kinds_of(target: &Target, catalogue: &Catalogue) -> Vec<Arc<Kind>> {
+    let versions = catalogue.versions_with_schemas(&target.group, &target.kind);
+    let is_known = |pattern: &Text| !pattern.contains('*') && versions.contains(&pattern);
+    if !target.versions.iter().all(is_known) {
+        return Vec::new();
+    }
+    let gvks = versions.iter().map(|version| Gvk::new(&target.group, version, &target.kind));
+    let schema = |gvk| catalogue.schema(&gvk).ok()?.filter(|kind| kind.root().is_some());
+    gvks.filter(|gvk| target.matches(gvk)).map(schema).collect::<Option<_>>().unwrap_or_default()
 }
 
-fn near_miss(target: &Target, schemas: &Schemas) -> Option<String> {
+/// What a target that matches no known kind was probably meant to be.
+fn meant_by(target: &Target, catalogue: &Catalogue) -> Option<String> {
     if matches!(target.group.as_str(), "core" | "v1") {
         return Some(format!("{{kind: {}}}, as the core group has no name", target.kind));
     }
-    let versions = schemas.versions(&target.group, &target.kind);
+    let versions = catalogue.versions_with_schemas(&target.group, &target.kind);
     if target.has_wildcard() || versions.iter().any(|version| target.matches_version(version)) {
         return None;
     } else if let Some(version) = versions.last() {
         return Some(format!("the version {version}"));
     }
-    let is_slip = |typed: &str, known: &str| strsim::osa_distance(&typed.to_lowercase(), &known.to_lowercase()) <= 1;
-    let is_near = |gvk: &&Gvk| match (gvk.group == target.group, gvk.kind == target.kind) {
-        (true, _) => is_slip(&target.kind, &gvk.kind),
-        (_, true) => target.group.is_empty() || is_slip(&target.group, &gvk.group),
-        _ => false,
-    };
-    schemas.names().filter(is_near).min().map(|gvk| format!("{{group: {}, kind: {}}}", gvk.group, gvk.kind))
+    let in_another_group =
+        || catalogue.kinds_with_schemas().find(|gvk| target.group.is_empty() && gvk.kind == target.kind);
+    let written = Gvk::new(&target.group, "", &target.kind);
+    let meant = nearest_kind(&written, catalogue.kinds_with_schemas()).or_else(in_another_group)?;
+    Some(format!("{{group: {}, kind: {}}}", meant.group, meant.kind))
 }
 
 /// The schemas along a path, as far as they are known. An error says where the kind is sure to lack it.
@@ -195,7 +203,7 @@ fn resolve<'k>(kind: &'k Kind, selector: &Selector) -> Result<Vec<&'k Node>, Str
 }
 
 /// The mistakes that hold for all of one target's versions.
-fn default_mistakes<'d>(default: &'d FieldDefault, kinds: &'d [Arc<Kind>]) -> impl Iterator<Item = Mistake> {
+fn default_mistakes<'d>(default: &'d FieldDefault, kinds: &'d [Arc<Kind>]) -> impl Iterator<Item = Diagnostic> {
     default.heading.fields.iter().filter_map(move |field| {
         let segments = field.selector.segments();
         let why = |kind: &Arc<Kind>| {
@@ -208,19 +216,23 @@ fn default_mistakes<'d>(default: &'d FieldDefault, kinds: &'d [Arc<Kind>]) -> im
             };
             if nodes.iter().enumerate().any(is_in_default) {
                 let (kind, field) = (&kind.gvk.kind, &field.selector);
-                return Some(format!(
+                let message = format!(
                     "the schema of {kind} has its own default for {field}, which the API server fills in first, \
                      so this one would never apply: write a rule instead"
-                ));
+                );
+                return Some(Diagnostic::error(Code::NoEffect, message));
             }
             let fault = value_fault(default, nodes.get(segments.len().checked_sub(1)?)?)?;
-            Some(format!("the default breaks the schema of {}: {fault}", kind.gvk.kind))
+            Some(Diagnostic::error(
+                Code::WrongType,
+                format!("the default breaks the schema of {}: {fault}", kind.gvk.kind),
+            ))
         };
-        first_if_all(kinds.iter().map(why)).map(|message| Mistake::new(field.source.clone(), message))
+        first_if_all(kinds.iter().map(why)).map(|error| error.at(field.source.clone()))
     })
 }
 
-fn metadata_default_mistakes(default: &FieldDefault) -> impl Iterator<Item = Mistake> {
+fn metadata_default_mistakes(default: &FieldDefault) -> impl Iterator<Item = Diagnostic> {
     default.heading.fields.iter().filter_map(|field| {
         let (_, rest) = field
             .selector
@@ -228,10 +240,8 @@ fn metadata_default_mistakes(default: &FieldDefault) -> impl Iterator<Item = Mis
             .split_first()
             .filter(|(first, _)| first.name().is_some_and(|name| name == "metadata"))?;
         let node = rest.iter().try_fold(metadata_schema(), |node, segment| node.member(segment.name()?))?;
-        Some(Mistake::new(
-            field.source.clone(),
-            format!("the default does not fit metadata: {}", value_fault(default, node)?),
-        ))
+        let message = format!("the default does not fit metadata: {}", value_fault(default, node)?);
+        Some(Diagnostic::error(Code::WrongType, message).at(field.source.clone()))
     })
 }
 

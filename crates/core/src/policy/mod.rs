@@ -10,9 +10,9 @@ mod lint;
 mod overrides;
 mod peers;
 mod places;
-mod plan;
 mod reader;
 mod request;
+mod rule_set;
 mod scope;
 mod target;
 
@@ -24,10 +24,10 @@ pub use expression::Expression;
 pub use index::{Index, ObjectId};
 pub use lint::closest_id;
 pub use overrides::{Effect, Override};
-pub use plan::Plan;
 pub use reader::Part;
 pub use request::{Operation, Request};
-pub use scope::Subject;
+pub use rule_set::RuleSet;
+pub use scope::Context;
 pub use target::Target;
 
 use crate::finding::Action;
@@ -47,6 +47,8 @@ pub fn is_policy(gvk: &Gvk) -> bool {
 #[derive(Debug)]
 pub struct Policy {
     pub name: Text,
+    /// The `spec` that it was compiled from, as JSON.
+    pub spec: Box<str>,
     pub description: Option<String>,
     pub targets: Vec<Target>,
     variables: Vec<Expression>,
@@ -113,9 +115,9 @@ struct Peers {
 }
 
 impl Policy {
-    /// Whether it targets any version of the kind.
-    pub fn targets_kind(&self, group: &str, kind: &str) -> bool {
-        self.targets.iter().any(|target| target.matches_kind(group, kind))
+    /// No policy applies to a Policy, so that none can keep itself from being fixed.
+    pub fn applies_to(&self, gvk: &Gvk) -> bool {
+        !is_policy(gvk) && self.targets.iter().any(|target| target.matches(gvk))
     }
 
     pub fn uses_peers(&self) -> bool {

@@ -7,15 +7,15 @@ use foldhash::HashMap;
 
 use super::index::PeerKey;
 use super::places::{Past, Place};
-use super::scope::{Facts, Failure, Scope, Store};
-use super::{ObjectId, Peers, Plan, Subject};
+use super::scope::{EvalFailure, Facts, Scope, Store};
+use super::{Context, ObjectId, Peers, RuleSet};
 use crate::json::Value;
 
-impl Plan {
-    /// Records a stored object in the subject's index. A key or value that fails to evaluate leaves it out.
-    pub fn index(&self, subject: Subject, object: &Value) {
+impl RuleSet {
+    /// Records a stored object in the context's index. A key or value that fails to evaluate leaves it out.
+    pub fn index(&self, context: Context, object: &Value) {
         let (store, mut entries) = (Store::default(), HashMap::default());
-        let facts = Facts::new(subject, object, &store, REVIEW_BUDGET);
+        let facts = Facts::new(context, object, &store, REVIEW_BUDGET);
         let is_terminating = !object["metadata"]["deletionTimestamp"].is_null();
         for (policy, rule, peers) in self.peer_rules().filter(|_| !is_terminating) {
             let scope = Scope::new(&facts, policy);
@@ -33,12 +33,12 @@ impl Plan {
                 });
             }
         }
-        subject.index.replace(ObjectId::of(object), entries);
+        context.index.replace(ObjectId::of(object), entries);
     }
 }
 
 impl Peers {
-    fn key<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>) -> Result<Option<PeerKey>, Failure<'a>> {
+    fn key<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>) -> Result<Option<PeerKey>, EvalFailure<'a>> {
         let key = scope.json(&self.key, place)?;
         Ok((!key.is_null()).then_some((self.fingerprint, key)))
     }
@@ -54,7 +54,7 @@ impl<'a> PeerFinder<'a> {
         peers: &'a Peers,
         scope: &Scope<'_, 'a>,
         place: &Place<'a, '_>,
-    ) -> Result<Val<'a>, Failure<'a>> {
+    ) -> Result<Val<'a>, EvalFailure<'a>> {
         if let Some((_, list)) = self.0.as_ref().filter(|_| !peers.key.varies_by_place) {
             return Ok(*list);
         }

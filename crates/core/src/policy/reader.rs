@@ -2,26 +2,27 @@
 
 use std::cell::RefCell;
 
-use crate::finding::Mistake;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::json::Value;
+use crate::near_miss::{closest, question};
 use crate::path::FieldPath;
-use crate::text::{closest, quote, show};
+use crate::text::{quote, show};
 
 /// A value in the document. A null counts as left out.
 #[derive(Clone)]
 pub struct Part<'d> {
     pub value: &'d Value,
     pub at: FieldPath,
-    mistakes: &'d RefCell<Vec<Mistake>>,
+    mistakes: &'d RefCell<Vec<Diagnostic>>,
 }
 
 impl<'d> Part<'d> {
-    pub fn root(value: &'d Value, mistakes: &'d RefCell<Vec<Mistake>>) -> Part<'d> {
+    pub fn root(value: &'d Value, mistakes: &'d RefCell<Vec<Diagnostic>>) -> Part<'d> {
         Part { value, at: FieldPath::default(), mistakes }
     }
 
-    pub fn mistake(&self, message: impl AsRef<str>) {
-        self.mistakes.borrow_mut().push(Mistake::new(self.at.clone(), message));
+    pub fn mistake(&self, message: impl Into<String>) {
+        self.mistakes.borrow_mut().push(Diagnostic::malformed(self.at.clone(), message));
     }
 
     /// Notes the error, if it is one.
@@ -35,10 +36,11 @@ impl<'d> Part<'d> {
             self.expect(self.value.as_map(), "a map")?.iter().filter(|(key, _)| !known.contains(&key.as_str()))
         {
             let advice = match closest(key, known.iter().copied()) {
-                Some(near) => format!("did you mean {}?", quote(near)),
+                Some(near) => question(near),
                 None => format!("the keys here are {}", known.join(", ")),
             };
-            self.child(key).mistake(format!("unknown key {}; {advice}", quote(key)));
+            let unknown = Diagnostic::error(Code::UnknownKey, format!("unknown key {}", quote(key)));
+            self.mistakes.borrow_mut().push(unknown.at(self.child(key).at).suggesting(advice));
         }
         Some(self)
     }

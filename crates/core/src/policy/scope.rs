@@ -16,7 +16,7 @@ const ARENA_BYTES: usize = 12_000;
 
 /// What policies are asked about, apart from the object itself.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Context<'a> {
     pub request: Request<'a>,
     pub old: Option<&'a Value>,
     pub kind: Option<&'a Kind>,
@@ -50,8 +50,8 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(subject: Subject<'a>, object: &'a Value, store: &'a Store, budget: u64) -> Facts<'a> {
-        let Subject { request, old, kind, index } = subject;
+    pub fn new(context: Context<'a>, object: &'a Value, store: &'a Store, budget: u64) -> Facts<'a> {
+        let Context { request, old, kind, index } = context;
         let root = Place::root(object, old, kind.map_or(Shape::ANY, Kind::shape), kind.and_then(Kind::root));
         let evaluator = Evaluator::new(&store.arena, budget);
         Facts { request, object, root, index, evaluator, store }
@@ -93,12 +93,12 @@ impl<'f, 'a> Scope<'f, 'a> {
         self.facts.evaluator.run(&expression.program, &Bindings { scope: self, place })
     }
 
-    pub fn test(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Result<bool, Failure<'a>> {
-        let Val::Bool(holds) = self.run(expression, place)? else { return Err(Failure::NotBool) };
+    pub fn test(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Result<bool, EvalFailure<'a>> {
+        let Val::Bool(holds) = self.run(expression, place)? else { return Err(EvalFailure::NotBool) };
         Ok(holds)
     }
 
-    pub fn json(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Result<Value, Failure<'a>> {
+    pub fn json(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Result<Value, EvalFailure<'a>> {
         Ok(self.run(expression, place)?.to_json(&self.facts.evaluator)?)
     }
 
@@ -119,28 +119,28 @@ impl<'f, 'a> Scope<'f, 'a> {
 
 /// Why an expression gave no answer.
 #[derive(Clone, Copy)]
-pub enum Failure<'a> {
+pub enum EvalFailure<'a> {
     Error(Error<'a>),
     NotBool,
 }
 
-impl Failure<'_> {
+impl EvalFailure<'_> {
     pub fn is_cost_limit(&self) -> bool {
-        matches!(self, Failure::Error(error) if error.is_cost_limit())
+        matches!(self, EvalFailure::Error(error) if error.is_cost_limit())
     }
 }
 
-impl<'a> From<Error<'a>> for Failure<'a> {
+impl<'a> From<Error<'a>> for EvalFailure<'a> {
     fn from(error: Error<'a>) -> Self {
-        Failure::Error(error)
+        EvalFailure::Error(error)
     }
 }
 
-impl std::fmt::Display for Failure<'_> {
+impl std::fmt::Display for EvalFailure<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Failure::Error(error) => error.fmt(f),
-            Failure::NotBool => f.write_str("the result is not true or false"),
+            EvalFailure::Error(error) => error.fmt(f),
+            EvalFailure::NotBool => f.write_str("the result is not true or false"),
         }
     }
 }

@@ -15,11 +15,9 @@ pub struct Target {
 
 impl Target {
     pub fn matches(&self, gvk: &Gvk) -> bool {
-        self.matches_kind(&gvk.group, &gvk.kind) && self.matches_version(&gvk.version)
-    }
-
-    pub fn matches_kind(&self, group: &str, kind: &str) -> bool {
-        glob_matches(&self.group, group) && glob_matches(&self.kind, kind)
+        glob_matches(&self.group, &gvk.group)
+            && glob_matches(&self.kind, &gvk.kind)
+            && self.matches_version(&gvk.version)
     }
 
     pub fn matches_version(&self, version: &str) -> bool {

@@ -5,15 +5,17 @@ use crdgate_cel::ListKind;
 use super::defaults::Filler;
 use super::node::{Additional, DefaultValue, Holds, Limits, Node, Type};
 use super::{check_value, rules};
-use crate::finding::{Findings, Mistake};
+use crate::diagnostic::Diagnostic;
+use crate::finding::Findings;
 use crate::json::{Text, Value};
+use crate::near_miss::did_you_mean;
 use crate::path::Trail;
 use crate::pattern::Pattern;
 use crate::syntax::format::Format;
-use crate::text::{did_you_mean, quote, show};
+use crate::text::{quote, show};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
+pub enum SchemaDialect {
     Crd,
     /// A CRD's schema after the conversion that catalogs of JSON schemas put it through.
     Catalog,
@@ -51,13 +53,13 @@ const VALIDATION_KEYWORDS: [&str; 26] = [
 ];
 
 /// Compiles the `schema` check of a policy rule.
-pub fn compile_keywords(schema: &Value, at: &Trail, mistakes: &mut Vec<Mistake>) -> Node {
-    Compiler { dialect: Dialect::Keywords, mistakes }.node(schema, at, false)
+pub fn compile_keywords(schema: &Value, at: &Trail, mistakes: &mut Vec<Diagnostic>) -> Node {
+    Compiler { dialect: SchemaDialect::Keywords, mistakes }.node(schema, at, false)
 }
 
 pub struct Compiler<'m> {
-    pub dialect: Dialect,
-    pub mistakes: &'m mut Vec<Mistake>,
+    pub dialect: SchemaDialect,
+    pub mistakes: &'m mut Vec<Diagnostic>,
 }
 
 impl Compiler<'_> {
@@ -69,7 +71,7 @@ impl Compiler<'_> {
         }
         for (keyword, value) in schema.entries().filter(|(_, value)| !value.is_null()) {
             let at = at.field(keyword);
-            if self.dialect == Dialect::Keywords && !VALIDATION_KEYWORDS.contains(&keyword.as_str()) {
+            if self.dialect == SchemaDialect::Keywords && !VALIDATION_KEYWORDS.contains(&keyword.as_str()) {
                 let hint = did_you_mean(keyword, VALIDATION_KEYWORDS);
                 self.mistake(&at, format!("{} is not a validation keyword{hint}", quote(keyword)));
             } else if !self.structure(&mut node, keyword, value, &at) {
@@ -81,7 +83,7 @@ impl Compiler<'_> {
         }
         node.list_kind = self.list_kind(schema, at);
         node.defaulted = (0..node.properties.len()).filter(|index| node.properties[*index].default.is_some()).collect();
-        if self.dialect != Dialect::Keywords {
+        if self.dialect != SchemaDialect::Keywords {
             node.default = self.default(&node, &schema["default"], at);
             node.rules = rules::compile(schema, &node, is_root, at, self.mistakes);
         }
@@ -91,7 +93,7 @@ impl Compiler<'_> {
 
     /// Reads a keyword that gives the value its structure. False if it is another one.
     fn structure(&mut self, node: &mut Node, keyword: &str, value: &Value, at: &Trail) -> bool {
-        let is_catalog = self.dialect == Dialect::Catalog;
+        let is_catalog = self.dialect == SchemaDialect::Catalog;
         match keyword {
             "type" if is_catalog && value.as_list().is_some() => {
                 let (nulls, types): (Vec<_>, Vec<_>) = value.items().iter().partition(|name| name.text() == "null");
@@ -134,7 +136,7 @@ impl Compiler<'_> {
             "enum" => limits(node).allowed = self.expect(value.as_list(), "a list", value, at).unwrap_or(&[]).to_vec(),
             "format" => match Format::named(value.text()) {
                 Some(format) => limits(node).format = Some((format, value.text().into())),
-                None if self.dialect == Dialect::Keywords
+                None if self.dialect == SchemaDialect::Keywords
                     && !matches!(value.text(), "int32" | "int64" | "float" | "double") =>
                 {
                     self.mistake(at, format!("{} is not a format that Kubernetes checks: use a pattern", show(value)));
@@ -234,7 +236,7 @@ impl Compiler<'_> {
     }
 
     fn mistake(&mut self, at: &Trail, message: String) {
-        self.mistakes.push(Mistake::new(at.path(), message));
+        self.mistakes.push(Diagnostic::malformed(at.path(), message));
     }
 }
 

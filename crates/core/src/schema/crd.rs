@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::compile::{Compiler, Dialect};
+use super::compile::{Compiler, SchemaDialect};
 use super::scale::Scale;
-use super::{Gvk, Kind, Node, Origin};
-use crate::finding::Mistake;
+use super::{Gvk, Kind, Node};
+use crate::catalogue::Origin;
+use crate::diagnostic::Diagnostic;
 use crate::json::{Text, Value};
 use crate::path::{FieldPath, Trail};
 use crate::text::quote;
@@ -23,15 +24,10 @@ fn served_versions(crd: &Value) -> impl Iterator<Item = (usize, &Value, Gvk)> {
     })
 }
 
-/// The names of the kinds that [`compile_crd`] gives.
-pub fn served_kinds(crd: &Value) -> Vec<Gvk> {
-    served_versions(crd).map(|(_, _, gvk)| gvk).collect()
-}
-
 /// One kind for each served version.
 ///
 /// A cluster has accepted its own CRDs, so a part of one that cannot be compiled here is left out and is no mistake.
-pub fn compile_crd(crd: &Value, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Mistake>> {
+pub fn compile_crd(crd: &Value, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Diagnostic>> {
     let mut mistakes = header_mistakes(crd);
     if !mistakes.is_empty() {
         return Err(mistakes);
@@ -40,7 +36,7 @@ pub fn compile_crd(crd: &Value, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Mi
     let kinds = served_versions(crd).map(|(index, version, gvk)| {
         let root = match &version["schema"]["openAPIV3Schema"] {
             Value::Null => None,
-            root => Some(Compiler { dialect: Dialect::Crd, mistakes: &mut mistakes }.node(
+            root => Some(Compiler { dialect: SchemaDialect::Crd, mistakes: &mut mistakes }.node(
                 root,
                 &Trail::ROOT.field(&spec).field(&versions).index(index).field(&schema).field(&open_api),
                 true,
@@ -51,7 +47,6 @@ pub fn compile_crd(crd: &Value, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Mi
         });
         Arc::new(Kind {
             origin,
-            namespaced: crd["spec"]["scope"].as_str().map(|scope| scope == "Namespaced"),
             has_status_subresource: !version["subresources"]["status"].is_null(),
             scale: Scale::of(&version["subresources"]["scale"]),
             deprecation,
@@ -63,9 +58,9 @@ pub fn compile_crd(crd: &Value, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Mi
 }
 
 /// A catalog schema has no names inside, so `gvk` comes from its path.
-pub fn compile_catalog(schema: &Value, gvk: Gvk) -> Result<Arc<Kind>, Vec<Mistake>> {
+pub fn compile_catalog(schema: &Value, gvk: Gvk) -> Result<Arc<Kind>, Vec<Diagnostic>> {
     let mut mistakes = Vec::new();
-    let root = Compiler { dialect: Dialect::Catalog, mistakes: &mut mistakes }.node(schema, &Trail::ROOT, true);
+    let root = Compiler { dialect: SchemaDialect::Catalog, mistakes: &mut mistakes }.node(schema, &Trail::ROOT, true);
     let has_status_subresource = root.properties.contains_key("status");
     // Without fields it would call every field unknown, which no catalog means.
     let root = Some(root).filter(|root| !root.properties.is_empty() || root.rules.is_some());
@@ -89,11 +84,11 @@ fn says_something(root: &Node) -> bool {
     !(is_bare(root) && root.preserves_unknown && root.properties.iter().all(is_silent))
 }
 
-fn header_mistakes(crd: &Value) -> Vec<Mistake> {
+fn header_mistakes(crd: &Value) -> Vec<Diagnostic> {
     let api_version = crd["apiVersion"].text();
     if api_version != "apiextensions.k8s.io/v1" {
         let message = format!("Kubernetes no longer serves {}: use \"apiextensions.k8s.io/v1\"", quote(api_version));
-        return vec![Mistake::new(FieldPath::default().field("apiVersion"), message)];
+        return vec![Diagnostic::malformed(FieldPath::default().field("apiVersion"), message)];
     }
     let (spec, at) = (&crd["spec"], || FieldPath::default().field("spec"));
     let unnamed = spec["versions"].items().iter().position(|version| version["name"].text().is_empty());
@@ -103,5 +98,5 @@ fn header_mistakes(crd: &Value) -> Vec<Mistake> {
         spec["versions"].items().is_empty().then(|| at().field("versions")),
         unnamed.map(|index| at().field("versions").index(index).field("name")),
     ];
-    missing.into_iter().flatten().map(|path| Mistake::new(path, "a CRD needs this")).collect()
+    missing.into_iter().flatten().map(|path| Diagnostic::malformed(path, "a CRD needs this")).collect()
 }

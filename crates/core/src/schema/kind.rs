@@ -7,22 +7,15 @@ use crdgate_cel::{Evaluator, Shape};
 
 use super::defaults::{FILL_LIMIT, Filler};
 use super::scale::Scale;
-use super::shape::{View, shape_of};
-use super::unknown::{FieldValidation, Inherited, Report, Scope};
+use super::shape::{Visibility, shape_of};
+use super::unknown::{FieldValidation, Inherited, Pruning, Report};
 use super::{Gvk, Node, keywords, lists, metadata, rules};
+use crate::catalogue::Origin;
 use crate::finding::{Findings, Reason};
 use crate::json::{Text, Value};
 use crate::path::{FieldPath, Trail};
 
 const STATUS: &Text = &Text::const_new("status");
-
-/// Where a schema comes from. A later one wins over an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
-    BuiltIn,
-    Given,
-    Cluster,
-}
 
 /// Which part of an object a request can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +35,6 @@ impl Write {
 pub struct Kind {
     pub gvk: Gvk,
     pub origin: Origin,
-    /// A catalog schema does not say.
-    pub namespaced: Option<bool>,
     pub has_status_subresource: bool,
     /// The API server's warning about this version.
     pub deprecation: Option<String>,
@@ -56,16 +47,7 @@ pub struct Kind {
 impl Kind {
     pub(super) fn new(gvk: Gvk, root: Option<Node>) -> Kind {
         let shape = OnceLock::new();
-        Kind {
-            gvk,
-            origin: Origin::Given,
-            namespaced: None,
-            has_status_subresource: false,
-            deprecation: None,
-            scale: None,
-            root,
-            shape,
-        }
+        Kind { gvk, origin: Origin::Given, has_status_subresource: false, deprecation: None, scale: None, root, shape }
     }
 
     pub fn root(&self) -> Option<&Node> {
@@ -74,7 +56,7 @@ impl Kind {
 
     /// The types of an object's values in a policy.
     pub fn shape(&self) -> &Shape {
-        self.shape.get_or_init(|| self.root().map_or(Shape::Any, |root| shape_of(root, View::Whole, true)))
+        self.shape.get_or_init(|| self.root().map_or(Shape::Any, |root| shape_of(root, Visibility::Whole, true)))
     }
 
     /// None for a subresource that holds no object of this kind.
@@ -125,11 +107,11 @@ impl Kind {
     }
 
     /// Judges objects that have been through [`Kind::prepare`].
-    pub fn validate(&self, object: &Value, old: Option<&Value>, request: Request, findings: &mut Findings) -> u64 {
+    pub fn validate(&self, object: &Value, old: Option<&Value>, request: WriteOptions, findings: &mut Findings) -> u64 {
         let Some(root) = &self.root else { return request.budget };
         let is_flawless = request.write != Write::Status && keywords::is_flawless(root, object);
         let old = old.filter(|_| !is_flawless || root.holds.rules || root.holds.keyed_lists);
-        let scope = Scope::root(root);
+        let scope = Pruning::root(root);
         let inherited = old.map(|old| Inherited::from(scope, old)).unwrap_or_default();
         let old = old.map(|old| if inherited.is_empty() { Cow::Borrowed(old) } else { Cow::Owned(scope.pruned(old)) });
         let old = old.as_deref();
@@ -156,14 +138,14 @@ impl Kind {
         root: &Node,
         object: &'v Value,
         (old, inherited): (Option<&Value>, Inherited<'v>),
-        request: Request,
+        request: WriteOptions,
         findings: &mut Findings,
     ) -> Cow<'v, Value> {
         let advice = match self.origin {
             Origin::BuiltIn => " (if your CRD is newer than the built-in one, give it with --schema)",
-            Origin::Given | Origin::Cluster => "",
+            _ => "",
         };
-        let (scope, report) = (Scope::root(root), Report { validation: request.unknown_fields, inherited, advice });
+        let (scope, report) = (Pruning::root(root), Report { validation: request.unknown_fields, inherited, advice });
         let has_unknown = report.check(scope, object, &Trail::ROOT, findings);
         let object = if has_unknown { Cow::Owned(scope.pruned(object)) } else { Cow::Borrowed(object) };
         if request.write != Write::Status {
@@ -179,7 +161,7 @@ impl Kind {
 
 /// What validation needs to know of a request.
 #[derive(Clone, Copy)]
-pub struct Request {
+pub struct WriteOptions {
     pub write: Write,
     pub unknown_fields: FieldValidation,
     /// What CEL may cost. Validation returns what is left.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::compile::{Compiler, Dialect};
+use super::compile::{Compiler, SchemaDialect};
 use super::unknown::deny_unknown;
 use super::{Gvk, Node, check_value};
 use crate::document;
@@ -17,7 +17,7 @@ const METADATA: &Text = &Text::const_new("metadata");
 pub fn schema() -> &'static Node {
     static SCHEMA: LazyLock<Node> = LazyLock::new(|| {
         let source = document::read(include_bytes!("object_meta.yaml")).flatten().next().map(|document| document.value);
-        Compiler { dialect: Dialect::Crd, mistakes: &mut Vec::new() }.node(
+        Compiler { dialect: SchemaDialect::Crd, mistakes: &mut Vec::new() }.node(
             &source.unwrap_or_default(),
             &Trail::ROOT,
             false,

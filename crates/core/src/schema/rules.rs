@@ -4,8 +4,9 @@ use crdgate_cel::{Declared, Dialect, Error, Evaluator, Expect, Program, Shape, V
 
 use super::node::{Node, Type};
 use super::ratchet;
-use super::shape::{View, shape_of};
-use crate::finding::{Findings, Mistake, Reason};
+use super::shape::{Visibility, shape_of};
+use crate::diagnostic::Diagnostic;
+use crate::finding::{Findings, Reason};
 use crate::json::{Text, Value};
 use crate::path::{FieldPath, Selector, Step, Trail};
 use crate::text::{quote, show};
@@ -37,17 +38,18 @@ pub fn compile(
     node: &Node,
     is_root: bool,
     at: &Trail,
-    mistakes: &mut Vec<Mistake>,
+    mistakes: &mut Vec<Diagnostic>,
 ) -> Option<Box<Rules>> {
     const KEYWORD: &Text = &Text::const_new("x-kubernetes-validations");
     let (sources, at) = (schema.get(KEYWORD).filter(|sources| !sources.is_null())?, at.field(KEYWORD));
     if sources.as_list().is_none() {
-        mistakes.push(Mistake::new(at.path(), format!("must be a list of rules, not {}", show(sources))));
+        mistakes.push(Diagnostic::malformed(at.path(), format!("must be a list of rules, not {}", show(sources))));
     }
-    let shape = shape_of(node, View::Crd, is_root);
+    let shape = shape_of(node, Visibility::Crd, is_root);
     let compiled = sources.items().iter().enumerate().filter_map(|(index, source)| {
-        let noted =
-            |(key, message): (&str, String)| mistakes.push(Mistake::new(at.index(index).path().field(key), message));
+        let noted = |(key, message): (&str, String)| {
+            mistakes.push(Diagnostic::malformed(at.index(index).path().field(key), message))
+        };
         compile_rule(source, node, &shape).map_err(noted).ok()
     });
     let rules = compiled.collect();
@@ -66,7 +68,12 @@ fn compile_rule(source: &Value, node: &Node, shape: &Shape) -> Result<Rule, (&'s
             Dialect::Kubernetes,
         );
         program
-            .and_then(|program| program.check(&[Declared::Value(shape), old_self], expect).map(|()| program))
+            .and_then(|program| {
+                program
+                    .check(&[Declared::Value(shape), old_self], expect)
+                    .map(|()| program)
+                    .map_err(|error| error.to_string())
+            })
             .map_err(|message| (key, message))
     };
     let reasons = [Reason::Invalid, Reason::Forbidden, Reason::Required, Reason::Duplicate];
@@ -102,7 +109,7 @@ fn field_path(path: &str, mut node: &Node) -> Result<Vec<Step>, String> {
 
 /// A value, with its schema and its past.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct RuleSite<'a> {
     node: &'a Node,
     value: &'a Value,
     old: Option<&'a Value>,
@@ -118,7 +125,7 @@ pub fn check<'a>(
     evaluator: &Evaluator<'a>,
     findings: &mut Findings,
 ) {
-    let _ = Walk { evaluator, findings }.place(Place { node: root, value: object, old }, None, &Trail::ROOT);
+    let _ = Walk { evaluator, findings }.place(RuleSite { node: root, value: object, old }, None, &Trail::ROOT);
 }
 
 struct Walk<'w, 'a> {
@@ -128,8 +135,8 @@ struct Walk<'w, 'a> {
 
 impl<'a> Walk<'_, 'a> {
     /// `anchor` is the nearest place above that has an old value. It decides on ratcheting for those that have none.
-    fn place(&mut self, place: Place<'a>, anchor: Option<&Anchor<'a>>, at: &Trail) -> Result<(), Stop> {
-        let Place { node, value, old } = place;
+    fn place(&mut self, place: RuleSite<'a>, anchor: Option<&Anchor<'a>>, at: &Trail) -> Result<(), Stop> {
+        let RuleSite { node, value, old } = place;
         if !node.holds.rules || value.is_null() {
             return Ok(());
         }
@@ -142,12 +149,12 @@ impl<'a> Walk<'_, 'a> {
             let old_items = ratchet::old_items(node, old);
             for (index, item) in value.items().iter().enumerate() {
                 let old = old_items.as_ref().and_then(|old_items| old_items.get(item));
-                self.place(Place { node: item_node, value: item, old }, anchor, &at.index(index))?;
+                self.place(RuleSite { node: item_node, value: item, old }, anchor, &at.index(index))?;
             }
         }
         for (key, value) in value.entries() {
             if let Some((node, at)) = node.member_at(key, at).filter(|(node, _)| node.holds.rules) {
-                self.place(Place { node, value, old: old.and_then(|old| old.get(key)) }, anchor, &at)?;
+                self.place(RuleSite { node, value, old: old.and_then(|old| old.get(key)) }, anchor, &at)?;
             }
         }
         Ok(())
@@ -157,7 +164,7 @@ impl<'a> Walk<'_, 'a> {
         &mut self,
         rule: &'a Rule,
         shape: &'a Shape,
-        place: Place<'a>,
+        place: RuleSite<'a>,
         anchor: Option<&Anchor>,
         at: &Trail,
     ) -> Result<(), Stop> {

@@ -8,7 +8,7 @@ use super::metadata;
 use super::node::{Node, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum View {
+pub enum Visibility {
     /// What a CRD's rule sees: described fields alone, and of metadata only the name.
     Crd,
     /// What a policy is expected to name: described fields, and all of metadata.
@@ -17,7 +17,7 @@ pub enum View {
     Whole,
 }
 
-pub fn shape_of(node: &Node, view: View, is_root: bool) -> Shape {
+pub fn shape_of(node: &Node, view: Visibility, is_root: bool) -> Shape {
     let child = |node| Arc::new(shape_of(node, view, false));
     let format = node.limits.as_ref().and_then(|limits| limits.format.as_ref()).map(|(_, name)| name.as_str());
     match (node.type_, format) {
@@ -34,7 +34,7 @@ pub fn shape_of(node: &Node, view: View, is_root: bool) -> Shape {
         (Type::Array, _) => Shape::List {
             items: node.items().map_or_else(|| Arc::new(Shape::Any), child),
             kind: node.list_kind.clone().unwrap_or(ListKind::Atomic),
-            rejects_null: view == View::Crd && node.items().is_some_and(|items| !items.nullable),
+            rejects_null: view == Visibility::Crd && node.items().is_some_and(|items| !items.nullable),
         },
         (Type::Object | Type::Any, _) => match node.values() {
             Some(values) if node.properties.is_empty() => Shape::Map(child(values)),
@@ -45,7 +45,7 @@ pub fn shape_of(node: &Node, view: View, is_root: bool) -> Shape {
 
 /// The fields that a policy is expected to name in an object with this schema, or with none.
 pub fn described_shape(root: Option<&Node>) -> Shape {
-    shape_of(root.unwrap_or(&Node::default()), View::Described, true)
+    shape_of(root.unwrap_or(&Node::default()), Visibility::Described, true)
 }
 
 /// A policy reads metadata untyped, so this has only the names.
@@ -56,14 +56,14 @@ pub fn metadata_shape() -> Shape {
     Shape::Object { fields, open: false }
 }
 
-fn object_shape(node: &Node, view: View, is_root: bool) -> Shape {
+fn object_shape(node: &Node, view: Visibility, is_root: bool) -> Shape {
     let described =
         node.properties.iter().map(|(name, node)| (Box::from(name.as_str()), Arc::new(shape_of(node, view, false))));
     let mut fields: std::collections::BTreeMap<_, _> = described.collect();
     if is_root || node.is_embedded_resource {
         let string = |name: &str| (Box::from(name), Arc::new(Shape::String));
         let metadata = match view {
-            View::Crd => {
+            Visibility::Crd => {
                 let described = node.properties.get("metadata").into_iter().flat_map(|metadata| &metadata.properties);
                 let described =
                     described.map(|(name, node)| (Box::from(name.as_str()), Arc::new(shape_of(node, view, false))));
@@ -71,12 +71,12 @@ fn object_shape(node: &Node, view: View, is_root: bool) -> Shape {
                     described.chain(["generateName", "name"].map(string)).collect();
                 Shape::Object { fields: fields.into_iter().collect(), open: false }
             }
-            View::Described => metadata_shape(),
-            View::Whole => Shape::Any,
+            Visibility::Described => metadata_shape(),
+            Visibility::Whole => Shape::Any,
         };
         fields.extend(["apiVersion", "kind"].map(string));
         fields.insert("metadata".into(), Arc::new(metadata));
     }
-    let open = view == View::Whole || view == View::Described && node.is_open();
+    let open = view == Visibility::Whole || view == Visibility::Described && node.is_open();
     Shape::Object { fields: fields.into_iter().collect(), open }
 }

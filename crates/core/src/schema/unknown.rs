@@ -6,8 +6,9 @@ use super::metadata;
 use super::node::{Additional, Node};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::{Text, Value};
+use crate::near_miss::did_you_mean;
 use crate::path::{Step, Trail};
-use crate::text::{did_you_mean, quote};
+use crate::text::quote;
 
 /// What an unknown field leads to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,7 +21,7 @@ pub enum FieldValidation {
 
 /// How pruning treats the fields of one value.
 #[derive(Clone, Copy)]
-pub struct Scope<'n> {
+pub struct Pruning<'n> {
     /// None where nothing is described, so that every field is unknown.
     node: Option<&'n Node>,
     keeps_unknown: bool,
@@ -30,23 +31,23 @@ pub struct Scope<'n> {
 enum Member<'n> {
     Unknown,
     KeptWhole,
-    Described(Scope<'n>),
+    Described(Pruning<'n>),
 }
 
-impl<'n> Scope<'n> {
-    pub fn root(node: &'n Node) -> Scope<'n> {
-        Scope { is_root: true, ..Scope::of(Some(node)) }
+impl<'n> Pruning<'n> {
+    pub fn root(node: &'n Node) -> Pruning<'n> {
+        Pruning { is_root: true, ..Pruning::of(Some(node)) }
     }
 
-    pub fn of(node: Option<&'n Node>) -> Scope<'n> {
-        Scope { node, keeps_unknown: node.is_some_and(|node| node.preserves_unknown), is_root: false }
+    pub fn of(node: Option<&'n Node>) -> Pruning<'n> {
+        Pruning { node, keeps_unknown: node.is_some_and(|node| node.preserves_unknown), is_root: false }
     }
 
     fn member(self, key: &str) -> Member<'n> {
         let Some(node) = self.node else { return if self.keeps_unknown { Member::KeptWhole } else { Member::Unknown } };
         if self.is_root || node.is_embedded_resource {
             match key {
-                "metadata" if !self.is_root => return Member::Described(Scope::of(Some(metadata::schema()))),
+                "metadata" if !self.is_root => return Member::Described(Pruning::of(Some(metadata::schema()))),
                 "apiVersion" | "kind" | "metadata" => return Member::KeptWhole,
                 _ => {}
             }
@@ -54,13 +55,13 @@ impl<'n> Scope<'n> {
         match (node.member(key), &node.additional) {
             (None, Additional::Unsaid) if self.keeps_unknown => Member::KeptWhole,
             (None, Additional::Unsaid) => Member::Unknown,
-            (member, _) => Member::Described(Scope::of(member)),
+            (member, _) => Member::Described(Pruning::of(member)),
         }
     }
 
-    fn item(self) -> Scope<'n> {
-        let item = Scope::of(self.node.and_then(Node::items));
-        Scope { keeps_unknown: item.keeps_unknown || self.keeps_unknown, ..item }
+    fn item(self) -> Pruning<'n> {
+        let item = Pruning::of(self.node.and_then(Node::items));
+        Pruning { keeps_unknown: item.keeps_unknown || self.keeps_unknown, ..item }
     }
 
     /// Calls `found` with each unknown field, and the schema of the object that holds it.
@@ -103,7 +104,7 @@ impl<'n> Scope<'n> {
 /// Whether pruning is sure to leave alone a field that `node`, which is no embedded resource, does not describe.
 pub fn is_kept_whole(node: &Node, key: &str, at: &Trail) -> bool {
     at.top_level_field().is_some_and(|name| name == "metadata")
-        || matches!(Scope { is_root: at.is_root(), ..Scope::of(Some(node)) }.member(key), Member::KeptWhole)
+        || matches!(Pruning { is_root: at.is_root(), ..Pruning::of(Some(node)) }.member(key), Member::KeptWhole)
 }
 
 /// The unknown fields of an old object. Each excuses one with the same value, even if its list has been reordered.
@@ -111,7 +112,7 @@ pub fn is_kept_whole(node: &Node, key: &str, at: &Trail) -> bool {
 pub struct Inherited<'v>(HashMap<(Vec<Step>, &'v Value), usize>);
 
 impl<'v> Inherited<'v> {
-    pub fn from(scope: Scope, old: &'v Value) -> Inherited<'v> {
+    pub fn from(scope: Pruning, old: &'v Value) -> Inherited<'v> {
         let mut inherited = Inherited::default();
         scope.visit(old, &Trail::ROOT, &mut |at, _, value, _| *inherited.0.entry((names(at), value)).or_default() += 1);
         inherited
@@ -134,7 +135,7 @@ fn names(at: &Trail) -> Vec<Step> {
 /// Denies the unknown fields of a value that has no past.
 pub fn deny_unknown(node: &Node, value: &Value, at: &Trail, findings: &mut Findings) {
     let strict = Report { validation: FieldValidation::Strict, inherited: Inherited::default(), advice: "" };
-    strict.check(Scope::of(Some(node)), value, at, findings);
+    strict.check(Pruning::of(Some(node)), value, at, findings);
 }
 
 pub struct Report<'v> {
@@ -146,7 +147,7 @@ pub struct Report<'v> {
 
 impl<'v> Report<'v> {
     /// Returns whether the value has unknown fields, reported or not.
-    pub fn check(mut self, scope: Scope, value: &'v Value, at: &Trail, findings: &mut Findings) -> bool {
+    pub fn check(mut self, scope: Pruning, value: &'v Value, at: &Trail, findings: &mut Findings) -> bool {
         let action = if self.validation == FieldValidation::Strict { Action::Deny } else { Action::Warn };
         let mut has_unknown = false;
         scope.visit(value, at, &mut |at, key, value, parent| {
@@ -157,7 +158,7 @@ impl<'v> Report<'v> {
             findings.push_with(action, || {
                 let (field, hint) = (at.path(), did_you_mean(key, parent.into_iter().flat_map(Node::property_names)));
                 let message = format!("unknown field {}{hint}{}", quote(&field.to_string()), self.advice);
-                Finding::new(RuleId::Schema, action, field, Reason::Invalid, &message)
+                Finding::new(RuleId::Schema, action, field, Reason::UnknownField, &message)
             });
         });
         has_unknown

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
+use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summary};
 use crdgate_core::engine::{Engine, Index, Review, WEIGHT_LIMIT};
 use crdgate_core::json::Value;
-use crdgate_core::schema::{Deferred, Gvk, Kind, Schemas};
+use crdgate_core::schema::{Gvk, Kind};
 
 use jiff::Timestamp;
 
@@ -10,8 +11,8 @@ use crate::support::*;
 
 struct Unread;
 
-impl Deferred for Unread {
-    fn kind(&self, _: &Gvk) -> Result<Arc<Kind>, String> {
+impl SchemaSource for Unread {
+    fn schema(&self, _: &Gvk) -> Result<Arc<Kind>, String> {
         Err("unread".into())
     }
 }
@@ -20,8 +21,11 @@ impl Deferred for Unread {
 fn only_a_schema_that_is_still_to_be_read_keeps_a_first_review_off_the_quick_path() {
     let is_quick = |engine: &Engine| engine.try_validate(&mut create("{}"), &Index::default()).is_some();
     assert!(is_quick(&Engine::new(schemas_with_spec("{type: object}"), Vec::new())));
-    let mut schemas = Schemas::default();
-    schemas.insert_deferred(create("{}").kind, false, Arc::new(Unread));
+    let mut schemas = Catalogue::default();
+    schemas.add(Definition {
+        summary: Summary::named(&create("{}").kind, Origin::Given),
+        schemas: Some(Arc::new(Unread)),
+    });
     let engine = Engine::new(schemas, Vec::new());
     assert!(!is_quick(&engine));
     engine.says(create("{}"));

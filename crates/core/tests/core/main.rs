@@ -2,8 +2,11 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod assembly;
+mod catalogue;
 mod documents;
 mod engine;
+mod mistyped;
 mod patches;
 mod policy;
 mod schema;

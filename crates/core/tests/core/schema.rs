@@ -1,3 +1,6 @@
+use std::sync::Arc;
+
+use crdgate_core::catalogue::{Catalogue, Definition, Origin, Summary};
 use crdgate_core::engine::{Engine, Index, Review};
 use crdgate_core::finding::{Action, Findings};
 use crdgate_core::json::Value;
@@ -6,7 +9,7 @@ use crdgate_core::schema::*;
 
 use crate::support::*;
 
-fn engine(schemas: Schemas) -> Engine {
+fn engine(schemas: Catalogue) -> Engine {
     Engine::new(schemas, Vec::new())
 }
 
@@ -130,7 +133,7 @@ fn a_clusters_schema_wins_and_is_not_repeated_unless_it_says_nothing() {
         ("{type: object, x-kubernetes-preserve-unknown-fields: true}", 1),
     ] {
         let mut schemas = schemas_with_spec("{type: integer}");
-        widget_kinds(live_root, Origin::Cluster).unwrap().into_iter().for_each(|kind| schemas.insert(kind));
+        schemas.add(Definition::of_crd(&widget_crd(live_root), Origin::Cluster).unwrap());
         assert_eq!(engine(schemas).says(create("spec: text")).len(), findings, "{live_root}");
     }
 }
@@ -145,8 +148,10 @@ fn a_catalog_schema_means_what_its_crd_meant() {
     additionalProperties: false
     properties: {port: {oneOf: [{type: string}, {type: integer}]}, note: {type: [string, 'null']}}",
     );
-    let mut schemas = Schemas::default();
-    schemas.insert(compile_catalog(&schema, Gvk::new("example.com", "v1", "Widget")).unwrap());
+    let mut schemas = Catalogue::default();
+    let gvk = Gvk::new("example.com", "v1", "Widget");
+    let (summary, kind) = (Summary::named(&gvk, Origin::Given), compile_catalog(&schema, gvk).unwrap());
+    schemas.add(Definition { summary, schemas: Some(Arc::new(vec![kind])) });
     let engine = engine(schemas);
     assert_eq!(engine.says(create("{spec: {port: 1, note: null}, status: 5}")), NOTHING);
     assert_eq!(

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use crdgate_core::catalogue::{Catalogue, Definition, Origin};
+use crdgate_core::diagnostic::Diagnostic;
 use crdgate_core::document;
 use crdgate_core::engine::{Engine, Index, Review};
-use crdgate_core::finding::{Findings, Mistake};
+use crdgate_core::finding::Findings;
 use crdgate_core::json::Value;
 use crdgate_core::policy::Policy;
-use crdgate_core::schema::{Kind, Origin, Schemas, compile_crd};
+use crdgate_core::schema::{Kind, compile_crd};
 
 pub fn yaml(text: &str) -> Value {
     // Without the key, text that starts with a brace would be read as JSON.
@@ -34,26 +36,27 @@ pub fn widget(fields: &str) -> Value {
 }
 
 /// The Widget CRD, with a status subresource and this root schema.
-pub fn widget_kinds(root: &str, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Mistake>> {
+pub fn widget_crd(root: &str) -> Value {
     let version = format!(
         "{{name: v1, served: true, subresources: {{status: {{}}}}, schema: {{openAPIV3Schema: {}}}}}",
         yaml(root)
     );
     let spec = format!("{{group: example.com, scope: Namespaced, names: {{kind: Widget}}, versions: [{version}]}}");
-    compile_crd(
-        &yaml(&format!("{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {spec}}}")),
-        origin,
-    )
+    yaml(&format!("{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {spec}}}"))
+}
+
+pub fn widget_kinds(root: &str, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Diagnostic>> {
+    compile_crd(&widget_crd(root), origin)
 }
 
 /// Schemas in which a Widget's `spec` has this schema.
-pub fn schemas_with_spec(spec: &str) -> Schemas {
+pub fn schemas_with_spec(spec: &str) -> Catalogue {
     schemas_with_root(&format!("{{type: object, properties: {{spec: {}}}}}", yaml(spec)))
 }
 
-pub fn schemas_with_root(root: &str) -> Schemas {
-    let mut schemas = Schemas::default();
-    widget_kinds(root, Origin::Given).unwrap().into_iter().for_each(|kind| schemas.insert(kind));
+pub fn schemas_with_root(root: &str) -> Catalogue {
+    let mut schemas = Catalogue::default();
+    schemas.add(Definition::of_crd(&widget_crd(root), Origin::Given).unwrap());
     schemas
 }
 
@@ -70,7 +73,7 @@ pub fn policy(name: &str, spec: &str) -> Arc<Policy> {
 
 /// An engine with one policy, `p`, and no schema.
 pub fn engine_with_policy(spec: &str) -> Engine {
-    Engine::new(Schemas::default(), vec![policy("p", spec)])
+    Engine::new(Catalogue::default(), vec![policy("p", spec)])
 }
 
 pub fn review(fields: Option<&str>, old_fields: Option<&str>) -> Review {

@@ -16,10 +16,10 @@ properties:
 
 fn mistakes(spec: &str) -> Vec<String> {
     let mistakes = match Policy::compile(&policy_document("p", spec)).map(Arc::new) {
-        Ok(policy) => policy.mistakes_among(&schemas_with_spec(SCHEMA), std::slice::from_ref(&policy)),
+        Ok(policy) => policy.lint(&schemas_with_spec(SCHEMA), std::slice::from_ref(&policy)),
         Err(mistakes) => mistakes,
     };
-    mistakes.iter().map(ToString::to_string).collect()
+    mistakes.iter().filter(|diagnostic| diagnostic.is_error()).map(ToString::to_string).collect()
 }
 
 #[test]
@@ -101,7 +101,22 @@ fn what_may_be_meant_is_only_doubted() {
         ("rules: [{id: r, rule: has(object.spec.newerThanOurSchema)}]", "newerThanOurSchema"),
     ] {
         assert_eq!(mistakes(spec), NOTHING);
-        assert!(policy("p", spec).doubts_among(&schemas_with_spec(SCHEMA))[0].message.contains(doubt));
+        assert!(policy("p", spec).lint(&schemas_with_spec(SCHEMA), &[])[0].sentence().contains(doubt));
+    }
+}
+
+#[test]
+fn a_guard_of_old_object_is_told_from_text_that_only_looks_like_one() {
+    for (rule, is_guarded) in [
+        ("oldObject == null || oldObject.spec == object.spec", true),
+        ("request.operation == 'CREATE' || oldObject.spec == object.spec", true),
+        ("[1].all(n, !has( oldObject.spec ))", true),
+        ("oldObject.?spec.hasValue()", true),
+        ("oldObject.spec.region != 'null operation'", false),
+    ] {
+        let warnings =
+            policy("p", &format!("rules: [{{id: r, rule: \"{rule}\"}}]")).lint(&schemas_with_spec(SCHEMA), &[]);
+        assert_eq!(warnings.is_empty(), is_guarded, "{rule}: {warnings:?}");
     }
 }
 

@@ -1,6 +1,6 @@
+use crdgate_core::catalogue::Catalogue;
 use crdgate_core::engine::{Engine, Index};
 use crdgate_core::finding::Action;
-use crdgate_core::schema::Schemas;
 
 use crate::support::*;
 
@@ -10,7 +10,7 @@ fn overridden(overrides: &[(&str, &str)]) -> Engine {
         policy("m", "{rules: [{id: r, field: spec, rule: 'false'}], defaults: [{id: d, field: extra, value: 1}]}");
     let others =
         overrides.iter().map(|(name, overrides)| policy(name, &format!("{{targets: [], overrides: [{overrides}]}}")));
-    Engine::new(Schemas::default(), others.chain([own]).collect())
+    Engine::new(Catalogue::default(), others.chain([own]).collect())
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn an_expired_override_gets_a_line_for_the_log() {
         "{rules: [m/r], action: warn, until: 2026-12-31}, {rules: [m/r], action: warn, until: 9999-12-31}",
     )]);
     assert_eq!(
-        engine.expired_overrides(create("{}").now),
-        ["the override of m/r in policy a expired after 2026-12-31, and does nothing"]
+        crdgate_core::diagnostic::join(&engine.expired_overrides(create("{}").now), "\n"),
+        "the override of m/r in policy a expired after 2026-12-31, and does nothing"
     );
 }

@@ -7,7 +7,7 @@ use super::{FieldDefault, Heading, Operation, Peers, Policy, Rule};
 use crate::schema::Gvk;
 
 #[derive(Default)]
-pub struct Plan {
+pub struct RuleSet {
     pub(super) policies: Vec<Applied>,
 }
 
@@ -28,21 +28,21 @@ impl Applied {
     }
 }
 
-impl Plan {
+impl RuleSet {
     /// `policies` are in order of name.
-    pub fn new(gvk: &Gvk, policies: &[Arc<Policy>]) -> Plan {
+    pub fn new(gvk: &Gvk, policies: &[Arc<Policy>]) -> RuleSet {
         let overriding: Vec<_> = policies.iter().filter(|policy| !policy.overrides.is_empty()).cloned().collect();
         let in_force = |headings: Vec<&Heading>| {
             let overrides = headings.into_iter().map(|heading| Overrides::of(&heading.id, &overriding));
             overrides.enumerate().filter(|(_, overrides)| !overrides.always_ignores()).collect()
         };
-        let targeting = policies.iter().filter(|policy| policy.targets.iter().any(|target| target.matches(gvk)));
+        let targeting = policies.iter().filter(|policy| policy.applies_to(gvk));
         let applied = targeting.map(|policy| Applied {
             policy: policy.clone(),
             rules: in_force(policy.rules.iter().map(|rule| &rule.heading).collect()),
             defaults: in_force(policy.defaults.iter().map(|default| &default.heading).collect()),
         });
-        Plan { policies: applied.collect() }
+        RuleSet { policies: applied.collect() }
     }
 
     pub fn policies(&self) -> impl Iterator<Item = &Policy> {

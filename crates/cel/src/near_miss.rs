@@ -1,0 +1,80 @@
+//! Decides when one name is a slip for another. Every "did you mean" comes from here.
+
+use strsim::osa_distance;
+
+use crate::text::{clip, quote};
+
+/// No name in Kubernetes is longer, and distances take quadratic time.
+pub const NAME_LIMIT: usize = 253;
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let allowed = (word.len() / 3).clamp(1, 3);
+    let word = clip(word, NAME_LIMIT).to_lowercase();
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= allowed)
+        .map(|candidate| (osa_distance(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// `did you mean "x"?`
+pub fn question(meant: &str) -> String {
+    format!("did you mean {}?", quote(meant))
+}
+
+/// `; did you mean "x"?`, or nothing.
+pub fn hint(meant: Option<&str>) -> String {
+    meant.map(|meant| format!("; {}", question(meant))).unwrap_or_default()
+}
+
+/// The [`hint`] for the [`closest`] candidate.
+pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    hint(closest(word, candidates))
+}
+
+/// How far a written kind is from a known one, if it is near enough to be a slip.
+///
+/// Real siblings come close too: `OCIManagedCluster`, `TLSRoute` and `TCPRoute`, `IPv6Pool`, `DashboardV2`.
+pub fn kind_distance(written: &str, known: &str) -> Option<usize> {
+    let (written, known) = (written.to_lowercase(), known.to_lowercase());
+    let has_same_digits = written.matches(char::is_numeric).eq(known.matches(char::is_numeric));
+    // Crossplane names a composite after its claim, with an X in front.
+    let is_composite = written.strip_prefix('x') == Some(&known) || known.strip_prefix('x') == Some(&written);
+    let allowed = match known.len() {
+        _ if !written.is_ascii() => NAME_LIMIT,
+        _ if is_composite => 0,
+        ..5 => usize::from(written.len() != known.len()),
+        _ => 1,
+    };
+    Some(osa_distance(&written, &known)).filter(|distance| has_same_digits && *distance <= allowed)
+}
+
+/// The same for an API group.
+///
+/// Real siblings differ in a short first label, as `ecs` and `eks` do, or by a whole one, as Crossplane's `.m.`.
+pub fn group_distance(written: &str, known: &str) -> Option<usize> {
+    let written = written.to_lowercase();
+    let distance = osa_distance(&written, known);
+    let (mut ours, mut theirs) = (written.split('.'), known.split('.'));
+    let is_other_service = ours.next().zip(theirs.next()).is_some_and(|(ours, theirs)| {
+        ours != theirs && (theirs.len() < 5 || distance > 1 || ours.ends_with(char::is_numeric))
+    });
+    let is_other_letter = ours.clone().zip(theirs.clone()).any(|(ours, theirs)| ours != theirs && theirs.len() == 1);
+    let is_other_scope = is_other_letter || (ours.count() != theirs.count() && distance > 1);
+    (distance <= 2 && !is_other_service && !is_other_scope).then_some(distance)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_near_word_is_suggested() {
+        assert_eq!(closest("regionslug", ["region", "regionSlug"]), Some("regionSlug"));
+        assert_eq!(closest("slgu", ["slug", "url"]), Some("slug"));
+        assert_eq!(closest("colour", ["slug", "url"]), None);
+    }
+}

@@ -1,0 +1,69 @@
+//! Answers a linter's questions about how an expression uses its variables.
+
+use crate::Program;
+use crate::json::Value;
+use crate::tree::{Constant, Node, Path, Selector};
+
+impl Program {
+    /// Whether the expression shows any sign of expecting this variable to be null: the literal `null`, `has()` or `.?`.
+    pub fn expects_null(&self, slot: usize) -> bool {
+        self.root.any(&|node| match node {
+            Node::Constant(Constant::Json(Value::Null)) => true,
+            Node::Has(path) => path.starts_at(slot),
+            Node::Path(path) => path.starts_at(slot) && path.steps.first().is_some_and(|step| step.optional),
+            _ => false,
+        })
+    }
+
+    /// Whether the expression reads this field of this variable.
+    pub fn selects(&self, slot: usize, name: &str) -> bool {
+        self.root.any(&|node| match node {
+            Node::Path(path) | Node::Has(path) if path.starts_at(slot) => {
+                path.steps.first().is_some_and(|step| match &step.selector {
+                    Selector::Field(field) => field.name == name,
+                    Selector::Index(index) => {
+                        matches!(index, Node::Constant(Constant::Json(key)) if key.text() == name)
+                    }
+                })
+            }
+            _ => false,
+        })
+    }
+}
+
+impl Path {
+    fn starts_at(&self, slot: usize) -> bool {
+        matches!(self.base, Node::Variable(base) if base == slot)
+    }
+}
+
+impl Node {
+    fn any(&self, test: &impl Fn(&Node) -> bool) -> bool {
+        test(self) || self.children().into_iter().any(|child| child.any(test))
+    }
+
+    fn children(&self) -> Vec<&Node> {
+        match self {
+            Node::Constant(_) | Node::Variable(_) | Node::Local(_) => Vec::new(),
+            Node::Path(path) | Node::Has(path) => {
+                let indexes = path.steps.iter().filter_map(|step| match &step.selector {
+                    Selector::Index(index) => Some(index),
+                    Selector::Field(_) => None,
+                });
+                indexes.chain([&path.base]).collect()
+            }
+            Node::Not(operand) | Node::HasValue(operand) => vec![operand],
+            Node::And(nodes) | Node::Or(nodes) | Node::Call(_, nodes) => nodes.iter().collect(),
+            Node::Conditional(parts) => parts.iter().collect(),
+            Node::Equals(pair)
+            | Node::In(pair)
+            | Node::OptionalOr(pair)
+            | Node::OrValue(pair)
+            | Node::OptFlatMap(pair) => pair.iter().collect(),
+            Node::Search(search) => search.arguments.iter().collect(),
+            Node::List(elements) => elements.iter().map(|element| &element.value).collect(),
+            Node::Map(entries) => entries.iter().flat_map(|(key, element)| [key, &element.value]).collect(),
+            Node::Loop(looped) => [&looped.range, &looped.body].into_iter().chain(&looped.filter).collect(),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Every known kind, from every source. Which source wins, and which version to read, is decided here.
+
+mod kubernetes;
+mod nearest;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use nearest::nearest_kind;
+pub use summary::{Origin, Resource, Summary, Version};
+
+use crate::diagnostic::Diagnostic;
+use crate::json::{Text, Value};
+use crate::schema::{Gvk, Kind, compile_crd};
+
+/// Gives a kind's full schema when something first needs it. Any I/O for that stays in the source.
+pub trait SchemaSource: Send + Sync {
+    /// An error says why the schema is broken.
+    fn schema(&self, gvk: &Gvk) -> Result<Arc<Kind>, String>;
+
+    /// False if [`SchemaSource::schema`] may have to read or compile.
+    fn is_at_hand(&self) -> bool {
+        false
+    }
+}
+
+/// The compiled versions of one CRD.
+impl SchemaSource for Vec<Arc<Kind>> {
+    fn schema(&self, gvk: &Gvk) -> Result<Arc<Kind>, String> {
+        self.iter()
+            .rfind(|kind| kind.gvk.version == gvk.version)
+            .cloned()
+            .ok_or_else(|| format!("its CRD has no schema for {gvk}"))
+    }
+
+    fn is_at_hand(&self) -> bool {
+        true
+    }
+}
+
+/// What one source knows of one kind.
+#[derive(Clone)]
+pub struct Definition {
+    pub summary: Summary,
+    pub schemas: Option<Arc<dyn SchemaSource>>,
+}
+
+impl Definition {
+    /// Compiles a CRD.
+    pub fn of_crd(crd: &Value, origin: Origin) -> Result<Definition, Vec<Diagnostic>> {
+        Ok(Definition { schemas: Some(Arc::new(compile_crd(crd, origin)?)), summary: Summary::of_crd(crd, origin) })
+    }
+
+    /// A cluster's CRD that has no schema gives way to any other source.
+    fn rank(&self, gvk: &Gvk) -> Option<Origin> {
+        let is_bare = || self.schemas.iter().any(|schemas| schemas.schema(gvk).is_ok_and(|kind| kind.root().is_none()));
+        Some(self.summary.origin).filter(|origin| *origin != Origin::Cluster || !is_bare())
+    }
+}
+
+#[derive(Clone)]
+pub struct Catalogue {
+    /// By group and lower-case kind, each in the order in which they were added.
+    definitions: BTreeMap<(Text, Text), Vec<Arc<Definition>>>,
+}
+
+/// It knows the names and scopes of Kubernetes' own kinds.
+impl Default for Catalogue {
+    fn default() -> Catalogue {
+        let mut catalogue = Catalogue { definitions: BTreeMap::new() };
+        kubernetes::definitions().for_each(|definition| catalogue.add(definition));
+        catalogue
+    }
+}
+
+impl Catalogue {
+    /// Of several definitions of a kind, the highest [`Origin`] wins, and then the last.
+    pub fn add(&mut self, definition: impl Into<Arc<Definition>>) {
+        let definition = definition.into();
+        let Summary { group, kind, .. } = &definition.summary;
+        self.definitions.entry((group.clone(), kind.to_ascii_lowercase())).or_default().push(definition);
+    }
+
+    /// An error says why the kind's schema is broken.
+    pub fn schema(&self, gvk: &Gvk) -> Result<Option<Arc<Kind>>, String> {
+        self.schema_source(gvk).map(|source| source.schema(gvk)).transpose()
+    }
+
+    /// False if [`Catalogue::schema`] may have to read or compile.
+    pub fn is_at_hand(&self, gvk: &Gvk) -> bool {
+        self.schema_source(gvk).is_none_or(|source| source.is_at_hand())
+    }
+
+    /// None if no source tells.
+    pub fn is_namespaced(&self, gvk: &Gvk) -> Option<bool> {
+        let summaries = self.summaries(&gvk.group, &gvk.kind).filter(|summary| summary.namespaced.is_some());
+        summaries.max_by_key(|summary| summary.origin)?.namespaced
+    }
+
+    /// Whether Kubernetes itself defines the kind, in any version.
+    pub fn is_native(&self, gvk: &Gvk) -> bool {
+        self.summaries(&gvk.group, &gvk.kind).any(|summary| summary.origin == Origin::Kubernetes)
+    }
+
+    /// What each source says of a kind.
+    pub fn summaries(&self, group: &str, kind: &str) -> impl Iterator<Item = &Summary> + use<'_> {
+        self.definitions_of(group, kind).map(|definition| &definition.summary)
+    }
+
+    /// The versions of a kind that have a schema, sorted.
+    pub fn versions_with_schemas(&self, group: &str, kind: &str) -> Vec<&Text> {
+        let with_schemas = self.definitions_of(group, kind).filter(|definition| definition.schemas.is_some());
+        let mut versions: Vec<_> =
+            with_schemas.flat_map(|it| &it.summary.versions).map(|version| &version.name).collect();
+        versions.sort();
+        versions.dedup();
+        versions
+    }
+
+    /// A kind with several sources comes several times, and that of a catalog schema is in lower case.
+    pub fn kinds_with_schemas(&self) -> impl Iterator<Item = Gvk> {
+        self.all().filter(|definition| definition.schemas.is_some()).flat_map(|definition| definition.summary.gvks())
+    }
+
+    /// Every version of every kind that the cluster serves. There are none outside a cluster.
+    pub fn served(&self) -> impl Iterator<Item = Resource> {
+        self.discovered().flat_map(Summary::resources)
+    }
+
+    /// For each kind that the cluster serves, the version to read: the most preferred of those that are `wanted`.
+    pub fn to_read(&self, wanted: impl Fn(&Resource) -> bool) -> Vec<Resource> {
+        self.discovered().filter_map(|summary| summary.resources().find(&wanted)).collect()
+    }
+
+    fn discovered(&self) -> impl Iterator<Item = &Summary> {
+        self.all().map(|definition| &definition.summary).filter(|summary| summary.origin == Origin::Discovery)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Definition> {
+        self.definitions.values().flatten().map(Arc::as_ref)
+    }
+
+    fn definitions_of(&self, group: &str, kind: &str) -> impl Iterator<Item = &Definition> + use<'_> {
+        let kind = Text::from(kind);
+        let definitions = self.definitions.get(&(group.into(), kind.to_ascii_lowercase())).into_iter().flatten();
+        definitions.map(Arc::as_ref).filter(move |it| it.summary.ignores_case || it.summary.kind == kind)
+    }
+
+    fn schema_source(&self, gvk: &Gvk) -> Option<&dyn SchemaSource> {
+        let definitions = self.definitions_of(&gvk.group, &gvk.kind);
+        let with_schema = definitions.filter(|it| it.schemas.is_some() && it.summary.has_version(&gvk.version));
+        with_schema.max_by_key(|definition| definition.rank(gvk))?.schemas.as_deref()
+    }
+}
+
+/// A summary alone is a definition with no schema.
+impl From<Summary> for Definition {
+    fn from(summary: Summary) -> Definition {
+        Definition { summary, schemas: None }
+    }
+}

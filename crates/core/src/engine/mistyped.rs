@@ -1,0 +1,37 @@
+//! Says what was probably meant by a kind that has no schema.
+
+use super::Engine;
+use crate::catalogue::nearest_kind;
+use crate::finding::{Action, Finding, Reason, RuleId};
+use crate::path::FieldPath;
+use crate::schema::Gvk;
+use crate::{near_miss, text};
+
+impl Engine {
+    /// A warning, if a kind with no schema is nearly one that has a schema or that a policy names.
+    pub fn mistyped_kind(&self, written: &Gvk) -> Option<Finding> {
+        let coverage = Some(self.coverage(written)).filter(|coverage| !coverage.has_schema)?;
+        let targeted = self.named_by_policies(&written.version).filter(|_| !coverage.is_known());
+        let meant = nearest_kind(written, self.catalogue.kinds_with_schemas().chain(targeted))?;
+        let is_in_kind =
+            written.api_version() == meant.api_version() || !written.kind.eq_ignore_ascii_case(&meant.kind);
+        let (field, value) =
+            if is_in_kind { ("kind", meant.kind.to_string()) } else { ("apiVersion", meant.api_version()) };
+        Some(no_schema(written, field, &near_miss::question(&value)))
+    }
+
+    /// The kinds that policies target by name, in `version` if they take that.
+    fn named_by_policies(&self, version: &str) -> impl Iterator<Item = Gvk> {
+        let targets = self.policies.iter().flat_map(|policy| &policy.targets).filter(|target| !target.has_wildcard());
+        targets.map(move |target| {
+            let other_version = target.versions.first().filter(|_| !target.matches_version(version));
+            Gvk::new(&target.group, other_version.map_or(version, |other| other), &target.kind)
+        })
+    }
+}
+
+/// A warning at `field` that this kind has no schema.
+pub fn no_schema(kind: &Gvk, field: &str, advice: &str) -> Finding {
+    let message = format!("there is no schema for {}; {advice}", text::clip(&kind.to_string(), 400));
+    Finding::new(RuleId::Schema, Action::Warn, FieldPath::default().field(field), Reason::NotSupported, &message)
+}
