@@ -9,12 +9,12 @@ use crate::{cluster, report};
 #[command(
     after_help = "The cluster is the current context of KUBECONFIG or ~/.kube/config, or the one this pod runs in."
 )]
-pub struct Args {
+pub struct AuditArgs {
     #[command(flatten)]
     report: report::Options,
 }
 
-pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+pub fn run(args: AuditArgs, sources: &Sources) -> anyhow::Result<ExitCode> {
     let loaded = sources.load()?;
     report::warn(&loaded.warnings);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

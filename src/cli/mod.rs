@@ -42,7 +42,7 @@ enum Command {
     /// List the loaded rules, or explain one
     Rules(rules::Args),
     /// Judge what is already in the cluster
-    Audit(audit::Args),
+    Audit(audit::AuditArgs),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }

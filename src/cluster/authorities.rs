@@ -17,7 +17,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::json;
 
-use crate::replica::certificate::{Facts, Pair};
+use crate::replica::certificate::{CertificateFacts, Pair};
 
 const LIFETIME: SignedDuration = SignedDuration::from_hours(365 * 24);
 const RENEW_BEFORE: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -49,7 +49,7 @@ fn new_authority(now: Timestamp) -> anyhow::Result<Pair> {
 
 impl Authorities {
     fn new(current: Pair, next: Option<Pair>, previous: Option<String>) -> anyhow::Result<Authorities> {
-        let expiry = Facts::of(&current.certificate)?.validity.end;
+        let expiry = CertificateFacts::of(&current.certificate)?.validity.end;
         Ok(Authorities { current, next, previous, expiry })
     }
 
@@ -64,9 +64,9 @@ impl Authorities {
         let Some(current) = pair("ca") else { return Ok(None) };
         current.certified_key().context("ca.crt and ca.key are no pair")?;
         // A key that TLS can use may still be of a kind that cannot sign certificates here.
-        current.issue(&[], Facts::of(&current.certificate)?.validity)?;
+        current.issue(&[], CertificateFacts::of(&current.certificate)?.validity)?;
         let next = pair("next").filter(|next| next.certified_key().is_ok());
-        Authorities::new(current, next, text("previous.crt").filter(|pem| Facts::of(pem).is_ok())).map(Some)
+        Authorities::new(current, next, text("previous.crt").filter(|pem| CertificateFacts::of(pem).is_ok())).map(Some)
     }
 
     /// A merge patch of the Secret's `data`.

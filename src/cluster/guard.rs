@@ -17,9 +17,10 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::api::{self, Failure, Readable};
+use super::limiter::CallLimiter;
 use super::policies::NAME_TAKEN;
 use super::watch::Task;
-use crate::replica::ClusterCheck;
+use crate::replica::checks::{ClusterCheck, ClusterStep, Conclusion};
 
 /// Half of what the chart tells the API server to wait, so that the answer comes even under load.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
@@ -29,6 +30,7 @@ const CONCURRENT_LISTS: usize = 4;
 pub struct Guard {
     pub task: Task,
     pub client: Client,
+    pub limiter: CallLimiter,
     /// The built-in policies and those from files.
     pub given: watch::Receiver<Arc<Engine>>,
     /// As in the chart's namespace selector: a delete there is never asked about.
@@ -36,12 +38,13 @@ pub struct Guard {
 }
 
 impl ClusterCheck for Guard {
-    fn check(&self, review: &Review) -> Option<BoxFuture<'static, Findings>> {
-        match review.operation {
+    fn after(&self, review: &Review, _: &Findings) -> Option<ClusterStep<Conclusion>> {
+        let findings = match review.operation {
             Operation::Create if policy::is_policy(&review.kind) => self.check_name(review.name()),
             Operation::Delete => self.check_delete(review),
             _ => None,
-        }
+        }?;
+        Some(Box::pin(async { Ok(Conclusion::Add(findings.await)) }))
     }
 }
 
@@ -92,7 +95,7 @@ impl Guard {
         let mut findings = Findings::default();
         let judging = async {
             let mut pages = pin!(resource.pages(&self.client, namespace));
-            while let Some(page) = pages.try_next().await? {
+            while let Some(page) = self.limiter.call(deadline, pages.try_next()).await? {
                 let (guard, delete) = (self.clone(), delete.clone());
                 let judged = tokio::task::spawn_blocking(move || guard.judge_page(page, &delete, deadline)).await;
                 findings.append(judged.map_err(|error| Failure::new(error.to_string()))?);

@@ -12,6 +12,7 @@ mod discovery;
 mod guard;
 mod index;
 mod keeper;
+mod limiter;
 mod policies;
 mod registration;
 mod renewal;
@@ -38,6 +39,7 @@ use self::api::Readable;
 pub use self::audit::audit;
 use self::index::FeedState;
 use self::keeper::{Inputs, Keeper};
+use self::limiter::CallLimiter;
 use self::registration::{Registration, Shortfall};
 use self::watch::{Task, Watch};
 use crate::flags;
@@ -52,7 +54,7 @@ const REGISTRATION_WAIT: Duration = Duration::from_secs(3);
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "In a cluster")]
 #[group(id = "cluster-options")]
-pub struct Options {
+pub struct ClusterOptions {
     /// Take schemas, policies and peers from the cluster, and keep the webhook registered there
     #[arg(id = "cluster", long)]
     pub enabled: bool,
@@ -78,7 +80,7 @@ struct Install {
 
 /// Sets the cluster's tasks going, which from then on store the engines. It fails only if no cluster is configured.
 pub async fn start(
-    options: Options,
+    options: ClusterOptions,
     state: Arc<State>,
     given: Receiver<Arc<Engine>>,
     own_certificate: bool,
@@ -120,8 +122,15 @@ fn spawn_tasks(
         .mirror(|policy| policy.value);
     let has_namespaces = index::follow_namespaces(client, state.clone());
     let exempt_namespaces = [install.namespace.clone(), "kube-system".into()].into();
-    let guard = guard::Guard { task: task("deletes"), client: client.clone(), given: given.clone(), exempt_namespaces };
-    state.cluster_check.get_or_init(|| Box::new(guard));
+    let limiter = CallLimiter::default();
+    let guard = guard::Guard {
+        task: task("deletes"),
+        client: client.clone(),
+        limiter,
+        given: given.clone(),
+        exempt_namespaces,
+    };
+    state.cluster_checks.set(vec![Box::new(guard)]);
 
     let keeper = Keeper::new(client.clone(), state.clone());
     let kinds = [

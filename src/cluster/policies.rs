@@ -18,6 +18,8 @@ pub struct ClusterPolicies(BTreeMap<String, StoredPolicy>);
 struct StoredPolicy {
     uid: String,
     generation: i64,
+    /// After a restore of etcd, a generation can come again with another spec.
+    spec: Value,
     candidate: Candidate,
 }
 
@@ -60,10 +62,15 @@ impl ClusterPolicies {
         let mut changed = self.0.len() != before;
         for (name, object) in stored {
             let generation = object["metadata"]["generation"].as_i64().unwrap_or_default();
-            if self.0.get(name).is_some_and(|held| held.generation == generation) {
+            if self.0.get(name).is_some_and(|held| held.generation == generation && held.spec == object["spec"]) {
                 continue;
             }
-            let held = self.0.remove(name).and_then(|held| held.candidate.last_good);
+            // A generation that does not advance means a restore, which has undone the version that was held.
+            let held = self
+                .0
+                .remove(name)
+                .filter(|held| held.generation < generation)
+                .and_then(|held| held.candidate.last_good);
             let candidate = Candidate {
                 name: name.into(),
                 newest: Policy::compile(object).map(Arc::new),
@@ -71,7 +78,7 @@ impl ClusterPolicies {
                 is_trusted: false,
             };
             let uid = object["metadata"]["uid"].text().to_owned();
-            self.0.insert(name.clone(), StoredPolicy { uid, generation, candidate });
+            self.0.insert(name.clone(), StoredPolicy { uid, generation, spec: object["spec"].clone(), candidate });
             changed = true;
         }
         changed

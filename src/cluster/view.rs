@@ -62,3 +62,85 @@ impl View {
         ClusterAssembly { engine, states, warnings }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crdgate_core::assembly::Standing;
+    use crdgate_core::catalogue::Catalogue;
+    use crdgate_core::json::Value;
+    use crdgate_core::policy::Policy;
+
+    use super::*;
+
+    const GOOD: &str = "{targets: [{group: '', kind: ConfigMap}], rules: [{id: good, rule: 'true'}]}";
+    const BETTER: &str = "{targets: [{group: '', kind: ConfigMap}], rules: [{id: better, rule: 'true'}]}";
+    const BROKEN: &str = "{targets: [{group: '', kind: ConfigMap}], rules: [{id: broken, rule: '1 +'}]}";
+
+    fn policy(uid: &str, generation: i64, spec: &str, status: &str) -> Value {
+        let yaml = format!(
+            "{{apiVersion: crdgate.dev/v1alpha1, kind: Policy, spec: {spec}, status: {status}, \
+             metadata: {{name: house, uid: {uid}, generation: {generation}}}}}"
+        );
+        Value::from_json(serde_saphyr::from_str::<serde_json::Value>(&yaml).unwrap().to_string().as_bytes()).unwrap()
+    }
+
+    fn view_of(given: Vec<Arc<Policy>>) -> View {
+        View::new(Arc::new(Engine::new(Catalogue::default(), given)))
+    }
+
+    /// The Policy's standing, and the ids of the rules in force, once the cluster holds only this Policy.
+    fn after_storing(view: &mut View, policy: Value) -> (Standing, String) {
+        view.policies.update(&[("house".to_owned(), policy)].into());
+        let ClusterAssembly { engine, states, .. } = view.assemble();
+        let rules = engine.policies().iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id);
+        (states["house"].ruling.standing, rules.collect())
+    }
+
+    #[test]
+    fn the_last_good_version_stays_in_force_until_a_good_one_comes() {
+        let mut view = view_of(Vec::new());
+        for (generation, spec, standing, in_force) in [
+            (1, BROKEN, Standing::Invalid, ""),
+            (2, GOOD, Standing::Loaded, "house/good"),
+            (3, BROKEN, Standing::Invalid, "house/good"),
+            (4, BROKEN, Standing::Invalid, "house/good"),
+            (5, BETTER, Standing::Loaded, "house/better"),
+        ] {
+            assert_eq!(after_storing(&mut view, policy("a", generation, spec, "{}")), (standing, in_force.into()));
+        }
+    }
+
+    #[test]
+    fn a_new_replica_takes_the_last_good_version_from_the_status() {
+        let recorded = Policy::compile(&policy("a", 1, GOOD, "{}")).unwrap().spec;
+        let broken = policy("a", 2, BROKEN, &format!("{{lastGoodSpec: '{recorded}'}}"));
+        assert_eq!(after_storing(&mut view_of(Vec::new()), broken), (Standing::Invalid, "house/good".into()));
+    }
+
+    #[test]
+    fn a_policy_that_is_deleted_and_made_again_inherits_nothing() {
+        let mut view = view_of(Vec::new());
+        after_storing(&mut view, policy("a", 1, GOOD, "{}"));
+        assert_eq!(after_storing(&mut view, policy("b", 1, BROKEN, "{}")), (Standing::Invalid, String::new()));
+    }
+
+    #[test]
+    fn a_policy_cannot_replace_a_file_of_its_name() {
+        let mut view = view_of(vec![Arc::new(Policy::compile(&policy("a", 1, GOOD, "{}")).unwrap())]);
+        assert_eq!(after_storing(&mut view, policy("b", 1, BETTER, "{}")), (Standing::NameTaken, "house/good".into()));
+    }
+
+    #[test]
+    fn another_spec_under_the_same_generation_takes_over_as_after_a_restore_of_etcd() {
+        let mut view = view_of(Vec::new());
+        after_storing(&mut view, policy("a", 2, GOOD, "{}"));
+        assert_eq!(after_storing(&mut view, policy("a", 2, BETTER, "{}")), (Standing::Loaded, "house/better".into()));
+    }
+
+    #[test]
+    fn a_version_that_a_restore_of_etcd_undid_is_not_the_last_good_one() {
+        let mut view = view_of(Vec::new());
+        after_storing(&mut view, policy("a", 3, GOOD, "{}"));
+        assert_eq!(after_storing(&mut view, policy("a", 2, BROKEN, "{}")), (Standing::Invalid, String::new()));
+    }
+}

@@ -99,19 +99,19 @@ pub fn private_key(pem: &str) -> anyhow::Result<PrivateKeyDer<'static>> {
 }
 
 /// What the first certificate in PEM text says of itself.
-pub struct Facts {
+pub struct CertificateFacts {
     pub validity: Range<Timestamp>,
     /// Whether a CA from [`Pair::authority`] signed it.
     pub is_ours: bool,
 }
 
-impl Facts {
-    pub fn of(pem: &str) -> anyhow::Result<Facts> {
+impl CertificateFacts {
+    pub fn of(pem: &str) -> anyhow::Result<CertificateFacts> {
         let chain = chain(pem)?;
         let (_, first) = x509_parser::parse_x509_certificate(&chain[0]).context("the certificate is damaged")?;
         let instant = |time: x509_parser::time::ASN1Time| Timestamp::from_second(time.timestamp());
         let mut issuers = first.issuer().iter_common_name().filter_map(|name| name.as_str().ok());
-        Ok(Facts {
+        Ok(CertificateFacts {
             // A certificate that never expires names a day later than any `Timestamp`.
             validity: instant(first.validity.not_before)?..instant(first.validity.not_after).unwrap_or(Timestamp::MAX),
             is_ours: issuers.any(|name| name.starts_with(AUTHORITY_NAME)),
@@ -148,7 +148,7 @@ mod tests {
     #[test]
     fn an_issued_certificate_has_the_validity_that_was_asked_for() {
         let leaf = Pair::authority(seconds(0..1000)).unwrap().issue(&["a.svc".into()], seconds(10..20)).unwrap();
-        let facts = Facts::of(&leaf.certificate).unwrap();
+        let facts = CertificateFacts::of(&leaf.certificate).unwrap();
         assert_eq!(facts.validity, seconds(10..20));
         assert!(facts.is_ours);
     }

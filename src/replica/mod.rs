@@ -1,11 +1,12 @@
 //! What a running replica holds. The server and the cluster's tasks both build on it, and neither on the other.
 
 pub mod certificate;
+pub mod checks;
 pub mod log;
 pub mod metrics;
 mod state;
 
-pub use state::{ClusterCheck, ReadinessHold, State};
+pub use state::{ReadinessHold, State};
 
 /// The same as a main thread's, so that whatever `check` can judge, the server can. Unused pages cost nothing.
 pub const STACK_SIZE: usize = 8 << 20;

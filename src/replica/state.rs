@@ -1,27 +1,20 @@
 //! What the handlers read, and what reloads and the cluster change under them.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
-use crdgate_core::engine::{Engine, Index, Review};
-use crdgate_core::finding::Findings;
-use futures_util::future::BoxFuture;
+use crdgate_core::engine::{Engine, Index};
 
-use super::certificate::{Facts, Pair, Served};
+use super::certificate::{CertificateFacts, Pair, Served};
+use super::checks::ClusterChecks;
 use super::metrics::Metrics;
-
-/// Judges what the engine cannot without a cluster, such as a delete that takes other objects with it.
-pub trait ClusterCheck: Send + Sync {
-    /// Called for every review on /validate. None, at once, if this one is of no concern.
-    fn check(&self, review: &Review) -> Option<BoxFuture<'static, Findings>>;
-}
 
 pub struct State {
     pub engine: ArcSwap<Engine>,
     pub index: Index,
     pub metrics: Metrics,
-    pub cluster_check: OnceLock<Box<dyn ClusterCheck>>,
+    pub cluster_checks: ClusterChecks,
     pub certificate: Arc<Served>,
     holds: Arc<AtomicUsize>,
     stopping: AtomicBool,
@@ -43,7 +36,7 @@ impl State {
             engine: ArcSwap::new(engine),
             index: Index::default(),
             metrics: Metrics::default(),
-            cluster_check: OnceLock::new(),
+            cluster_checks: ClusterChecks::default(),
             certificate: Arc::default(),
             holds: Arc::default(),
             stopping: AtomicBool::new(false),
@@ -52,7 +45,7 @@ impl State {
 
     /// Gives new connections this certificate, or keeps the present one if the pair is broken.
     pub fn serve_certificate(&self, pair: &Pair) -> anyhow::Result<()> {
-        let expiry = Facts::of(&pair.certificate)?.validity.end;
+        let expiry = CertificateFacts::of(&pair.certificate)?.validity.end;
         self.certificate.set(pair)?;
         self.metrics.certificate_expires(expiry);
         Ok(())

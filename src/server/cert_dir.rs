@@ -8,7 +8,7 @@ use anyhow::Context;
 use jiff::{SignedDuration, Timestamp};
 
 use super::tls::PairFiles;
-use crate::replica::certificate::{self, Facts, Pair};
+use crate::replica::certificate::{self, CertificateFacts, Pair};
 
 const AUTHORITY: &str = "ca.crt";
 const CERTIFICATE: &str = "tls.crt";
@@ -42,9 +42,9 @@ pub fn prepare(folder: &Path, now: Timestamp) -> anyhow::Result<PairFiles> {
 
 /// False if something is missing or expired, and an error if something makes no sense.
 fn is_reusable(folder: &Path, now: Timestamp) -> anyhow::Result<bool> {
-    let authority = read(folder, AUTHORITY, Facts::of)?;
+    let authority = read(folder, AUTHORITY, CertificateFacts::of)?;
     let (Some((certificate, facts)), Some((key, _))) =
-        (read(folder, CERTIFICATE, Facts::of)?, read(folder, KEY, certificate::private_key)?)
+        (read(folder, CERTIFICATE, CertificateFacts::of)?, read(folder, KEY, certificate::private_key)?)
     else {
         return Ok(false);
     };

@@ -25,6 +25,8 @@ pub enum Refusal {
     Failed,
     #[error("too many costly reviews are waiting: try again")]
     Overloaded,
+    #[error(transparent)]
+    Unavailable(#[from] crate::replica::checks::Unavailable),
 }
 
 impl Refusal {
@@ -37,7 +39,7 @@ impl Refusal {
             Refusal::NotJson => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Refusal::NoRoom => StatusCode::TOO_MANY_REQUESTS,
             Refusal::Failed => StatusCode::INTERNAL_SERVER_ERROR,
-            Refusal::Overloaded => StatusCode::SERVICE_UNAVAILABLE,
+            Refusal::Overloaded | Refusal::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 }

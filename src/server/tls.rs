@@ -11,7 +11,7 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
 
 use crate::replica::State;
-use crate::replica::certificate::{self, Facts, Pair};
+use crate::replica::certificate::{self, CertificateFacts, Pair};
 use crate::replica::metrics::Reload;
 
 pub struct PairFiles {
@@ -70,7 +70,7 @@ impl TlsFiles {
     /// Refuses a certificate that ended before `needed_at`.
     fn load_pair(&mut self, needed_at: Timestamp) -> Option<anyhow::Result<()>> {
         self.pair.as_mut()?.on_change(|[certificate, key]| {
-            let expiry = Facts::of(&certificate)?.validity.end;
+            let expiry = CertificateFacts::of(&certificate)?.validity.end;
             anyhow::ensure!(needed_at < expiry, "the certificate expired at {expiry}");
             if expiry < Timestamp::now() {
                 tracing::warn!(%expiry, "the certificate has expired");

@@ -13,7 +13,6 @@ use crdgate_core::json::Text;
 use crdgate_core::schema::Gvk;
 use crdgate_core::text;
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
 use jiff::Timestamp;
 
@@ -24,6 +23,7 @@ use super::pool::{Lane, Pool};
 use super::refusal::Refusal;
 use super::request::{self, Echo};
 use super::response::{self, Subject};
+use crate::replica::checks::{ClusterStep, PendingConclusions, Preparation};
 use crate::replica::metrics::Metrics;
 use crate::replica::{Decision, Route, State};
 
@@ -52,7 +52,13 @@ struct Judged {
     is_patched: bool,
     answer: Bytes,
     /// Findings still to come from the cluster.
-    pending: Option<BoxFuture<'static, Findings>>,
+    pending: Option<PendingConclusions>,
+}
+
+/// Why an attempt gave no verdict.
+enum Obstacle {
+    Costly(Lane),
+    Unprepared(ClusterStep<Preparation>),
 }
 
 /// All that the log may know of a review.
@@ -93,20 +99,26 @@ impl Webhook {
         caller.activity.enter(Phase::Judging);
         let backlog = Backlog::join();
         backlog.let_others_catch_up().await;
-        let attempt = match body.len() {
-            0..=body::SMALL => self.judge(route, &body, Effort::Quick)?,
-            size => Err(Lane::Large(size)),
-        };
-        let mut judged = match attempt {
-            Ok(judged) => judged,
-            Err(lane) => {
-                let webhook = self.clone();
-                let full = self.pool.run(lane, move || webhook.judge(route, &body, Effort::Full));
-                Box::pin(full).await??.map_err(|_| Refusal::Failed)?
+        let mut preparation = Preparation::default();
+        let mut lane = None;
+        let mut judged = loop {
+            let attempt = match lane.take() {
+                None if body.len() <= body::SMALL => self.judge(route, &body, Effort::Quick, &preparation)?,
+                lane => {
+                    let (lane, webhook) = (lane.unwrap_or(Lane::Large(body.len())), self.clone());
+                    let (body, preparation) = (body.clone(), preparation.clone());
+                    let full = self.pool.run(lane, move || webhook.judge(route, &body, Effort::Full, &preparation));
+                    Box::pin(full).await??
+                }
+            };
+            match attempt {
+                Ok(judged) => break judged,
+                Err(Obstacle::Costly(costly)) => lane = Some(costly),
+                Err(Obstacle::Unprepared(step)) => preparation = step.await?,
             }
         };
         if let Some(pending) = judged.pending.take() {
-            judged.findings.append(pending.await);
+            pending.apply_to(&mut judged.findings).await?;
             judged.answer = self.encode(&judged.echo, &judged.about, &judged.findings, &[])?;
         }
         self.record(route, &judged, started);
@@ -114,9 +126,17 @@ impl Webhook {
         Ok(judged.answer)
     }
 
-    /// The inner error is the lane in which the review can get the effort that it needs.
-    fn judge(&self, route: Route, body: &[u8], effort: Effort) -> Result<Result<Judged, Lane>, Refusal> {
+    fn judge(
+        &self,
+        route: Route,
+        body: &[u8],
+        effort: Effort,
+        preparation: &Preparation,
+    ) -> Result<Result<Judged, Obstacle>, Refusal> {
         let (echo, mut review) = request::parse(body, Timestamp::now()).map_err(Refusal::Malformed)?;
+        if let Some(step) = self.state.cluster_checks.before(route, &mut review, preparation) {
+            return Ok(Err(Obstacle::Unprepared(step)));
+        }
         let (engine, index) = (self.state.engine.load(), &self.state.index);
         let of_mutation = |mutation: Mutation| (mutation.warnings, mutation.patch);
         let outcome = match (route, effort) {
@@ -127,9 +147,8 @@ impl Webhook {
             }
             (Route::Validate, Effort::Full) => Some((engine.validate(&mut review, index), Vec::new())),
         };
-        let Some((findings, patch)) = outcome else { return Ok(Err(Lane::Costly(review.kind))) };
-        let check = self.state.cluster_check.get().filter(|_| route == Route::Validate);
-        let pending = check.and_then(|check| check.check(&review));
+        let Some((findings, patch)) = outcome else { return Ok(Err(Obstacle::Costly(Lane::Costly(review.kind)))) };
+        let pending = self.state.cluster_checks.after(route, &review, &findings);
         let about = About::of(review);
         let answer = self.encode(&echo, &about, &findings, &patch)?;
         Ok(Ok(Judged { echo, about, findings, is_patched: !patch.is_empty(), answer, pending }))

@@ -1,0 +1,128 @@
+//! The steps of a review that need the cluster: one before the engine judges it, and one after.
+
+use std::sync::Arc;
+
+use crdgate_core::engine::Review;
+use crdgate_core::finding::Findings;
+use futures_util::future::BoxFuture;
+
+use super::Route;
+
+/// Why a review can get no verdict at present. The call then fails as in an outage, and `failurePolicy` decides.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unavailable(pub String);
+
+pub type ClusterStep<T> = BoxFuture<'static, Result<T, Unavailable>>;
+
+/// A change to a review. A waiting review is kept as bytes and parsed again, so this can run more than once.
+pub type Amendment = Arc<dyn Fn(&mut Review) + Send + Sync>;
+
+/// What a check makes of the engine's findings.
+pub enum Conclusion {
+    Add(Findings),
+    /// The check has judged the review again. Checks that can do so come first, or they would undo the others.
+    #[expect(dead_code, reason = "no check judges again yet")]
+    Replace(Findings),
+}
+
+/// Both methods are called for every review, so they return None at once for one that is of no concern.
+pub trait ClusterCheck: Send + Sync {
+    /// Gets what the engine will need. The review has the amendments of the earlier checks.
+    fn before(&self, _route: Route, _review: &Review) -> Option<ClusterStep<Option<Amendment>>> {
+        None
+    }
+
+    /// Judges what the engine cannot without a cluster. It is called on /validate only.
+    fn after(&self, _review: &Review, _findings: &Findings) -> Option<ClusterStep<Conclusion>> {
+        None
+    }
+}
+
+/// How far one review has come through the steps before judging.
+#[derive(Clone, Default)]
+pub struct Preparation {
+    checks_done: usize,
+    amendments: Vec<Amendment>,
+}
+
+/// The steps after judging that one review has yet to take.
+pub struct PendingConclusions(Vec<ClusterStep<Conclusion>>);
+
+/// The checks in their order. A standalone server has none.
+#[derive(Default)]
+pub struct ClusterChecks(std::sync::OnceLock<Vec<Box<dyn ClusterCheck>>>);
+
+impl ClusterChecks {
+    pub fn set(&self, checks: Vec<Box<dyn ClusterCheck>>) {
+        self.0.get_or_init(|| checks);
+    }
+
+    fn all(&self) -> impl Iterator<Item = &dyn ClusterCheck> {
+        self.0.get().into_iter().flatten().map(Box::as_ref)
+    }
+
+    /// Amends a freshly parsed review. If it is not ready to be judged, await the step and call this with its result.
+    pub fn before(&self, route: Route, review: &mut Review, so_far: &Preparation) -> Option<ClusterStep<Preparation>> {
+        so_far.amendments.iter().for_each(|amend| amend(review));
+        let mut left = self.all().enumerate().skip(so_far.checks_done);
+        let (position, step) = left.find_map(|(position, check)| Some((position, check.before(route, review)?)))?;
+        let mut amendments = so_far.amendments.clone();
+        Some(Box::pin(async move {
+            amendments.extend(step.await?);
+            Ok(Preparation { checks_done: position + 1, amendments })
+        }))
+    }
+
+    /// None if the engine's findings are final.
+    pub fn after(&self, route: Route, review: &Review, findings: &Findings) -> Option<PendingConclusions> {
+        let checks = self.all().filter(|_| route == Route::Validate);
+        let steps: Vec<_> = checks.filter_map(|check| check.after(review, findings)).collect();
+        (!steps.is_empty()).then_some(PendingConclusions(steps))
+    }
+}
+
+impl PendingConclusions {
+    pub async fn apply_to(self, findings: &mut Findings) -> Result<(), Unavailable> {
+        for step in self.0 {
+            match step.await? {
+                Conclusion::Add(more) => findings.append(more),
+                Conclusion::Replace(all) => *findings = all,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+
+    /// Adds a letter to the namespace that it sees.
+    struct Appending(char);
+
+    impl ClusterCheck for Appending {
+        fn before(&self, _: Route, review: &Review) -> Option<ClusterStep<Option<Amendment>>> {
+            let namespace = format!("{}{}", review.namespace, self.0);
+            let amendment: Amendment = Arc::new(move |review| review.namespace = namespace.as_str().into());
+            Some(Box::pin(std::future::ready(Ok(Some(amendment)))))
+        }
+    }
+
+    #[tokio::test]
+    async fn each_check_prepares_a_review_once_and_sees_the_amendments_of_the_earlier_ones() {
+        let checks = ClusterChecks::default();
+        checks.set(vec![Box::new(Appending('a')), Box::new(Appending('b'))]);
+        let mut preparation = Preparation::default();
+        let review = loop {
+            let mut review = Review::of(None, None, Timestamp::UNIX_EPOCH);
+            match checks.before(Route::Validate, &mut review, &preparation) {
+                Some(step) => preparation = step.await.unwrap(),
+                None => break review,
+            }
+        };
+        assert_eq!(review.namespace, "ab");
+    }
+}
