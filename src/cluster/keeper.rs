@@ -13,8 +13,8 @@ use tokio::sync::watch;
 
 use super::discovery::{Revision, ServedKinds};
 use super::index::PeerFeeds;
-use super::rules::Plan;
-use super::status::Reports;
+use super::rules::RegistrationPlan;
+use super::status::PolicyReports;
 use super::view::{ClusterAssembly, View};
 use super::watch::{Backoff, Mirror, Task, changed, publish, sleep_for};
 use crate::replica::State;
@@ -33,8 +33,8 @@ pub struct Keeper {
     /// The warnings of the last engine, which are not logged again.
     warnings: BTreeSet<Diagnostic>,
     pub peers: PeerFeeds,
-    pub plans: watch::Sender<Plan>,
-    pub reports: watch::Sender<Reports>,
+    pub plans: watch::Sender<RegistrationPlan>,
+    pub reports: watch::Sender<PolicyReports>,
     /// Whether the engine has every policy and schema of the cluster.
     pub is_synced: watch::Sender<bool>,
 }
@@ -109,7 +109,7 @@ impl Keeper {
         let engine = Arc::new(engine);
         self.state.engine.store(engine.clone());
         self.peers.follow(&engine);
-        publish(&self.plans, Plan::new(&engine, |it| view.schemas.is_custom(it), is_complete));
+        publish(&self.plans, RegistrationPlan::new(&engine, |it| view.schemas.is_custom(it), is_complete));
 
         warnings.difference(&self.warnings).for_each(|warning| tracing::warn!("{warning}"));
         self.warnings = warnings;

@@ -9,6 +9,8 @@ mod api;
 mod audit;
 mod authorities;
 mod discovery;
+#[cfg(test)]
+mod fixtures;
 mod guard;
 mod index;
 mod keeper;
@@ -40,7 +42,7 @@ pub use self::audit::audit;
 use self::index::FeedState;
 use self::keeper::{Inputs, Keeper};
 use self::limiter::CallLimiter;
-use self::registration::{Registration, Shortfall};
+use self::registration::{Registrar, Shortfall};
 use self::watch::{Task, Watch};
 use crate::flags;
 use crate::replica::{ReadinessHold, STACK_SIZE, State};
@@ -137,7 +139,7 @@ fn spawn_tasks(
         ApiResource::erase::<MutatingWebhookConfiguration>(&()),
         ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
     ];
-    let registrations = kinds.map(|kind| Registration::watch(task("registration"), client, &kind, &install.name));
+    let registrations = kinds.map(|kind| Registrar::watch(task("registration"), client, &kind, &install.name));
     let stored = registrations.each_ref().map(|registration| registration.stored.clone());
     let shortfall =
         Shortfall { plans: keeper.plans.subscribe(), resources: resources.clone(), configurations: stored.clone() };

@@ -15,19 +15,19 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::api::call;
 use super::discovery::ServedKinds;
 use super::renewal::Trust;
-use super::rules::{Plan, Rules};
+use super::rules::{RegistrationPlan, WriteSet};
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish, sole};
 
 /// What is read of a mutating or a validating configuration.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Configuration {
     resource_version: Option<String>,
-    entries: Vec<Entry>,
+    entries: Vec<StoredEntry>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct StoredEntry {
     name: String,
     client_config: WebhookClientConfig,
     #[serde(default)]
@@ -49,13 +49,13 @@ impl Configuration {
     }
 
     /// The strategic merge patch that is needed, if any. It names every entry, which keeps them in their order.
-    fn patch(&self, plan: &Plan, bundle: Option<&ByteString>) -> Option<serde_json::Value> {
+    fn patch(&self, plan: &RegistrationPlan, bundle: Option<&ByteString>) -> Option<serde_json::Value> {
         let mut is_needed = false;
         let entries = self.entries.iter().map(|entry| {
             let mut patch = json!({"name": entry.name});
             if let Some(planned) = plan.entries.get(entry.name.as_str()) {
                 let wanted = planned.clone().with(if plan.is_complete { &[] } else { &entry.rules });
-                if wanted != Rules::default().with(&entry.rules) {
+                if wanted != WriteSet::default().with(&entry.rules) {
                     (patch["rules"], is_needed) = (json!(wanted.to_list()), true);
                 }
             }
@@ -71,7 +71,7 @@ impl Configuration {
 
 /// Compares the plan with what the API server has stored.
 pub struct Shortfall {
-    pub plans: watch::Receiver<Plan>,
+    pub plans: watch::Receiver<RegistrationPlan>,
     pub resources: ServedKinds,
     pub configurations: [Mirror<Configuration>; 2],
 }
@@ -84,7 +84,7 @@ impl Shortfall {
         let mut lacking = BTreeSet::new();
         for (name, planned) in &plan.entries {
             let entry = configurations.iter().flatten().flat_map(|it| &it.entries).find(|entry| entry.name == *name);
-            lacking.extend(planned.beyond(&Rules::default().with(entry.map_or(&[], |entry| &entry.rules))));
+            lacking.extend(planned.beyond(&WriteSet::default().with(entry.map_or(&[], |entry| &entry.rules))));
         }
         let resources = self.resources.borrow().clone().unwrap_or_default();
         let is_lacking = |it: &Resource| lacking.contains(&[it.kind.group.as_str(), &it.kind.version, &it.plural]);
@@ -100,7 +100,7 @@ impl Shortfall {
     }
 }
 
-pub struct Registration {
+pub struct Registrar {
     task: Task,
     api: Api<DynamicObject>,
     name: String,
@@ -109,22 +109,27 @@ pub struct Registration {
     pub stored: Mirror<Configuration>,
 }
 
-impl Registration {
-    pub fn watch(task: Task, client: &Client, resource: &ApiResource, name: &str) -> Registration {
+impl Registrar {
+    pub fn watch(task: Task, client: &Client, resource: &ApiResource, name: &str) -> Registrar {
         let api = Api::all_with(client.clone(), resource);
         let title = format!("{} {name}", resource.kind);
         let stored = Watch::new(task.clone(), &title, api.clone()).only(name).mirror(Configuration::of);
-        Registration { task, api, name: name.to_owned(), title, stored }
+        Registrar { task, api, name: name.to_owned(), title, stored }
     }
 
     /// Keeps the configuration as planned, and tells whether nothing is left to write. `trust` is None if the certificate is given.
-    pub fn keep(self, plans: watch::Receiver<Plan>, trust: Option<Trust>) -> watch::Receiver<bool> {
+    pub fn keep(self, plans: watch::Receiver<RegistrationPlan>, trust: Option<Trust>) -> watch::Receiver<bool> {
         let (sender, is_current) = watch::channel(false);
         tokio::spawn(self.run(plans, trust, sender));
         is_current
     }
 
-    async fn run(mut self, mut plans: watch::Receiver<Plan>, trust: Option<Trust>, is_current: watch::Sender<bool>) {
+    async fn run(
+        mut self,
+        mut plans: watch::Receiver<RegistrationPlan>,
+        trust: Option<Trust>,
+        is_current: watch::Sender<bool>,
+    ) {
         let mut bundles = trust.as_ref().map_or_else(|| watch::channel(None).1, |trust| trust.bundles.clone());
         let (mut retries, mut disputes) = (Backoff::default(), Backoff::default());
         // What this replica wanted when the configuration last agreed with it, and when to insist on it.
@@ -176,7 +181,7 @@ impl Registration {
     async fn write(
         &self,
         stored: &Configuration,
-        plan: &Plan,
+        plan: &RegistrationPlan,
         held: Option<&ByteString>,
         trust: Option<&Trust>,
     ) -> bool {
@@ -201,5 +206,80 @@ impl Registration {
                 false
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::fixtures::{assembled, candidate, served_kinds};
+
+    const DIALS: &str =
+        "{apiGroups: [example.com], apiVersions: [v1], resources: [dials], operations: [CREATE], scope: Namespaced}";
+    const ZONES: &str =
+        "{apiGroups: [example.com], apiVersions: [v1], resources: [zones], operations: [CREATE], scope: Cluster}";
+
+    fn plan(is_complete: bool) -> RegistrationPlan {
+        let spec =
+            "{targets: [{group: example.com, kind: Dial}], rules: [{id: a, rule: 'false', operations: [CREATE]}]}";
+        RegistrationPlan::new(&assembled(candidate(spec)).engine, Resource::may_be_custom, is_complete)
+    }
+
+    /// One of our entries with these rules, and someone else's.
+    fn stored(rules: &str) -> Configuration {
+        let object = format!(
+            "
+metadata: {{resourceVersion: '7'}}
+webhooks:
+  - {{name: validate.crdgate.dev, clientConfig: {{caBundle: b2xk}}, rules: [{rules}]}}
+  - {{name: other.example.com, clientConfig: {{caBundle: b2xk}}, rules: [{ZONES}]}}"
+        );
+        Configuration::of(serde_json::from_value(serde_saphyr::from_str(&object).unwrap()).unwrap())
+    }
+
+    fn resources_of(patch: &serde_json::Value) -> Vec<&str> {
+        let rules = patch["webhooks"][0]["rules"].as_array().unwrap();
+        rules.iter().map(|rule| rule["resources"][0].as_str().unwrap()).collect()
+    }
+
+    #[test]
+    fn a_configuration_that_is_as_planned_is_not_written() {
+        assert_eq!(stored(DIALS).patch(&plan(true), Some(&ByteString(b"old".into()))), None);
+    }
+
+    #[test]
+    fn a_patch_replaces_our_rules_at_the_version_that_was_read() {
+        let patch = stored(ZONES).patch(&plan(true), None).unwrap();
+        assert_eq!(resources_of(&patch), ["dials"]);
+        assert_eq!(patch["metadata"], json!({"resourceVersion": "7"}));
+        assert_eq!(patch["webhooks"][1], json!({"name": "other.example.com"}));
+    }
+
+    #[test]
+    fn an_incomplete_plan_takes_no_rule_away() {
+        assert_eq!(resources_of(&stored(ZONES).patch(&plan(false), None).unwrap()), ["zones", "dials"]);
+        assert_eq!(stored(&format!("{DIALS}, {ZONES}")).patch(&plan(false), None), None);
+    }
+
+    #[test]
+    fn a_new_bundle_leaves_the_rules_alone() {
+        let patch = stored(DIALS).patch(&plan(true), Some(&ByteString(b"new".into()))).unwrap();
+        assert_eq!(patch["webhooks"][0], json!({"name": "validate.crdgate.dev", "clientConfig": {"caBundle": "bmV3"}}));
+    }
+
+    #[test]
+    fn a_resource_is_unregistered_until_its_writes_are_seen_in_a_configuration() {
+        let unregistered = |validating: Option<Configuration>| {
+            let mirror = |it: Option<Configuration>| watch::channel(it.map(|it| [("crdgate".into(), it)].into())).1;
+            let mut shortfall = Shortfall {
+                plans: watch::channel(plan(true)).1,
+                resources: watch::channel(Some(served_kinds().into())).1,
+                configurations: [mirror(None), mirror(validating)],
+            };
+            shortfall.unregistered().iter().map(Resource::name).collect::<Vec<_>>()
+        };
+        assert_eq!(unregistered(None), ["dials.example.com"]);
+        assert_eq!(unregistered(Some(stored(&DIALS.replace("CREATE", "UPDATE")))), ["dials.example.com"]);
+        assert_eq!(unregistered(Some(stored(DIALS))), [""; 0]);
     }
 }

@@ -19,17 +19,19 @@ use super::policies::PolicyState;
 use super::registration::Shortfall;
 use super::watch::{Backoff, Mirror, Task, changed, sleep_for};
 
-/// Gives the other replicas a start, so that Ready means in force, and the registration time to succeed.
+/// The wait before a status is written. In it the other replicas load the Policy and the registration is updated, so
+/// that a user who sees Ready can rely on the Policy.
 const HEAD_START: Duration = Duration::from_millis(300);
 
-/// Replicas of two releases can disagree for a whole rollout. Each says the same thing no more often than this.
+/// Replicas of two releases can disagree about a status for a whole rollout. A replica waits this long before it writes
+/// the same status again, so that they do not overwrite each other in a tight loop.
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
 
 /// A Policy's state, and how many of the cluster's kinds it targets.
-pub type Reports = BTreeMap<String, (PolicyState, usize)>;
+pub type PolicyReports = BTreeMap<String, (PolicyState, usize)>;
 
 #[derive(Clone, PartialEq, Eq)]
-struct Status {
+struct PolicyStatus {
     generation: i64,
     is_ready: bool,
     reason: String,
@@ -42,10 +44,10 @@ fn ready_condition(object: &Value) -> &Value {
     conditions.iter().find(|condition| condition["type"].text() == "Ready").unwrap_or(&Value::Null)
 }
 
-impl Status {
-    fn stored(object: &Value) -> Status {
+impl PolicyStatus {
+    fn stored(object: &Value) -> PolicyStatus {
         let condition = ready_condition(object);
-        Status {
+        PolicyStatus {
             generation: condition["observedGeneration"].as_i64().unwrap_or_default(),
             is_ready: condition["status"].text() == "True",
             reason: condition["reason"].text().into(),
@@ -60,8 +62,8 @@ impl Status {
         kinds: usize,
         unregistered: Option<&Resource>,
         peers: &FeedStates,
-        stored: &Status,
-    ) -> Option<Status> {
+        stored: &PolicyStatus,
+    ) -> Option<PolicyStatus> {
         let policy = state.ruling.in_force.as_ref().filter(|policy| policy.uses_peers());
         let needed =
             peers.iter().filter(|(_, (resource, _))| policy.is_some_and(|policy| policy.applies_to(&resource.kind)));
@@ -94,7 +96,7 @@ impl Status {
             }
         };
         let in_force = state.ruling.in_force.as_ref().map(|policy| policy.spec.to_string());
-        Some(Status {
+        Some(PolicyStatus {
             generation: state.generation,
             is_ready,
             reason: reason.into(),
@@ -126,14 +128,14 @@ pub async fn keep(
     task: Task,
     client: Client,
     mut objects: Mirror<Value>,
-    mut reports: watch::Receiver<Reports>,
+    mut reports: watch::Receiver<PolicyReports>,
     mut peers: watch::Receiver<FeedStates>,
     mut shortfall: Shortfall,
 ) {
     let api = api::policies().api(&client, None);
     let params = PatchParams { field_manager: Some(super::FIELD_MANAGER.into()), ..PatchParams::default() };
-    // By uid.
-    let mut written = BTreeMap::<String, (Status, Instant)>::new();
+    // What this replica last wrote, and when, by the Policy's uid.
+    let mut written = BTreeMap::<String, (PolicyStatus, Instant)>::new();
     let mut backoff = Backoff::default();
     loop {
         let due = reports.borrow_and_update().clone();
@@ -142,12 +144,12 @@ pub async fn keep(
         let progress = peers.borrow_and_update().clone();
         objects.mark_unchanged();
         let unregistered = shortfall.unregistered();
-        // A plan from during the head start has not had its own.
+        // If the plan changed during the wait, its registration has had no time yet, and is not reported as failed.
         let is_plan_new = reports.has_changed().unwrap_or_default();
         let mut retry = None;
         for (name, (state, kinds)) in due {
             let Some(object) = objects.borrow().as_ref().and_then(|all| all.get(&name).cloned()) else { continue };
-            let (metadata, stored) = (&object["metadata"], Status::stored(&object));
+            let (metadata, stored) = (&object["metadata"], PolicyStatus::stored(&object));
             let is_current =
                 metadata["uid"].text() == state.uid && metadata["generation"].as_i64() == Some(state.generation);
             let policy = state.ruling.in_force.as_ref();
@@ -156,7 +158,7 @@ pub async fn keep(
             if unregistered.is_some() && is_plan_new {
                 continue;
             }
-            let status = Status::due(&state, kinds, unregistered, &progress, &stored)
+            let status = PolicyStatus::due(&state, kinds, unregistered, &progress, &stored)
                 .filter(|status| is_current && *status != stored);
             let Some(status) = status else { continue };
             if written.get(&state.uid).is_some_and(|(last, _)| *last == status) {
@@ -165,7 +167,7 @@ pub async fn keep(
             }
             match call(api.patch_status(&name, &params, &Patch::Merge(status.patch(&object)))).await {
                 Ok(_) => drop(written.insert(state.uid, (status, Instant::now()))),
-                // The watch will bring the change.
+                // The Policy has changed or is gone. The watch reports that, and the loop runs again.
                 Err(failure) if failure.is_conflict() || failure.is_not_found() => {}
                 Err(failure) => {
                     task.failed(format_args!(
@@ -182,5 +184,66 @@ pub async fn keep(
             () = shortfall.changed() => {}
             () = sleep_for(retry) => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crdgate_core::assembly::Candidate;
+
+    use super::*;
+    use crate::cluster::api::Failure;
+    use crate::cluster::fixtures::{assembled, candidate, served_kinds, yaml};
+
+    const WITH_PEERS: &str =
+        "{targets: [{group: example.com, kind: Dial}], rules: [{id: a, peers: {key: '1'}, rule: size(peers) == 0}]}";
+
+    fn dials() -> Resource {
+        served_kinds()[0].resources().next().unwrap()
+    }
+
+    fn due(candidate: Candidate, unregistered: Option<&Resource>, feed: FeedState) -> Option<PolicyStatus> {
+        let state = PolicyState { uid: "u".into(), generation: 3, ruling: assembled(candidate).rulings.remove(0) };
+        let stored = PolicyStatus::stored(&yaml("status: {lastGoodSpec: recorded}"));
+        PolicyStatus::due(&state, 1, unregistered, &[(dials().name(), (dials(), feed))].into(), &stored)
+    }
+
+    #[test]
+    fn a_policy_is_ready_once_it_is_registered_and_has_its_peers() {
+        let seen = |unregistered, feed| {
+            due(candidate(WITH_PEERS), unregistered, feed).map(|status| (status.is_ready, status.reason))
+        };
+        let (dials, refused) = (dials(), FeedState::Failing(Failure::new("forbidden")));
+        assert_eq!(seen(None, FeedState::Listing), None);
+        assert_eq!(seen(None, refused), Some((false, "PeersUnavailable".into())));
+        assert_eq!(seen(Some(&dials), FeedState::Synced), Some((false, "NotRegistered".into())));
+        assert_eq!(seen(None, FeedState::Synced), Some((true, "InForce".into())));
+    }
+
+    #[test]
+    fn a_broken_policy_keeps_its_last_good_spec() {
+        let good = candidate(WITH_PEERS).newest.unwrap();
+        let status =
+            due(Candidate { last_good: Some(good.clone()), ..candidate("{rulez: []}") }, None, FeedState::Synced);
+        let status = status.unwrap();
+        assert_eq!((status.is_ready, &*status.reason), (false, "Invalid"));
+        assert_eq!(status.last_good_spec.as_deref(), Some(&*good.spec));
+        // Another release may still be able to load what was recorded.
+        let status = due(candidate("{rulez: []}"), None, FeedState::Synced).unwrap();
+        assert_eq!(status.last_good_spec.as_deref(), Some("recorded"));
+    }
+
+    #[test]
+    fn the_transition_time_moves_only_when_readiness_changes() {
+        let status = due(candidate(WITH_PEERS), None, FeedState::Synced).unwrap();
+        let time_after = |was: &str| {
+            let object =
+                yaml(&format!("status: {{conditions: [{{type: Ready, status: '{was}', lastTransitionTime: then}}]}}"));
+            let patch = status.patch(&object);
+            assert!(PolicyStatus::stored(&yaml(&patch.to_string())) == status);
+            patch["status"]["conditions"][0]["lastTransitionTime"].clone()
+        };
+        assert_eq!(time_after("True"), "then");
+        assert!(time_after("False").as_str().unwrap().parse::<Timestamp>().is_ok());
     }
 }

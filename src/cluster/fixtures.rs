@@ -1,0 +1,45 @@
+//! A small cluster in memory, for the unit tests of this folder.
+
+use std::sync::Arc;
+
+use crdgate_core::assembly::{Assembly, Candidate, assemble};
+use crdgate_core::catalogue::{Catalogue, Origin, Summary, Version};
+use crdgate_core::json::Value;
+use crdgate_core::policy::Policy;
+use crdgate_core::schema::Gvk;
+
+pub fn yaml(text: &str) -> Value {
+    let json: serde_json::Value = serde_saphyr::from_str(text).unwrap();
+    Value::from_json(json.to_string().as_bytes()).unwrap()
+}
+
+/// What discovery reports.
+pub fn served_kinds() -> Vec<Summary> {
+    let kinds = [
+        ("example.com", "Dial", "dials", true, &["status"][..]),
+        ("example.com", "Zone", "zones", false, &[]),
+        ("", "ConfigMap", "configmaps", true, &[]),
+        ("", "Pod", "pods", true, &["status", "resize", "ephemeralcontainers", "eviction"]),
+        ("apps", "Deployment", "deployments", true, &["status", "scale"]),
+    ];
+    let summaries = kinds.map(|(group, kind, plural, namespaced, subresources)| Summary {
+        plural: plural.into(),
+        namespaced: Some(namespaced),
+        versions: vec![Version { name: "v1".into(), subresources: subresources.iter().map(|&it| it.into()).collect() }],
+        ..Summary::named(&Gvk::new(group, "v1", kind), Origin::Discovery)
+    });
+    summaries.into()
+}
+
+/// A Policy named `house`.
+pub fn candidate(spec: &str) -> Candidate {
+    let object = format!("{{apiVersion: crdgate.dev/v1alpha1, kind: Policy, metadata: {{name: house}}, spec: {spec}}}");
+    let newest = Policy::compile(&yaml(&object)).map(Arc::new);
+    Candidate { name: "house".into(), newest, last_good: None, is_trusted: false }
+}
+
+pub fn assembled(candidate: Candidate) -> Assembly {
+    let mut catalogue = Catalogue::default();
+    served_kinds().into_iter().for_each(|summary| catalogue.add(Arc::new(summary.into())));
+    assemble(catalogue, &[candidate])
+}
