@@ -1,22 +1,22 @@
 //! Gives each object the verdict of the API server and the webhook together.
 
+use std::convert::identity;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Instant;
 
 use crdgate_core::diagnostic::{Code, Diagnostic};
-use crdgate_core::engine::{Coverage, Engine, Index, Review, no_schema};
-use crdgate_core::finding::{Action, Finding};
+use crdgate_core::engine::{Review, no_schema};
+use crdgate_core::finding::{Action, Finding, Reason};
 use crdgate_core::json::Value;
-use crdgate_core::schema::{self, Gvk};
-use foldhash::HashMap;
+use crdgate_core::path::FieldPath;
+use crdgate_core::schema;
 use jiff::Timestamp;
-use rayon::prelude::*;
 
-use super::context;
-use super::inputs::{self, Input, Object};
-use super::plan::{self, OldSet};
+use super::context::{self, Declaration, KindFacts, Surroundings};
+use super::inventory::{Entry, Inventory};
+use super::objects::{Object, Provenance};
+use super::plan::{self, Plan};
 use super::progress::Progress;
+use super::source::{self, Changed};
 use crate::load::Sources;
 use crate::report::{Outcome, Subject};
 
@@ -32,135 +32,154 @@ pub struct Settings {
 
 /// The outcomes of the new objects in the order of their files, then those of the old set.
 pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<Vec<Outcome>> {
-    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| inputs::is_stdin(path));
+    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| source::is_stdin(path));
     anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
-    let start = Instant::now();
-    let mut new = inputs::read(&settings.paths, &settings.old_paths, start, warnings);
-    let (mut old, mut old_errors) = (Vec::new(), Vec::new());
-    for input in inputs::read(&settings.old_paths, &[], start, warnings) {
-        input.map_or_else(|error| old_errors.push(*error), |object| old.push(object));
-    }
-
-    let engine = context::engine(sources, new.iter_mut().flatten(), &old, warnings)?;
-    new.retain(|input| !input.as_ref().is_ok_and(|object| context::is_tool_config(object, &engine)));
-    old.retain(|object| !context::is_tool_config(object, &engine));
-    if new.is_empty() {
+    let progress = Progress::start();
+    let new_sources = source::list(&settings.paths, &settings.old_paths, warnings);
+    let mut new = Inventory::take(new_sources, Declaration::of_new, &progress)?;
+    let mut old = Inventory::take(source::list(&settings.old_paths, &[], warnings), Declaration::of_old, &progress)?;
+    let surroundings = Surroundings::of(&mut new, &mut old, sources, warnings)?;
+    if new.is_complete() && new.objects().next().is_none() {
         warnings.push(Diagnostic::warning(Code::Missing, "the input holds no objects"));
     }
-    let index = context::index(old.iter().chain(new.iter().flatten()));
-    let mut kinds = HashMap::<Gvk, KindFacts>::default();
-    for object in old.iter_mut().chain(new.iter_mut().flatten()) {
-        let facts = kinds.entry(object.kind.clone()).or_insert_with(|| KindFacts::of(&object.kind, &engine));
-        plan::settle_namespace(
-            &mut object.value,
-            facts.coverage.namespaced == Some(false),
-            settings.namespace.as_deref(),
-        );
-    }
-
-    let old = OldSet::new(old);
-    let only_old =
-        old.pair(new.iter_mut().flatten(), |kind| kinds.get(kind).is_some_and(|facts| facts.coverage.is_known()));
-    let is_complete = new.iter().all(Result::is_ok);
-    if settings.prune && !is_complete {
+    let plan = Plan::of(&mut new, &mut old, &surroundings, settings.namespace.as_deref());
+    let prunes = settings.prune && new.is_complete();
+    if settings.prune && !prunes {
         let message = "no delete is judged, as an input that could not be read may hold the object";
         warnings.push(Diagnostic::warning(Code::Skipped, message));
     }
-    let (deleted, staying) =
-        if settings.prune && is_complete { (only_old, Vec::new()) } else { (Vec::new(), only_old) };
 
-    let run = Run { settings, engine, index, kinds, old: &old, now: Timestamp::now() };
-    warnings.extend(run.engine.expired_overrides(run.now));
-    let peers: Vec<_> =
-        staying.into_iter().chain(new.iter().flatten().filter(|object| !object.is_superseded)).collect();
-    let progress = Progress::stage(start, "indexing", peers.len());
-    peers.into_par_iter().inspect(|_| progress.advance(1)).for_each(|object| run.enrol(object));
-    drop(progress);
-    let progress = Progress::stage(start, "checking", new.len() + deleted.len());
-    let writes = new.into_par_iter().map(|input| run.write(input));
-    let deletes = deleted.into_par_iter().map(|object| run.delete(object));
-    Ok(writes.chain(deletes).inspect(|_| progress.advance(1)).chain(old_errors).collect())
-}
-
-/// What holds for every object of a kind.
-struct KindFacts {
-    coverage: Arc<Coverage>,
-    mistyped: Option<Finding>,
-}
-
-impl KindFacts {
-    fn of(kind: &Gvk, engine: &Engine) -> KindFacts {
-        KindFacts { coverage: engine.coverage(kind), mistyped: engine.mistyped_kind(kind) }
-    }
+    let run = Run { settings, new, old, surroundings, plan, prunes, now: Timestamp::now() };
+    warnings.extend(run.surroundings.engine.expired_overrides(run.now));
+    run.index_peers(&progress)?;
+    Ok(run.judge(&progress)?)
 }
 
 struct Run<'r> {
     settings: &'r Settings,
-    engine: Arc<Engine>,
-    index: Index,
-    kinds: HashMap<Gvk, KindFacts>,
-    old: &'r OldSet,
+    new: Inventory,
+    old: Inventory,
+    surroundings: Surroundings,
+    plan: Plan,
+    /// Whether an object that is only old is deleted. Otherwise it stays, as a peer.
+    prunes: bool,
     now: Timestamp,
 }
 
 impl Run<'_> {
-    fn coverage(&self, object: &Object) -> Option<&Coverage> {
-        self.kinds.get(&object.kind).map(|facts| &*facts.coverage).filter(|coverage| coverage.is_known())
+    /// The end of the first pass. Only the engine can tell which kinds have peers, so their sources are read again.
+    fn index_peers(&self, progress: &Progress) -> Result<(), Changed> {
+        let has_peers = |entry: &Entry| self.surroundings.facts(entry).coverage.peers.is_some();
+        self.old.revisit(
+            |number| !self.prunes && self.plan.is_only_old[number] && has_peers(&self.old.entries[number]),
+            |number, object| {
+                self.enrol(self.review(Some(self.as_stored(number, object.value)), None));
+                Ok(())
+            },
+            drop,
+            (progress, "indexing"),
+        )?;
+        self.new.revisit(
+            |number| !self.plan.writes[number].is_superseded && has_peers(&self.new.entries[number]),
+            |number, object| self.write_of(number, object.value).map(|review| self.enrol(review)),
+            drop,
+            (progress, "indexing"),
+        )?;
+        Ok(())
+    }
+
+    /// The second pass.
+    fn judge(&self, progress: &Progress) -> Result<Vec<Outcome>, Changed> {
+        let stage = (progress, "checking");
+        let mut outcomes = self.new.revisit(|_| true, |number, object| self.write(number, object), identity, stage)?;
+        let is_deleted = |number: usize| self.prunes && self.plan.is_only_old[number];
+        outcomes.extend(self.old.revisit(is_deleted, |number, it| Ok(self.delete(number, it)), identity, stage)?);
+        Ok(outcomes)
     }
 
     fn review(&self, object: Option<Value>, old: Option<Value>) -> Review {
         Review { user_info: self.settings.user_info.clone(), ..Review::of(object, old, self.now) }
     }
 
+    /// An old object as the cluster has it.
+    fn as_stored(&self, number: usize, mut object: Value) -> Value {
+        plan::settle_namespace(&mut object, &self.old.entries[number]);
+        object
+    }
+
+    /// The request that applying a new object makes.
+    fn write_of(&self, number: usize, mut object: Value) -> Result<Review, Changed> {
+        let entry = &self.new.entries[number];
+        plan::settle_namespace(&mut object, entry);
+        plan::generate_name(&mut object, number);
+        let Some(twin) = self.plan.writes[number].twin else { return Ok(self.review(Some(object), None)) };
+        let mut old = self.old.entries[twin].bookmark.fetch()?;
+        plan::settle_namespace(&mut old, entry);
+        // The API server hands the old object over in the version of the write.
+        if let Value::Map(old) = &mut old {
+            old.insert("apiVersion", object["apiVersion"].clone());
+        }
+        Ok(self.review(Some(object), Some(old)))
+    }
+
     /// Makes an object a peer of the others, with the defaults and the status that it would be stored with.
-    fn enrol(&self, object: &Object) {
-        if !object.name().is_empty() && self.coverage(object).is_some_and(|coverage| coverage.peers.is_some()) {
-            let mut review = self.review(Some(object.value.clone()), self.old.replaced_by(&object.value));
-            self.engine.mutate(&mut review, &self.index);
-            let status = review.old_object.as_ref().and_then(|old| old.get("status"));
-            if let (Some(Value::Map(stored)), Some(status)) = (&mut review.object, status) {
-                stored.insert("status", status.clone());
-            }
-            review.object.iter().for_each(|stored| self.index.put(&self.engine, stored));
+    fn enrol(&self, mut review: Review) {
+        let Surroundings { engine, index, .. } = &self.surroundings;
+        if review.name().is_empty() {
+            return;
         }
-    }
-
-    fn write(&self, input: Input) -> Outcome {
-        let mut object = match input {
-            Ok(object) => object,
-            Err(error) => return *error,
-        };
-        self.note_missing_schema(&mut object);
-        let (subject, mut findings) = (object.subject(), object.origin.findings());
-        let Some(coverage) = self.coverage(&object) else {
-            return object.origin.place(Outcome::skipped(subject, &findings));
-        };
-        if let Some(why) = &coverage.broken {
-            return object.origin.without_schema(why);
+        engine.mutate(&mut review, index);
+        let status = review.old_object.as_ref().and_then(|old| old.get("status"));
+        if let (Some(Value::Map(stored)), Some(status)) = (&mut review.object, status) {
+            stored.insert("status", status.clone());
         }
-        let old = self.old.replaced_by(&object.value);
-        findings.append(self.engine.admit(&mut self.review(Some(object.value), old), &self.index));
-        object.origin.place(Outcome::judged(subject, &findings))
+        review.object.iter().for_each(|stored| index.put(engine, stored));
     }
 
-    fn delete(&self, object: &Object) -> Outcome {
-        let subject = Subject { is_deleted: true, ..object.subject() };
-        let findings = self.engine.admit(&mut self.review(None, Some(object.value.clone())), &self.index);
-        let outcome = if self.coverage(object).is_some() { Outcome::judged } else { Outcome::skipped };
-        object.origin.place(outcome(subject, &findings))
+    fn write(&self, number: usize, Object { mut value, mut origin }: Object) -> Result<Outcome, Changed> {
+        let entry = &self.new.entries[number];
+        let facts = self.surroundings.facts(entry);
+        context::note_mistakes(entry, &mut origin);
+        self.note_repeat(number, &mut origin);
+        self.note_missing_schema(entry, facts, &value, &mut origin);
+        plan::settle_namespace(&mut value, entry);
+        let (subject, mut findings) = (Subject::of(&value), origin.findings());
+        if !facts.coverage.is_known() {
+            return Ok(origin.place(Outcome::skipped(subject, &findings)));
+        }
+        if let Some(why) = &facts.coverage.broken {
+            return Ok(origin.without_schema(why));
+        }
+        let Surroundings { engine, index, .. } = &self.surroundings;
+        findings.append(engine.admit(&mut self.write_of(number, value)?, index));
+        Ok(origin.place(Outcome::judged(subject, &findings)))
     }
 
-    fn note_missing_schema(&self, object: &mut Object) {
-        let Some(facts) = self.kinds.get(&object.kind) else { return };
+    fn delete(&self, number: usize, Object { value, origin }: Object) -> Outcome {
+        let (stored, Surroundings { engine, index, .. }) = (self.as_stored(number, value), &self.surroundings);
+        let subject = Subject { is_deleted: true, ..Subject::of(&stored) };
+        let findings = engine.admit(&mut self.review(None, Some(stored)), index);
+        let is_known = self.surroundings.facts(&self.old.entries[number]).coverage.is_known();
+        origin.place(if is_known { Outcome::judged } else { Outcome::skipped }(subject, &findings))
+    }
+
+    fn note_repeat(&self, number: usize, origin: &mut Provenance) {
+        let Some(earlier) = self.plan.writes[number].repeats.map(|earlier| &self.new.entries[earlier]) else { return };
+        let (file, line) = (&earlier.bookmark.source().name, earlier.line);
+        let message = format!("this object is also at {file}:{line}, and whichever is applied last replaces the other");
+        origin.note(Action::Warn, FieldPath::default().field("metadata").field("name"), Reason::Duplicate, &message);
+    }
+
+    fn note_missing_schema(&self, entry: &Entry, facts: &KindFacts, object: &Value, origin: &mut Provenance) {
         // A CRD was compiled, which is all the checking that a schema would give it.
-        let is_wanted = self.settings.require_schema && !schema::is_crd(&object.value);
+        let is_wanted = self.settings.require_schema && !schema::is_crd(object);
         let finding = match &facts.mistyped {
             Some(finding) => finding.clone(),
             None if is_wanted && !facts.coverage.is_known() => {
-                no_schema(&object.kind, "kind", "give its CRD with --schema")
+                no_schema(&entry.kind, "kind", "give its CRD with --schema")
             }
             None => return,
         };
-        object.origin.note_finding(Finding { action: if is_wanted { Action::Deny } else { Action::Warn }, ..finding });
+        origin.note_finding(Finding { action: if is_wanted { Action::Deny } else { Action::Warn }, ..finding });
     }
 }

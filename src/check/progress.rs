@@ -8,23 +8,33 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 /// A run that ends sooner shows nothing.
 const PATIENCE: Duration = Duration::from_millis(400);
 
-/// One stage of a run. It leaves the screen when dropped.
 pub struct Progress {
+    run_start: Instant,
+}
+
+impl Progress {
+    pub fn start() -> Progress {
+        Progress { run_start: Instant::now() }
+    }
+
+    pub fn stage(&self, name: &'static str, steps: usize) -> Stage {
+        let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {human_pos}/{human_len}").ok();
+        let bar = style.filter(|_| steps > 0 && io::stderr().is_terminal()).map(|style| {
+            let bar = ProgressBar::with_draw_target(Some(steps as u64), ProgressDrawTarget::hidden());
+            bar.with_style(style).with_message(name).with_finish(ProgressFinish::AndClear)
+        });
+        Stage { bar, run_start: self.run_start }
+    }
+}
+
+/// One stage of a run. It leaves the screen when dropped.
+pub struct Stage {
     /// None if stderr is no terminal.
     bar: Option<ProgressBar>,
     run_start: Instant,
 }
 
-impl Progress {
-    pub fn stage(run_start: Instant, name: &'static str, steps: usize) -> Progress {
-        let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {human_pos}/{human_len}").ok();
-        let bar = style.filter(|_| io::stderr().is_terminal()).map(|style| {
-            let bar = ProgressBar::with_draw_target(Some(steps as u64), ProgressDrawTarget::hidden());
-            bar.with_style(style).with_message(name).with_finish(ProgressFinish::AndClear)
-        });
-        Progress { bar, run_start }
-    }
-
+impl Stage {
     /// With no steps, this only turns the spinner.
     pub fn advance(&self, steps: u64) {
         let Some(bar) = &self.bar else { return };

@@ -26,22 +26,29 @@ enum Format {
     Json,
 }
 
-pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let rendered = report::with_warnings(|warnings| check::render(&args.paths, sources, warnings))?;
-    report::allow_closed_pipe(print(rendered.iter().filter_map(|one| one.object.as_ref()), args.format))?;
-    report::print_aside(rendered.iter().map(|one| &one.outcome));
-    let is_complete = rendered.iter().all(|one| one.object.is_some());
-    Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::from(super::CANNOT_RUN) })
-}
-
-fn print<'v>(objects: impl Iterator<Item = &'v Value>, format: Format) -> io::Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    for object in objects {
-        match format {
+impl Format {
+    fn print(self, object: &Value) -> Vec<u8> {
+        match self {
             // Each begins with a separator, so that the outputs of two runs can be joined.
-            Format::Yaml => write!(out, "---\n{}", document::to_yaml(object))?,
-            Format::Json => document::write_json(&mut out, object).and_then(|()| out.write_all(b"\n"))?,
+            Format::Yaml => format!("---\n{}", document::to_yaml(object)).into_bytes(),
+            Format::Json => {
+                let mut line = Vec::new();
+                // Writing to memory cannot fail.
+                let _ = document::write_json(&mut line, object);
+                line.push(b'\n');
+                line
+            }
         }
     }
-    out.flush()
+}
+
+pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let print = |object: &Value| args.format.print(object);
+    let rendered = report::with_warnings(|warnings| check::render(&args.paths, sources, print, warnings))?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    let written = rendered.iter().filter_map(|one| one.text.as_ref()).try_for_each(|text| out.write_all(text));
+    report::allow_closed_pipe(written.and_then(|()| out.flush()))?;
+    report::print_aside(rendered.iter().map(|one| &one.outcome));
+    let is_complete = rendered.iter().all(|one| one.text.is_some());
+    Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::from(super::CANNOT_RUN) })
 }

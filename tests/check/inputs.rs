@@ -103,3 +103,21 @@ fn in_a_folder_other_tools_yaml_is_passed_over_and_a_misspelt_manifest_is_not() 
     repo.write("b.yaml", stack("b", "blog").replace("Stack", "stack").replace("metadata", "metdata").as_bytes());
     assert_eq!(repo.check(". --require-schema").code, 1);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_pipe_with_a_name_serves_both_passes() {
+    let repo = Repo::with(&[]);
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all([DIAL, &dial_crd(5), &stack("a", "my-shop")].join("---\n").as_bytes()).unwrap();
+    drop(writer);
+    let run = Run::of(repo.command("check /dev/stdin --format json").stdin(reader));
+    assert_eq!(run.says("less than or equal to 5").says("[stack/slug-format]").code, 1);
+}
+
+#[test]
+fn the_objects_of_a_long_file_are_reported_in_its_order() {
+    let stacks: Vec<_> = (0..300).map(|number| stack(&format!("s{number}"), &format!("shop{number}"))).collect();
+    let expected: Vec<_> = (0..300).map(|number| format!("-:{} allowed", 1 + 9 * number)).collect();
+    check(&stacks.join("---\n"), "").gives(0, &expected.iter().map(String::as_str).collect::<Vec<_>>());
+}

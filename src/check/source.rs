@@ -1,0 +1,123 @@
+//! Where objects come from: a file, which each pass reads again, or bytes that can be had only once.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::fs;
+use std::hash::BuildHasher;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use crdgate_core::diagnostic::{Code, Diagnostic};
+use crdgate_core::text;
+
+use crate::files;
+
+pub struct Source {
+    /// What reports call it.
+    pub name: Arc<str>,
+    /// A folder may hold files that are no manifests. What the user names must be one.
+    pub is_in_folder: bool,
+    content: Content,
+}
+
+enum Content {
+    /// With a hash of what the first reading gave.
+    File(PathBuf, OnceLock<u64>),
+    Held(Result<Vec<u8>, String>),
+}
+
+/// What the first pass learnt of a file is no longer true, so the run cannot go on.
+#[derive(Debug, thiserror::Error)]
+#[error("{} changed while it was being read: run the command again", text::printable(.0))]
+pub struct Changed(pub Arc<str>);
+
+impl Source {
+    /// What a pipe or a program gave, or why it gave nothing.
+    pub fn held(name: Arc<str>, bytes: io::Result<Vec<u8>>) -> Source {
+        Source { name, is_in_folder: false, content: Content::Held(bytes.map_err(|error| error.to_string())) }
+    }
+
+    fn open(path: PathBuf, is_in_folder: bool) -> Source {
+        let name = path.to_string_lossy().into();
+        if is_stdin(&path) {
+            let mut bytes = Vec::new();
+            Source::held(name, io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        } else if !is_in_folder && (!path.is_file() || path.starts_with("/dev")) {
+            Source::held(name, fs::read(path))
+        } else {
+            Source { name, is_in_folder, content: Content::File(path, OnceLock::new()) }
+        }
+    }
+
+    /// Its bytes, or why it cannot be read. Every call gives the same answer, or else fails.
+    pub fn read(&self) -> Result<Result<Cow<'_, [u8]>, String>, Changed> {
+        match &self.content {
+            Content::Held(held) => Ok(held.as_deref().map(Cow::Borrowed).map_err(String::clone)),
+            Content::File(path, first_hash) => {
+                let read = fs::read(path).map(Cow::Owned).map_err(|error| error.to_string());
+                let hash = foldhash::quality::FixedState::default().hash_one(&read);
+                if *first_hash.get_or_init(|| hash) == hash { Ok(read) } else { Err(Changed(self.name.clone())) }
+            }
+        }
+    }
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Each file under the paths once, in their order. Folders of `apart` that lie inside them are left out, as CI often
+/// checks the base branch out inside the workspace.
+pub fn list(paths: &[PathBuf], apart: &[PathBuf], warnings: &mut Vec<Diagnostic>) -> Vec<Source> {
+    let resolve = |path: &PathBuf| fs::canonicalize(path).unwrap_or_else(|_| path.clone());
+    let (mut seen, mut sources, mut charts) = (foldhash::HashSet::default(), Vec::new(), BTreeSet::new());
+    for root in paths {
+        let resolved_root = resolve(root);
+        let mut inner: Vec<_> = apart.iter().filter(|folder| folder.is_dir()).map(resolve).collect();
+        inner.retain(|folder| folder.starts_with(&resolved_root) && *folder != resolved_root);
+        for listed in if is_stdin(root) { vec![Ok(root.clone())] } else { files::walk(root).collect() } {
+            let (Ok(path) | Err((path, _))) = &listed;
+            let (resolved, is_in_folder) = (resolve(path), path != root);
+            if inner.iter().any(|folder| resolved.starts_with(folder)) || !seen.insert(resolved) {
+                continue;
+            }
+            match listed {
+                Ok(ref path) if is_in_folder && let Some(chart) = chart_of_template(path) => {
+                    charts.insert(chart.to_owned());
+                }
+                Ok(path) => sources.push(Source::open(path, is_in_folder)),
+                Err((path, error)) => sources.push(Source::held(path.to_string_lossy().into(), Err(error))),
+            }
+        }
+    }
+    for chart in charts.iter().map(|chart| chart.display()) {
+        let message = format!("passed over the templates of a Helm chart: pipe in `helm template {chart}` instead");
+        warnings.push(Diagnostic::warning(Code::Skipped, message));
+    }
+    sources
+}
+
+/// The Helm chart of which a file is a template. One with no `{{` is a manifest like any other.
+fn chart_of_template(file: &Path) -> Option<&Path> {
+    let charts = file.ancestors().filter(|folder| folder.ends_with("templates")).filter_map(Path::parent);
+    let chart = charts.filter(|chart| chart.join("Chart.yaml").is_file()).last()?;
+    memchr::memmem::find(&fs::read(file).ok()?, b"{{").map(|_| chart)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_changes_between_two_passes_stops_the_run() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "a: 1").unwrap();
+        let source = Source::open(file.path().into(), false);
+        for _ in 0..2 {
+            assert_eq!(&*source.read().unwrap().unwrap(), b"a: 1");
+        }
+        fs::write(&file, "a: 2").unwrap();
+        assert!(source.read().is_err());
+    }
+}
