@@ -14,7 +14,8 @@ use crdgate_core::{document, syntax};
 use jiff::Timestamp;
 
 use crate::load::Sources;
-use crate::server;
+use crate::replica::Route;
+use crate::server::{self, ReviewAnswer};
 
 /// A path that parses is printed as one that parses the same.
 pub fn field_path(text: &str) {
@@ -23,8 +24,8 @@ pub fn field_path(text: &str) {
     }
 }
 
-/// A pattern, a line break and a text. What is accepted can be built, its table agrees with its search, and any text
-/// is found by its quoted self.
+/// A pattern, a line break and a text. The ways to match an accepted pattern agree with each other, and a text that is
+/// quoted as a pattern matches itself.
 pub fn pattern(input: &str) {
     let (source, text) = input.split_once('\n').unwrap_or((input, ""));
     if let Ok(pattern) = Pattern::new(source) {
@@ -32,7 +33,7 @@ pub fn pattern(input: &str) {
         assert!(pattern.find_all(text).map(str::len).sum::<usize>() <= text.len());
     }
     if !text.contains(r"\E") {
-        // The class switches the pattern to a small alphabet, in which the text must still be itself.
+        // A Unicode class makes the pattern use a reduced alphabet, which must not change what the text matches.
         let quoted = Pattern::new(&format!(r"\pL{{0}}\Q{text}"));
         assert!(quoted.is_ok_and(|quoted| quoted.find(text) == Some(text)));
     }
@@ -66,7 +67,7 @@ pub fn quantity(input: &str) {
     let pair = Value::List(vec![first.into(), second.into()]);
     match PROGRAM.as_ref().map(|laws| evaluate(laws, &pair)) {
         // A sum with 1e385477580 has too many digits to pay for.
-        Ok(Err(error)) if error.contains("cost limit") => {}
+        Ok(Err(FailedRun::TooCostly)) => {}
         result => assert_eq!(result, Ok(Ok(Value::Bool(true)))),
     }
 }
@@ -86,11 +87,19 @@ pub fn cel(source: &str) {
     }
 }
 
-fn evaluate(program: &Program, subject: &Value) -> Result<Value, String> {
+#[derive(Debug, PartialEq)]
+enum FailedRun {
+    TooCostly,
+    Other(String),
+}
+
+fn evaluate(program: &Program, subject: &Value) -> Result<Value, FailedRun> {
     let arena = Bump::new();
     let evaluator = Evaluator::new(&arena, REVIEW_BUDGET);
     let result = Val::json(subject, Shape::ANY, &arena).and_then(|subject| evaluator.run(program, &[subject]));
-    result.and_then(|value| value.to_json(&evaluator)).map_err(|error| error.to_string())
+    result
+        .and_then(|value| value.to_json(&evaluator))
+        .map_err(|error| if error.is_cost_limit() { FailedRun::TooCostly } else { FailedRun::Other(error.to_string()) })
 }
 
 /// Any text can be written as a YAML key and value, and so can whatever it means when it stands unquoted.
@@ -121,7 +130,7 @@ pub fn review(body: &[u8]) {
         Ok(loaded) => loaded.engine,
         Err(error) => panic!("{error:#}"),
     });
-    let Ok((echo, mut review)) = server::parse_review(body, Timestamp::UNIX_EPOCH) else { return };
+    let Ok((reply_to, mut review)) = server::parse_review(body, Timestamp::UNIX_EPOCH) else { return };
     let index = Index::default();
     let patch = ENGINE.mutate(&mut review, &index).patch;
     assert!(ENGINE.mutate(&mut review.clone(), &index).patch.is_empty());
@@ -130,7 +139,9 @@ pub fn review(body: &[u8]) {
     let findings = ENGINE.validate(&mut review, &index);
     assert!(quick.is_none_or(|quick| quick.iter().eq(findings.iter())));
 
-    let subject = server::Subject { kind: &review.kind.kind, name: review.name() };
-    let answer = server::encode_answer(&echo, &subject, &findings, &patch).and_then(|answer| Value::from_json(&answer));
+    let (kind, name) = (&review.kind.kind, review.name());
+    let answer =
+        ReviewAnswer { route: Route::Validate, reply_to: &reply_to, kind, name, findings: &findings, patch: &patch };
+    let answer = answer.encode().and_then(|answer| Value::from_json(&answer));
     assert!(answer.is_ok_and(|answer| answer["response"]["allowed"] == Value::Bool(!findings.denies())));
 }

@@ -67,7 +67,7 @@ fn read<T>(
     }
 }
 
-/// The old files go before the first new one comes, so a crash leaves a set that is incomplete, never one that is mixed.
+/// All old files are renamed before any new one is written, so a crash cannot leave a mix of old and new files.
 fn renew(folder: &Path, now: Timestamp) -> anyhow::Result<()> {
     let validity = now.checked_sub(BACKDATING)?..now.checked_add(LIFETIME)?;
     let authority = Pair::authority(validity.clone())?;

@@ -11,8 +11,8 @@ use tokio::signal;
 use tokio::task::JoinSet;
 
 use super::connections::Connections;
-use super::listener::{Complaints, Listener};
-use super::routes::Routes;
+use super::listener::Listener;
+use super::routes;
 use super::tls::TlsFiles;
 use super::webhook::Webhook;
 use crate::replica::State;
@@ -21,7 +21,7 @@ use crate::replica::State;
 const BACKLOG: u32 = 4096;
 /// By then the API server has given up on every call, at its default timeout.
 const DRAIN_LIMIT: Duration = Duration::from_secs(10);
-/// Someone at a terminal is waiting.
+/// Ctrl-C comes from a person at a terminal, who expects a prompt exit.
 const INTERRUPT_DRAIN_LIMIT: Duration = Duration::from_millis(250);
 
 /// A server that is listening.
@@ -41,19 +41,19 @@ impl Server {
     ) -> anyhow::Result<Server> {
         let signals = Signals::catch().context("cannot handle signals")?;
         let connections = Connections::new(state.metrics.connections.clone());
-        tokio::spawn(connections.clone().sweep_forever());
         let mut listeners = JoinSet::new();
-        let mut open = |address, webhook, tls| {
+        let mut open = |address, router, tls| {
             let socket = bind(address).with_context(|| format!("cannot listen on {address}"))?;
             let bound = socket.local_addr()?;
-            let routes = Routes::new(state.clone(), webhook);
             let (state, connections) = (state.clone(), connections.clone());
-            let listener = Listener { state, connections, routes, tls, complaints: Complaints::default() };
+            let listener = Listener { state, connections, router, tls, last_complaint: Default::default() };
             listeners.spawn(Arc::new(listener).accept_forever(socket));
             anyhow::Ok(bound)
         };
-        let metrics = metrics.map(|address| open(address, None, None)).transpose()?;
-        let address = open(listen, Some(Webhook::new(state.clone(), tls.has_client_ca())), Some(tls.settings()))?;
+        let monitoring = routes::monitoring(state.clone());
+        let reviews = routes::reviews(Webhook::new(state.clone(), tls.has_client_ca()));
+        let metrics = metrics.map(|address| open(address, monitoring.clone(), None)).transpose()?;
+        let address = open(listen, reviews.merge(monitoring), Some(tls.settings()))?;
         tracing::info!(
             url = format!("https://{address}"),
             metrics = metrics.map(|address| format!("http://{address}/metrics")),
@@ -75,7 +75,7 @@ impl Server {
         let orderly = async {
             tokio::time::sleep(delay).await;
             listeners.shutdown().await;
-            let _ = tokio::time::timeout(drain_limit, connections.drained()).await;
+            let _ = tokio::time::timeout(drain_limit, connections.drain()).await;
         };
         let interrupted = async { while signals.next().await != Signal::Interrupt {} };
         tokio::select! {

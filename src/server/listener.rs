@@ -1,27 +1,35 @@
 //! Accepts connections and speaks HTTP/1.1 on them, the only version that a webhook behind a Service is called with.
 
-use std::convert::Infallible;
 use std::io;
-use std::sync::Arc;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use axum::http::{HeaderValue, header};
-use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
+use axum::Router;
+use axum::http::{HeaderValue, Request, header};
+use futures_util::{FutureExt, TryFutureExt};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
+use tower::ServiceExt;
 
-use super::connections::{Activity, Connections, Observed, Phase};
-use super::routes::Routes;
+use super::body;
+use super::connections::{ConnectionSlot, Connections};
+use super::stall::{Activity, Awaiting, STALL_LIMIT, StallGuard};
+use super::tls::TlsSettings;
 use super::webhook::Caller;
-use super::{body, tls};
 use crate::replica::State;
 
 /// One TLS record. It bounds what a connection costs, and the size of its headers.
 const BUFFER_LIMIT: usize = 16 * 1024;
 /// rustls asks for 4 KiB at a time, and most updates are longer.
 const READ_SIZE: usize = 8 * 1024;
-const ACCEPT_RETRY: Duration = Duration::from_millis(20);
+/// Go's client keeps an idle connection for 90 s. Closing it sooner would race with its next request.
+const IDLE_LIMIT: Duration = Duration::from_secs(120);
 /// A fault that repeats with each connection is logged once in this long.
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -29,24 +37,10 @@ const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
 pub struct Listener {
     pub state: Arc<State>,
     pub connections: Arc<Connections>,
-    pub routes: Routes,
+    pub router: Router,
     /// None for plain HTTP.
-    pub tls: Option<tls::Settings>,
-    pub complaints: Complaints,
-}
-
-#[derive(Default)]
-pub struct Complaints(std::sync::Mutex<Option<Instant>>);
-
-impl Complaints {
-    fn is_due(&self) -> bool {
-        let Ok(mut last) = self.0.lock() else { return false };
-        let is_due = last.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL);
-        if is_due {
-            *last = Some(Instant::now());
-        }
-        is_due
-    }
+    pub tls: Option<TlsSettings>,
+    pub last_complaint: Mutex<Option<Instant>>,
 }
 
 impl Listener {
@@ -54,80 +48,111 @@ impl Listener {
         loop {
             match socket.accept().await {
                 Ok((stream, _)) => {
-                    while self.connections.is_full() {
-                        self.make_room("too many connections").await;
-                    }
-                    let activity = Arc::new(Activity::new());
-                    self.connections.spawn(activity.clone(), self.clone().serve(stream, activity));
+                    let slot = self.slot().await;
+                    tokio::spawn(self.clone().serve(stream).map(|_| drop(slot)));
                 }
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-                // What is left is a shortage, most often of file descriptors.
+                // Any other error is a shortage, most often of file descriptors.
                 Err(error) => self.make_room(&error.to_string()).await,
             }
         }
     }
 
+    async fn slot(&self) -> ConnectionSlot {
+        loop {
+            match self.connections.free_slot() {
+                Some(slot) => return slot,
+                None => self.make_room("too many connections").await,
+            }
+        }
+    }
+
     async fn make_room(&self, why: &str) {
-        if self.complaints.is_due() {
+        if self.may_complain() {
             tracing::warn!(why, "closing stalled and idle connections to make room");
         }
-        if !self.connections.make_room().await {
-            tokio::time::sleep(ACCEPT_RETRY).await;
-        }
+        self.connections.evict_one().await;
     }
 
-    async fn serve(self: Arc<Self>, mut stream: TcpStream, activity: Arc<Activity>) {
+    fn may_complain(&self) -> bool {
+        let Ok(mut last) = self.last_complaint.lock() else { return false };
+        let is_due = last.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL);
+        if is_due {
+            *last = Some(Instant::now());
+        }
+        is_due
+    }
+
+    /// None if the connection was cut short.
+    async fn serve(self: Arc<Self>, mut stream: TcpStream) -> Option<()> {
         let _ = stream.set_nodelay(true);
-        if let Some(settings) = &self.tls {
-            match TlsAcceptor::from(settings.load_full()).accept(BufReader::with_capacity(READ_SIZE, &mut stream)).await
-            {
-                Ok(mut secured) => {
-                    let is_certified = secured.get_ref().1.peer_certificates().is_some();
-                    self.answer(&mut secured, Caller { activity: &activity, is_certified }).await;
-                }
-                // A TCP probe just hangs up. Any other failure may be a client that does not trust the certificate.
-                Err(error) if error.kind() == io::ErrorKind::InvalidData && self.complaints.is_due() => {
-                    let client = stream.peer_addr().ok().map(tracing::field::display);
-                    tracing::warn!(client, %error, "a TLS handshake failed");
-                    return;
-                }
-                Err(_) => return,
+        match &self.tls {
+            None => self.answer_requests(&mut stream, false).await?,
+            Some(settings) => {
+                let client = stream.peer_addr().ok().map(tracing::field::display);
+                let buffered = BufReader::with_capacity(READ_SIZE, &mut stream);
+                let handshake = TlsAcceptor::from(settings.load_full()).accept(buffered).inspect_err(|error| {
+                    // A TCP probe just hangs up. Invalid data may come from a client that distrusts the certificate.
+                    if error.kind() == io::ErrorKind::InvalidData && self.may_complain() {
+                        tracing::warn!(client, %error, "a TLS handshake failed");
+                    }
+                });
+                let secured = self.unless_stalled(handshake).await?;
+                let is_certified = secured.get_ref().1.peer_certificates().is_some();
+                self.answer_requests(secured, is_certified).await?;
             }
-        } else {
-            self.answer(&mut stream, Caller { activity: &activity, is_certified: false }).await;
         }
-        linger(stream, &activity).await;
+        timeout(body::TIME_LIMIT, self.discard_the_rest(stream)).await.ok()?
     }
 
-    async fn answer(&self, stream: &mut (impl AsyncRead + AsyncWrite + Unpin), caller: Caller<'_>) {
-        let activity = caller.activity;
-        activity.enter(Phase::Unused);
-        let service = hyper::service::service_fn(|request| async move {
-            let mut response = self.routes.answer(request, caller).await;
-            activity.enter(Phase::Answering);
-            if self.state.is_stopping() {
-                response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-            }
-            Ok::<_, Infallible>(response)
+    /// None if the client stalled, or the connection was evicted.
+    async fn answer_requests(&self, stream: impl AsyncRead + AsyncWrite + Unpin, is_certified: bool) -> Option<()> {
+        let activity = &Activity::default();
+        let mut guard = StallGuard::new(stream, self.connections.clone(), activity.clone());
+        let service = hyper::service::service_fn(|mut request: Request<Incoming>| {
+            activity.set(Awaiting::Body);
+            request.extensions_mut().insert(Caller { activity: activity.clone(), is_certified });
+            self.router.clone().oneshot(request).map_ok(|mut response| {
+                activity.set(Awaiting::Request);
+                if self.state.is_stopping() {
+                    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+                }
+                response
+            })
         });
-        let mut http = hyper::server::conn::http1::Builder::new();
-        http.max_buf_size(BUFFER_LIMIT).header_read_timeout(None);
-        if let Err(error) = http.serve_connection(TokioIo::new(Observed { stream, activity }), service).await {
+        let mut http = http1::Builder::new();
+        http.max_buf_size(BUFFER_LIMIT).timer(TokioTimer::new()).header_read_timeout(IDLE_LIMIT);
+        let mut drain_signal = self.connections.drain_signal();
+        let outcome = {
+            let mut connection = pin!(http.serve_connection(TokioIo::new(&mut guard), service));
+            tokio::select! {
+                outcome = &mut connection => outcome,
+                () = drain_signal.wait_for(|is_draining| *is_draining).map(drop) => {
+                    connection.as_mut().graceful_shutdown();
+                    connection.await
+                }
+            }
+        };
+        if let Err(error) = outcome {
             tracing::debug!(%error, "a connection failed");
         }
+        (!guard.has_given_up()).then_some(())
     }
-}
 
-/// Discards what the client still sends. Closing with unread bytes would reset the connection, and a client that was
-/// refused in the middle of its body would never see why.
-async fn linger(mut stream: TcpStream, activity: &Activity) {
-    let started = Instant::now();
-    let _ = tokio::io::AsyncWriteExt::shutdown(&mut stream).await;
-    let mut discarded = vec![0; BUFFER_LIMIT];
-    while started.elapsed() < body::TIME_LIMIT {
-        activity.enter(Phase::Closing);
-        if !matches!(stream.read(&mut discarded).await, Ok(1..)) {
-            break;
+    /// Reads what the client still sends. Closing with unread bytes would reset the connection, and a client that was
+    /// refused in the middle of its body would never see why.
+    async fn discard_the_rest(&self, mut stream: TcpStream) -> Option<()> {
+        stream.shutdown().await.ok()?;
+        let mut discarded = vec![0; BUFFER_LIMIT];
+        while self.unless_stalled(stream.read(&mut discarded)).await? > 0 {}
+        Some(())
+    }
+
+    /// None if `step` fails or takes too long, or if the connection is evicted meanwhile.
+    async fn unless_stalled<T>(&self, step: impl Future<Output = io::Result<T>>) -> Option<T> {
+        tokio::select! {
+            outcome = timeout(STALL_LIMIT, step) => outcome.ok()?.ok(),
+            () = self.connections.evicted() => None,
         }
     }
 }

@@ -1,27 +1,25 @@
 //! The admission webhook.
 
-mod backlog;
 mod body;
 pub mod cert_dir;
 mod connections;
+mod crossplane;
+mod lanes;
 mod lifecycle;
 mod listener;
-mod pool;
 mod refusal;
 pub mod reload;
 mod request;
 mod response;
 mod routes;
+mod stall;
 mod tls;
 mod webhook;
 
 pub use lifecycle::Server;
 pub use tls::{PairFiles, TlsFiles};
 #[cfg(fuzzing)]
-pub use {
-    request::parse as parse_review,
-    response::{Subject, encode as encode_answer},
-};
+pub use {request::parse as parse_review, response::ReviewAnswer};
 
 use crate::replica::STACK_SIZE;
 
@@ -33,7 +31,6 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(workers)
         .thread_stack_size(STACK_SIZE)
-        .on_thread_park(backlog::thread_is_idle)
         .enable_all()
         .build()
 }

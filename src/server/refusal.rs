@@ -1,4 +1,6 @@
-//! The answers that are no verdict. The API server counts each as a failed call.
+//! The HTTP errors that a review can get instead of a verdict.
+//!
+//! The API server counts each as a failed call.
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -56,7 +58,7 @@ impl IntoResponse for Refusal {
         if matches!(self, Refusal::NoRoom | Refusal::Overloaded) {
             headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
-        // The rest of the body was not read, so no next request could be found.
+        // The rest of the body was not read, so the connection cannot carry another request.
         if matches!(self, Refusal::Uncertified | Refusal::TooSlow | Refusal::TooLarge | Refusal::NoRoom) {
             headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
         }

@@ -11,27 +11,34 @@ use crdgate_core::text;
 use regex::{Captures, Regex};
 use serde::Serialize;
 
-use super::request::Echo;
+use super::request::ReplyTo;
+use crate::replica::Route;
 
 /// The API server cuts longer warnings when there are many, and the rule id would go first.
 const WARNING_LIMIT: usize = 256;
+/// The API server passes on 4,096 characters of warnings for one write, and drops the rest in silence. The two routes
+/// share them, and leave some for the API server's own warnings.
+const MUTATE_WARNINGS_LIMIT: usize = 512;
+const VALIDATE_WARNINGS_LIMIT: usize = 3328;
+/// Enough for "and N more warnings".
+const WARNING_COUNT_LENGTH: usize = 32;
 const ANNOTATION_LIMIT: usize = 4096;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Envelope<'a> {
+struct OutgoingReview<'a> {
     api_version: &'static str,
     kind: &'static str,
-    response: Response<'a>,
+    response: AdmissionResponse<'a>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Response<'a> {
+struct AdmissionResponse<'a> {
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status>,
+    status: Option<DenialStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_type: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,25 +46,25 @@ struct Response<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    audit_annotations: Option<Annotations>,
+    audit_annotations: Option<AuditAnnotations>,
 }
 
 #[derive(Serialize)]
-struct Status {
+struct DenialStatus {
     status: &'static str,
     code: u16,
     reason: &'static str,
     message: String,
-    details: Details,
+    details: DenialDetails,
 }
 
 #[derive(Serialize)]
-struct Details {
-    causes: Vec<Cause>,
+struct DenialDetails {
+    causes: Vec<DenialCause>,
 }
 
 #[derive(Serialize)]
-struct Cause {
+struct DenialCause {
     #[serde(skip_serializing_if = "String::is_empty")]
     field: String,
     reason: &'static str,
@@ -65,52 +72,61 @@ struct Cause {
 }
 
 #[derive(Serialize)]
-struct Annotations {
+struct AuditAnnotations {
     #[serde(skip_serializing_if = "String::is_empty")]
     denials: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     warnings: String,
 }
 
-/// The object that a denial speaks of.
-pub struct Subject<'a> {
+/// The verdict on one review.
+pub struct ReviewAnswer<'a> {
+    pub route: Route,
+    pub reply_to: &'a ReplyTo,
+    /// The object's kind and name, which a denial mentions.
     pub kind: &'a str,
     pub name: &'a str,
+    pub findings: &'a Findings,
+    pub patch: &'a [PatchOp],
 }
 
-pub fn encode(echo: &Echo, subject: &Subject, findings: &Findings, patch: &[PatchOp]) -> serde_json::Result<Vec<u8>> {
-    let patch = match patch {
-        [] => None,
-        _ => Some(base64::engine::general_purpose::STANDARD.encode(serde_json::to_vec(patch)?)),
-    };
-    let mut body = Vec::with_capacity(256 + patch.as_ref().map_or(0, String::len));
-    let response = Response {
-        uid: &echo.uid,
-        allowed: !findings.denies(),
-        status: findings.denies().then(|| denial(subject, findings)),
-        patch_type: patch.is_some().then_some("JSONPatch"),
-        patch,
-        warnings: warnings(findings),
-        audit_annotations: findings.iter().next().map(|_| Annotations {
-            denials: annotation(findings, Action::Deny),
-            warnings: annotation(findings, Action::Warn),
-        }),
-    };
-    serde_json::to_writer(&mut body, &Envelope { api_version: echo.api_version, kind: "AdmissionReview", response })?;
-    Ok(body)
+impl ReviewAnswer<'_> {
+    pub fn encode(&self) -> serde_json::Result<Vec<u8>> {
+        let ReviewAnswer { route, reply_to, findings, .. } = *self;
+        let patch = match self.patch {
+            [] => None,
+            patch => Some(base64::engine::general_purpose::STANDARD.encode(serde_json::to_vec(patch)?)),
+        };
+        let mut body = Vec::with_capacity(256 + patch.as_ref().map_or(0, String::len));
+        let response = AdmissionResponse {
+            uid: &reply_to.uid,
+            allowed: !findings.denies(),
+            status: findings.denies().then(|| denial(self)),
+            patch_type: patch.is_some().then_some("JSONPatch"),
+            patch,
+            warnings: warnings(findings, route),
+            audit_annotations: findings.iter().next().map(|_| AuditAnnotations {
+                denials: annotation(findings, Action::Deny),
+                warnings: annotation(findings, Action::Warn),
+            }),
+        };
+        let review = OutgoingReview { api_version: reply_to.api_version, kind: "AdmissionReview", response };
+        serde_json::to_writer(&mut body, &review)?;
+        Ok(body)
+    }
 }
 
-/// Never 409 or 422, for the same reason as [`without_cues`].
-fn denial(subject: &Subject, findings: &Findings) -> Status {
-    let mut message = text::printable(&text::clip(subject.kind, 64)).into_owned();
-    if !subject.name.is_empty() {
-        let _ = write!(message, " {}", text::quote(subject.name));
+fn denial(answer: &ReviewAnswer) -> DenialStatus {
+    let findings = answer.findings;
+    let mut message = text::printable(&text::clip(answer.kind, 64)).into_owned();
+    if !answer.name.is_empty() {
+        let _ = write!(message, " {}", text::quote(answer.name));
     }
     let _ = write!(message, " has {}:", text::counted(findings.count(Action::Deny), "problem"));
     let mut causes = Vec::new();
     for finding in findings.with_action(Action::Deny) {
         let _ = write!(message, "\n* {finding}");
-        causes.push(Cause {
+        causes.push(DenialCause {
             field: without_cues(&finding.field_text()).into_owned(),
             reason: finding.reason.as_str(),
             message: without_cues(&finding.tagged_message()).into_owned(),
@@ -120,7 +136,9 @@ fn denial(subject: &Subject, findings: &Findings) -> Status {
         let _ = write!(message, "\nand {omitted} more");
     }
     let message = without_cues(&message).into_owned();
-    Status { status: "Failure", code: 403, reason: "Forbidden", message, details: Details { causes } }
+    // Only Crossplane gets a 422, because Flux with `force` answers one by deleting and recreating the object.
+    let (code, reason) = if answer.reply_to.is_crossplane { (422, "Invalid") } else { (403, "Forbidden") };
+    DenialStatus { status: "Failure", code, reason, message, details: DenialDetails { causes } }
 }
 
 /// Rewords "is immutable" and "immutable field". Flux with `force` takes either as its cue to delete and recreate the
@@ -139,9 +157,19 @@ fn without_cues(message: &str) -> Cow<'_, str> {
     })
 }
 
-fn warnings(findings: &Findings) -> Vec<String> {
-    let mut lines: Vec<_> = findings.with_action(Action::Warn).map(warning).collect();
-    if let omitted @ 1.. = findings.omitted(Action::Warn) {
+/// As many warnings as the API server will pass on, and a count of the rest.
+fn warnings(findings: &Findings, route: Route) -> Vec<String> {
+    let limit = match route {
+        Route::Mutate => MUTATE_WARNINGS_LIMIT,
+        Route::Validate => VALIDATE_WARNINGS_LIMIT,
+    };
+    let mut length = WARNING_COUNT_LENGTH;
+    let fits = |line: &String| {
+        length += line.chars().count();
+        length <= limit
+    };
+    let mut lines: Vec<_> = findings.with_action(Action::Warn).map(warning).take_while(fits).collect();
+    if let omitted @ 1.. = findings.count(Action::Warn) - lines.len() {
         lines.push(format!("and {}", text::counted(omitted, "more warning")));
     }
     lines
@@ -160,7 +188,7 @@ fn warning(finding: &Finding) -> String {
     text::clip(&format!("{}{tag}", text::clip(&words, room)), WARNING_LIMIT).into_owned()
 }
 
-/// Fields and rules, but no messages: they echo values, which the audit policy may keep out of the log.
+/// Names the fields and the rules. Messages are left out, because they echo values that an audit log must not hold.
 fn annotation(findings: &Findings, action: Action) -> String {
     let place =
         |finding: &Finding| format!("{} [{}]", finding.field_text(), finding.rule.as_str()).trim_start().to_owned();
@@ -184,8 +212,10 @@ mod tests {
     fn answer(name: &str, list: impl IntoIterator<Item = Finding>) -> serde_json::Value {
         let mut findings = Findings::default();
         list.into_iter().for_each(|finding| findings.push(finding));
-        let echo = Echo { api_version: "admission.k8s.io/v1", uid: "u".into() };
-        let body = encode(&echo, &Subject { kind: "Shop", name }, &findings, &[]).unwrap();
+        let reply_to = &ReplyTo { api_version: "admission.k8s.io/v1", uid: "u".into(), is_crossplane: false };
+        let answer =
+            ReviewAnswer { route: Route::Validate, reply_to, kind: "Shop", name, findings: &findings, patch: &[] };
+        let body = answer.encode().unwrap();
         serde_json::from_slice::<serde_json::Value>(&body).unwrap()["response"].take()
     }
 
@@ -252,6 +282,20 @@ mod tests {
             let line = warning(&finding(Action::Warn, field, &message));
             assert_eq!(line.chars().count(), WARNING_LIMIT);
             assert!(line.contains(": start") && line.ends_with(" [house/rule]"), "{line}");
+        }
+    }
+
+    #[test]
+    fn the_warnings_of_both_routes_fit_the_api_servers_limit_and_count_the_rest() {
+        for (count, length) in [(13, 300), (16, 300), (40, 100), (100, 40), (5000, 1), (5000, 300)] {
+            let mut findings = Findings::default();
+            (0..count).for_each(|_| findings.push(finding(Action::Warn, "spec", &"é".repeat(length))));
+            let answers = [Route::Mutate, Route::Validate].map(|route| warnings(&findings, route));
+            assert!(answers.concat().concat().chars().count() <= 4096 - WARNING_LIMIT);
+            for lines in answers {
+                let (last, shown) = lines.split_last().unwrap();
+                assert!(!shown.is_empty() && last.starts_with(&format!("and {} more warning", count - shown.len())));
+            }
         }
     }
 

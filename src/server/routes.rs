@@ -1,51 +1,37 @@
-//! Which path leads where.
+//! The paths that the server answers.
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract;
-use axum::http::{Method, Request, StatusCode, header};
+use axum::extract::{self, Request};
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get};
-use hyper::body::Incoming;
-use tower::ServiceExt;
+use axum::routing::{get, post};
+use axum::{Extension, Router};
 
 use super::webhook::{Caller, Webhook};
 use crate::replica::{Route, State};
 
-const REVIEWS: [(&str, Route); 2] = [("/validate", Route::Validate), ("/mutate", Route::Mutate)];
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// What one port serves.
-pub struct Routes {
-    /// All but the reviews, which are spared its allocations.
-    router: Router,
-    webhook: Option<Arc<Webhook>>,
+pub fn reviews(webhook: Webhook) -> Router {
+    Router::new().route("/mutate", post(mutate)).route("/validate", post(validate)).with_state(Arc::new(webhook))
 }
 
-impl Routes {
-    /// Without a webhook, only the routes that need no client certificate.
-    pub fn new(state: Arc<State>, webhook: Option<Webhook>) -> Routes {
-        let mut router = Router::new()
-            .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(readiness))
-            .route("/metrics", get(metrics));
-        for (path, _) in REVIEWS.iter().filter(|_| webhook.is_some()) {
-            router = router.route(path, any(async || (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")])));
-        }
-        Routes { router: router.with_state(state), webhook: webhook.map(Arc::new) }
-    }
+/// The routes that need no client certificate.
+pub fn monitoring(state: Arc<State>) -> Router {
+    Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(readiness))
+        .route("/metrics", get(metrics))
+        .with_state(state)
+}
 
-    pub async fn answer(&self, request: Request<Incoming>, caller: Caller<'_>) -> Response {
-        let review = REVIEWS.iter().find(|(path, _)| request.method() == Method::POST && request.uri().path() == *path);
-        match self.webhook.as_ref().zip(review) {
-            Some((webhook, (_, route))) => webhook.handle(*route, request, caller).await,
-            None => {
-                let Ok(response) = Box::pin(self.router.clone().oneshot(request)).await;
-                response
-            }
-        }
-    }
+async fn mutate(webhook: extract::State<Arc<Webhook>>, caller: Extension<Caller>, request: Request) -> Response {
+    webhook.handle(Route::Mutate, request, &caller).await
+}
+
+async fn validate(webhook: extract::State<Arc<Webhook>>, caller: Extension<Caller>, request: Request) -> Response {
+    webhook.handle(Route::Validate, request, &caller).await
 }
 
 async fn readiness(state: extract::State<Arc<State>>) -> impl IntoResponse {

@@ -20,31 +20,31 @@ pub struct PairFiles {
 }
 
 /// The settings for new connections.
-pub type Settings = Arc<ArcSwap<ServerConfig>>;
+pub type TlsSettings = Arc<ArcSwap<ServerConfig>>;
 
 /// Keeps the certificate and the client CA in step with their files.
 pub struct TlsFiles {
     state: Arc<State>,
-    settings: Settings,
-    pair: Option<Followed<2>>,
-    client_ca: Option<Followed<1>>,
+    settings: TlsSettings,
+    pair: Option<FollowedFiles<2>>,
+    client_ca: Option<FollowedFiles<1>>,
 }
 
 impl TlsFiles {
-    /// Without `pair`, the certificate is someone else's to set.
+    /// Without `pair`, the cluster's tasks supply the certificate.
     pub fn load(state: Arc<State>, pair: Option<PairFiles>, client_ca: Option<PathBuf>) -> anyhow::Result<TlsFiles> {
         let mut files = TlsFiles {
             settings: Arc::new(ArcSwap::from_pointee(server_config(&state, None)?)),
             state,
-            pair: pair.map(|files| Followed { paths: [files.certificate, files.key], seen: None }),
-            client_ca: client_ca.map(|path| Followed { paths: [path], seen: None }),
+            pair: pair.map(|files| FollowedFiles { paths: [files.certificate, files.key], seen: None }),
+            client_ca: client_ca.map(|path| FollowedFiles { paths: [path], seen: None }),
         };
         files.load_pair(Timestamp::MIN).transpose()?;
         files.load_client_ca().transpose()?;
         Ok(files)
     }
 
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> TlsSettings {
         self.settings.clone()
     }
 
@@ -87,13 +87,13 @@ impl TlsFiles {
     }
 }
 
-/// Files that are compared by content, which sees through every way of replacing them, kubelet's symlinks included.
-struct Followed<const N: usize> {
+/// Files whose contents are compared, so that a change is noticed however it was made, even by kubelet's symlinks.
+struct FollowedFiles<const N: usize> {
     paths: [PathBuf; N],
     seen: Option<[Result<String, String>; N]>,
 }
 
-impl<const N: usize> Followed<N> {
+impl<const N: usize> FollowedFiles<N> {
     fn on_change(&mut self, apply: impl FnOnce([String; N]) -> anyhow::Result<()>) -> Option<anyhow::Result<()>> {
         let texts = self.paths.each_ref().map(|path| read(path));
         if self.seen.as_ref() == Some(&texts) {

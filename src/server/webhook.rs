@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Bytes;
-use axum::http::{HeaderMap, HeaderValue, Request, header};
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use crdgate_core::engine::{Mutation, Operation, PatchOp, Review};
 use crdgate_core::finding::{Action, Findings};
@@ -13,16 +14,14 @@ use crdgate_core::json::Text;
 use crdgate_core::schema::Gvk;
 use crdgate_core::text;
 use futures_util::FutureExt;
-use hyper::body::Incoming;
 use jiff::Timestamp;
 
-use super::backlog::Backlog;
-use super::body::{self, Budget};
-use super::connections::{Activity, Phase};
-use super::pool::{Lane, Pool};
+use super::body::{BodyBudget, BodySize};
+use super::lanes::{Effort, Lanes};
 use super::refusal::Refusal;
-use super::request::{self, Echo};
-use super::response::{self, Subject};
+use super::request::{self, ReplyTo};
+use super::response::ReviewAnswer;
+use super::stall::{Activity, Awaiting};
 use crate::replica::checks::{ClusterStep, PendingConclusions, Preparation};
 use crate::replica::metrics::Metrics;
 use crate::replica::{Decision, Route, State};
@@ -30,24 +29,34 @@ use crate::replica::{Decision, Route, State};
 /// No name in Kubernetes is longer, so a log line stays short whatever a caller sends.
 const NAME_LIMIT: usize = 256;
 
-#[derive(Clone, Copy)]
-pub struct Caller<'a> {
-    pub activity: &'a Activity,
-    /// Whether it has shown a certificate from the client CA.
+/// The connection that a request came on. The listener adds it to every request.
+#[derive(Clone)]
+pub struct Caller {
+    pub activity: Activity,
+    /// Whether the client has shown a certificate from the client CA.
     pub is_certified: bool,
 }
 
 pub struct Webhook {
     state: Arc<State>,
     demands_certificate: bool,
-    budget: Budget,
-    pool: Pool,
+    budget: BodyBudget,
+    lanes: Lanes,
+}
+
+/// What came of one attempt to judge a review.
+#[expect(clippy::large_enum_variant, reason = "the large variant is the usual one")]
+enum ReviewAttempt {
+    Done(JudgedReview),
+    /// A quick attempt was not enough for this review, which is of this kind.
+    Costly(Gvk),
+    /// The review needs something from the cluster first.
+    Unprepared(ClusterStep<Preparation>),
 }
 
 /// A review that the engine is done with, without its objects.
-struct Judged {
-    echo: Echo,
-    about: About,
+struct JudgedReview {
+    summary: ReviewSummary,
     findings: Findings,
     is_patched: bool,
     answer: Bytes,
@@ -55,14 +64,10 @@ struct Judged {
     pending: Option<PendingConclusions>,
 }
 
-/// Why an attempt gave no verdict.
-enum Obstacle {
-    Costly(Lane),
-    Unprepared(ClusterStep<Preparation>),
-}
-
-/// All that the log may know of a review.
-struct About {
+/// What the answer and the log say about a review. It holds none of the objects' contents.
+struct ReviewSummary {
+    route: Route,
+    reply_to: ReplyTo,
     kind: Gvk,
     operation: Operation,
     sub_resource: Text,
@@ -74,93 +79,94 @@ struct About {
 
 impl Webhook {
     pub fn new(state: Arc<State>, demands_certificate: bool) -> Webhook {
-        Webhook { state, demands_certificate, budget: Budget::default(), pool: Pool::default() }
+        Webhook { state, demands_certificate, budget: BodyBudget::default(), lanes: Lanes::default() }
     }
 
-    pub async fn handle(self: &Arc<Self>, route: Route, request: Request<Incoming>, caller: Caller<'_>) -> Response {
+    pub async fn handle(self: &Arc<Self>, route: Route, request: Request, caller: &Caller) -> Response {
         respond(&self.state.metrics, route, self.review(route, request, caller)).await
     }
 
-    async fn review(
-        self: &Arc<Self>,
-        route: Route,
-        request: Request<Incoming>,
-        caller: Caller<'_>,
-    ) -> Result<Bytes, Refusal> {
+    async fn review(self: &Arc<Self>, route: Route, request: Request, caller: &Caller) -> Result<Bytes, Refusal> {
         let started = Instant::now();
-        let (head, body) = request.into_parts();
         if self.demands_certificate && !caller.is_certified {
             return Err(Refusal::Uncertified);
         }
-        let body = self.budget.read(body, caller.activity, started).await?;
-        if !is_json(&head.headers) {
+        let is_json = is_json(request.headers());
+        // A body of the wrong type is read too, so that the connection can carry another request.
+        let body = self.budget.read(request.into_body(), started).await?;
+        if !is_json {
             return Err(Refusal::NotJson);
         }
-        caller.activity.enter(Phase::Judging);
-        let backlog = Backlog::join();
-        backlog.let_others_catch_up().await;
-        let mut preparation = Preparation::default();
-        let mut lane = None;
-        let mut judged = loop {
-            let attempt = match lane.take() {
-                None if body.len() <= body::SMALL => self.judge(route, &body, Effort::Quick, &preparation)?,
-                lane => {
-                    let (lane, webhook) = (lane.unwrap_or(Lane::Large(body.len())), self.clone());
-                    let (body, preparation) = (body.clone(), preparation.clone());
-                    let full = self.pool.run(lane, move || webhook.judge(route, &body, Effort::Full, &preparation));
-                    Box::pin(full).await??
-                }
-            };
-            match attempt {
-                Ok(judged) => break judged,
-                Err(Obstacle::Costly(costly)) => lane = Some(costly),
-                Err(Obstacle::Unprepared(step)) => preparation = step.await?,
-            }
-        };
+        caller.activity.set(Awaiting::Verdict);
+        let mut judged = self.judge(route, body).await?;
         if let Some(pending) = judged.pending.take() {
             pending.apply_to(&mut judged.findings).await?;
-            judged.answer = self.encode(&judged.echo, &judged.about, &judged.findings, &[])?;
+            judged.answer = self.encode(&judged.summary, &judged.findings, &[])?;
         }
-        self.record(route, &judged, started);
-        backlog.let_others_catch_up().await;
+        self.record(&judged, started);
         Ok(judged.answer)
     }
 
-    fn judge(
+    /// Starts with a quick attempt, and tries again with whatever an attempt lacked.
+    async fn judge(self: &Arc<Self>, route: Route, body: Bytes) -> Result<JudgedReview, Refusal> {
+        let arrived = Instant::now().into();
+        let (mut effort, mut preparation) = (Effort::Quick, Preparation::default());
+        loop {
+            let attempt = match (&effort, BodySize::of(body.len())) {
+                (Effort::Quick, BodySize::Small) => self.attempt(route, &body, &effort, &preparation)?,
+                _ => {
+                    let (webhook, length, body, preparation) =
+                        (self.clone(), body.len(), body.clone(), preparation.clone());
+                    let work = move |effort: &Effort| webhook.attempt(route, &body, effort, &preparation);
+                    self.lanes.run(effort.clone(), length, arrived, work).await??
+                }
+            };
+            match attempt {
+                ReviewAttempt::Done(judged) => return Ok(judged),
+                ReviewAttempt::Costly(kind) => effort = Effort::Full(kind),
+                ReviewAttempt::Unprepared(step) => preparation = step.await?,
+            }
+        }
+    }
+
+    /// Each attempt parses the body anew, so that a waiting review holds only its bytes.
+    fn attempt(
         &self,
         route: Route,
         body: &[u8],
-        effort: Effort,
+        effort: &Effort,
         preparation: &Preparation,
-    ) -> Result<Result<Judged, Obstacle>, Refusal> {
-        let (echo, mut review) = request::parse(body, Timestamp::now()).map_err(Refusal::Malformed)?;
+    ) -> Result<ReviewAttempt, Refusal> {
+        let (reply_to, mut review) = request::parse(body, Timestamp::now()).map_err(Refusal::Malformed)?;
         if let Some(step) = self.state.cluster_checks.before(route, &mut review, preparation) {
-            return Ok(Err(Obstacle::Unprepared(step)));
+            return Ok(ReviewAttempt::Unprepared(step));
         }
         let (engine, index) = (self.state.engine.load(), &self.state.index);
         let of_mutation = |mutation: Mutation| (mutation.warnings, mutation.patch);
         let outcome = match (route, effort) {
             (Route::Mutate, Effort::Quick) => engine.try_mutate(&mut review, index).map(of_mutation),
-            (Route::Mutate, Effort::Full) => Some(of_mutation(engine.mutate(&mut review, index))),
+            (Route::Mutate, Effort::Full(_)) => Some(of_mutation(engine.mutate(&mut review, index))),
             (Route::Validate, Effort::Quick) => {
                 engine.try_validate(&mut review, index).map(|found| (found, Vec::new()))
             }
-            (Route::Validate, Effort::Full) => Some((engine.validate(&mut review, index), Vec::new())),
+            (Route::Validate, Effort::Full(_)) => Some((engine.validate(&mut review, index), Vec::new())),
         };
-        let Some((findings, patch)) = outcome else { return Ok(Err(Obstacle::Costly(Lane::Costly(review.kind)))) };
+        let Some((findings, patch)) = outcome else { return Ok(ReviewAttempt::Costly(review.kind)) };
         let pending = self.state.cluster_checks.after(route, &review, &findings);
-        let about = About::of(review);
-        let answer = self.encode(&echo, &about, &findings, &patch)?;
-        Ok(Ok(Judged { echo, about, findings, is_patched: !patch.is_empty(), answer, pending }))
+        let summary = ReviewSummary::of(route, reply_to, review);
+        let answer = self.encode(&summary, &findings, &patch)?;
+        Ok(ReviewAttempt::Done(JudgedReview { summary, findings, is_patched: !patch.is_empty(), answer, pending }))
     }
 
-    fn encode(&self, echo: &Echo, about: &About, findings: &Findings, patch: &[PatchOp]) -> Result<Bytes, Refusal> {
-        let subject = Subject { kind: &about.kind.kind, name: &about.name };
-        self.budget.charge(response::encode(echo, &subject, findings, patch).map_err(|_| Refusal::Failed)?)
+    fn encode(&self, summary: &ReviewSummary, findings: &Findings, patch: &[PatchOp]) -> Result<Bytes, Refusal> {
+        let ReviewSummary { route, reply_to, kind, name, .. } = summary;
+        let answer = ReviewAnswer { route: *route, reply_to, kind: &kind.kind, name, findings, patch };
+        self.budget.charge(answer.encode().map_err(|_| Refusal::Failed)?)
     }
 
-    fn record(&self, route: Route, judged: &Judged, started: Instant) {
-        let Judged { echo, about, findings, .. } = judged;
+    fn record(&self, judged: &JudgedReview, started: Instant) {
+        let JudgedReview { summary, findings, .. } = judged;
+        let route = summary.route;
         let verdict = match (findings.denies(), judged.is_patched) {
             (true, _) => Decision::Denied,
             (false, true) => Decision::Patched,
@@ -168,22 +174,28 @@ impl Webhook {
         };
         let took = started.elapsed();
         let engine = self.state.engine.load();
-        self.state.metrics.reviewed(route, engine.kind_name(&about.kind).as_deref(), about.operation, verdict, took);
+        self.state.metrics.reviewed(
+            route,
+            engine.kind_name(&summary.kind).as_deref(),
+            summary.operation,
+            verdict,
+            took,
+        );
         self.state.metrics.found(findings);
         fn unless_empty(text: &str) -> Option<&str> {
             Some(text).filter(|text| !text.is_empty())
         }
         tracing::info!(
             route = route.as_str(),
-            uid = &*short(&echo.uid),
-            operation = about.operation.as_str(),
-            group = unless_empty(&short(&about.kind.group)),
-            kind = &*short(&about.kind.kind),
-            subresource = unless_empty(&short(&about.sub_resource)),
-            namespace = unless_empty(&about.namespace),
-            name = unless_empty(&about.name),
-            user = unless_empty(&about.user),
-            dry_run = about.dry_run.then_some("true"),
+            uid = &*short(&summary.reply_to.uid),
+            operation = summary.operation.as_str(),
+            group = unless_empty(&short(&summary.kind.group)),
+            kind = &*short(&summary.kind.kind),
+            subresource = unless_empty(&short(&summary.sub_resource)),
+            namespace = unless_empty(&summary.namespace),
+            name = unless_empty(&summary.name),
+            user = unless_empty(&summary.user),
+            dry_run = summary.dry_run.then_some("true"),
             verdict = verdict.as_str(),
             denials = unless_empty(&rule_ids(findings, Action::Deny)),
             warnings = unless_empty(&rule_ids(findings, Action::Warn)),
@@ -216,16 +228,11 @@ fn is_json(headers: &HeaderMap) -> bool {
     media_type.trim_ascii().eq_ignore_ascii_case(b"application/json")
 }
 
-#[derive(Clone, Copy)]
-enum Effort {
-    /// No more than a thread that serves connections can spare.
-    Quick,
-    Full,
-}
-
-impl About {
-    fn of(review: Review) -> About {
-        About {
+impl ReviewSummary {
+    fn of(route: Route, reply_to: ReplyTo, review: Review) -> ReviewSummary {
+        ReviewSummary {
+            route,
+            reply_to,
             namespace: short(review.namespace()).into(),
             name: short(review.name()).into(),
             user: short(review.user_info["username"].text()).into(),
@@ -251,14 +258,15 @@ fn rule_ids(findings: &Findings, action: Action) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::server::body::SIZE_LIMIT;
 
     #[tokio::test]
     async fn a_panic_on_either_kind_of_thread_is_a_failed_call_and_the_next_review_is_served() {
-        let (metrics, pool) = (Metrics::default(), Pool::default());
+        let (metrics, lanes) = (Metrics::default(), Lanes::default());
+        let in_lane = |work: fn(&Effort) -> Bytes| lanes.run(Effort::Quick, SIZE_LIMIT, Instant::now().into(), work);
         let inline = respond(&metrics, Route::Validate, async { panic!("a bug") }).await;
-        let pooled =
-            respond(&metrics, Route::Validate, pool.run(Lane::Large(body::SIZE_LIMIT), || panic!("a bug"))).await;
-        let next = respond(&metrics, Route::Validate, pool.run(Lane::Large(body::SIZE_LIMIT), Bytes::new)).await;
+        let pooled = respond(&metrics, Route::Validate, in_lane(|_| panic!("a bug"))).await;
+        let next = respond(&metrics, Route::Validate, in_lane(|_| Bytes::new())).await;
         assert_eq!([inline, pooled, next].map(|response| response.status().as_u16()), [500, 500, 200]);
         assert!(metrics.text().contains("crdgate_refused_requests_total{code=\"500\"} 2\n"));
     }

@@ -32,6 +32,8 @@ fn the_built_in_kinds_are_defaulted_and_validated() {
     let _server = cluster.serve(&GROUPS, &[]);
     minimal_objects_are_stored_with_their_defaults(&cluster);
     kubectl_prints_why_an_object_is_denied(&cluster);
+    crossplane_is_denied_as_invalid_and_others_as_forbidden(&cluster);
+    the_count_of_omitted_warnings_reaches_the_client(&cluster);
     client_side_apply_updates(&cluster);
     server_side_apply_creates_and_updates(&cluster);
     a_dry_run_is_judged_and_stores_nothing(&cluster);
@@ -55,6 +57,31 @@ fn kubectl_prints_why_an_object_is_denied(cluster: &Cluster) {
     let tags = "resourceManagerTags: [{parentID: shop-prod-1, key: -env, value: prod}]";
     cluster.apply(gke("bad", tags)).denied(r#"spec.resourceManagerTags[0].key: Invalid value: "-env""#);
     assert_eq!(cluster.request("GET", &format!("{CLUSTERS}/bad"), None).code, 404);
+}
+
+fn crossplane_is_denied_as_invalid_and_others_as_forbidden(cluster: &Cluster) {
+    let bad = stack("bad", "deletionPolicy: Keep");
+    let account = "system:serviceaccount:platform:renamed";
+    for (user, code, reason) in
+        [("system:serviceaccount:crossplane-system:crossplane", 422, "Invalid"), (account, 403, "Forbidden")]
+    {
+        let outcome = cluster.request_as(Some(user), "POST", STACKS, Some(&bad));
+        assert!(outcome.code == code && outcome.messages.contains("crdgate.dev\" denied"), "{outcome:?}");
+        assert_eq!(serde_json::from_str::<Value>(&outcome.output).unwrap()["reason"], reason);
+    }
+    // Crossplane uses server-side apply, with a field manager for each composite.
+    let composer = "--field-manager=apiextensions.crossplane.io/composed/5f3a";
+    let apply = ["apply", "--server-side", composer, "--as", account, "--as-group=system:masters", "-f", "-"];
+    let outcome = cluster.kubectl_with(&apply, bad);
+    assert!(outcome.messages.contains("is invalid") && outcome.messages.contains("Keep"), "{outcome:?}");
+}
+
+fn the_count_of_omitted_warnings_reaches_the_client(cluster: &Cluster) {
+    let mut object = stack("wordy", "{}");
+    (0..90).for_each(|number| object["spec"][format!("{number:x>80}")] = true.into());
+    let outcome = cluster.request("POST", &format!("{STACKS}?dryRun=All"), Some(&object));
+    let shown = outcome.messages.matches("unknown field").count();
+    outcome.warned(&format!("and {} more warnings", 90 - shown));
 }
 
 fn client_side_apply_updates(cluster: &Cluster) {

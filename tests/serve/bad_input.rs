@@ -18,12 +18,13 @@ fn a_body_that_is_no_admission_review_gets_400_on_a_connection_that_stays_usable
     let server = Server::start(&[]);
     let mut client = server.client();
     let good = create(&stack("shop")).to_string();
-    let deep = format!("{{\"extra\":{}", "[".repeat(1_000_000));
+    let deep = format!("{{\"request\":{{\"object\":{}", "[".repeat(1_000_000));
     for (body, why) in [
         (&b""[..], "EOF"),
         (b"kind: AdmissionReview", "expected value"),
         (b"[]", "expected an AdmissionReview"),
-        (b"null", "its kind is"),
+        (b"null", "expected an AdmissionReview"),
+        (b"{}", "its kind is"),
         (b"\xff\xfe{\0}\0", "not UTF-8"),
         (stack("shop").to_string().as_bytes(), "its kind is \"Stack\""),
         (&good.as_bytes()[..good.len() - 1], "EOF"),

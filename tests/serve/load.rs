@@ -67,6 +67,23 @@ fn a_runaway_rule_becomes_a_finding_and_holds_up_no_other_review() {
     assert!(before_the_last_quick_one.matches("verdict=denied").count() < 5, "{log}");
 }
 
+#[test]
+fn cheap_reviews_overtake_a_flood_of_large_costly_ones() {
+    let rule = "self.all(a, self.all(b, self.all(c, a + b + c >= 0)))";
+    let rules = policy(json!([{"id": "cubic", "field": "spec.numbers", "rule": rule, "message": "-"}]));
+    let server = Server::with_files(&[("house.json", &rules)], &["--policy", "house.json"]);
+    let costly = widget(json!({"numbers": Vec::from_iter(0..2000), "padding": "x".repeat(480_000)}));
+    let body = create(&costly).to_string();
+    let mut flood: Vec<_> = (0..32).map(|_| server.client()).collect();
+    flood.iter_mut().for_each(|client| client.send(request_head("/validate", body.len()) + &body).unwrap());
+    for length in [40_000, 480_000] {
+        assert!(server.client().validate(&large_update(length)).allowed());
+    }
+    let log = eventually("both are logged", || Some(server.log()).filter(|log| log.matches("=allowed").count() == 2));
+    let (before_the_last_cheap_one, _) = log.rsplit_once("verdict=allowed").unwrap();
+    assert!(before_the_last_cheap_one.matches("kind=Widget").count() < 16 && !log.contains("refused"), "{log}");
+}
+
 /// The benchmark sends the full million. Here long names that never repeat make a leak show sooner.
 #[test]
 #[cfg(target_os = "linux")]

@@ -26,6 +26,27 @@ fn one_example_gets_a_patch_and_the_other_a_denial() {
 }
 
 #[test]
+fn only_crossplane_is_denied_with_422() {
+    let server = Server::start(&[]);
+    let composer = "apiextensions.crossplane.io/composed/5f3a";
+    for (user, field_manager, code, reason) in [
+        ("system:serviceaccount:crossplane-system:crossplane", "", 422, "Invalid"),
+        ("system:serviceaccount:upbound-system:crossplane", "crossplane", 422, "Invalid"),
+        ("system:serviceaccount:platform:renamed", composer, 422, "Invalid"),
+        ("system:serviceaccount:crossplane-system:crossplane", "kustomize-controller", 403, "Forbidden"),
+        ("system:serviceaccount:crossplane-system:provider-grafana", "", 403, "Forbidden"),
+        ("system:serviceaccount:flux-system:crossplane", "", 403, "Forbidden"),
+        ("crossplane-system:crossplane", composer, 403, "Forbidden"),
+    ] {
+        let mut review = create(&stack("my-shop"));
+        review["request"]["userInfo"]["username"] = user.into();
+        review["request"]["options"]["fieldManager"] = field_manager.into();
+        let status = &server.client().validate(&review).0["status"];
+        assert_eq!((&status["code"], &status["reason"]), (&json!(code), &json!(reason)), "{user} {field_manager}");
+    }
+}
+
+#[test]
 fn without_guardrails_only_the_schema_denies() {
     let server = Server::start(&["--no-guardrails"]);
     assert!(server.client().validate(&create(&stack("my-shop"))).allowed());

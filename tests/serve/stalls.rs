@@ -41,13 +41,15 @@ fn a_stall_in_the_handshake_the_headers_or_the_body_is_dropped_but_an_idle_conne
 }
 
 #[test]
-#[ignore = "takes 95 s; a unit test covers the same limit"]
-fn an_idle_connection_outlives_the_api_servers_ninety_seconds() {
+#[ignore = "takes two minutes"]
+fn an_idle_connection_outlives_the_api_servers_ninety_seconds_and_is_then_closed() {
     let server = Server::start(&[]);
-    let mut client = server.client();
+    let [mut client, mut abandoned] = [(); 2].map(|()| server.client());
     client.get("/healthz").unwrap();
+    abandoned.validate(&create(&stack("shop")));
     std::thread::sleep(Duration::from_secs(95));
     assert!(client.validate(&create(&stack("shop"))).allowed());
+    assert!(abandoned.is_dropped());
 }
 
 #[test]
@@ -69,7 +71,19 @@ fn running_out_of_file_descriptors_neither_ends_the_server_nor_starves_a_review(
     limited.args(["-c", r#"ulimit -n 48 && exec "$@""#, "sh"]).arg(serve.get_program()).args(serve.get_args());
     limited.env_remove("RUST_LOG");
     let server = Server::run(limited, tempfile::tempdir().unwrap());
-    let _stalled: Vec<_> = (0..500).map(|_| TcpStream::connect(server.address).unwrap()).collect();
+    let _in_handshake: Vec<_> = (0..500).map(|_| TcpStream::connect(server.address).unwrap()).collect();
     server.await_log("Too many open files");
     assert!(server.client().validate(&create(&stack("shop"))).allowed());
+
+    // Idle connections would keep their descriptors past the test's deadline, unless they are evicted.
+    for sent in ["", "POST /vali", &request_head("/validate", 100), &request_head("/validate", 9 * MIB)] {
+        let stall = |_| {
+            let mut client = server.client();
+            client.send(sent).unwrap();
+            client
+        };
+        let _stalled: Vec<_> = (0..60).map(stall).collect();
+        assert!(server.client().validate(&create(&stack("shop"))).allowed(), "{sent}");
+    }
+    assert_eq!(server.metric("crdgate_refused_requests_total{code=\"408\"}"), Some(0.0));
 }

@@ -10,7 +10,7 @@ use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 
 pub use map::Map;
-pub use serde_impl::{MAX_DEPTH, Nested, Skip, read_cut};
+pub use serde_impl::{MAX_DEPTH, read_cut, read_object};
 
 /// A string that needs no allocation up to 24 bytes.
 pub type Text = compact_str::CompactString;

@@ -14,39 +14,38 @@ pub const MAX_DEPTH: usize = 128;
 /// 64 times its text.
 const SHALLOW: usize = 8;
 
-/// Reads a value that lies inside this many lists and maps.
-#[derive(Clone, Copy)]
-pub struct Nested(pub usize);
-
-/// Like [`Nested`], but keeps nothing.
-#[derive(Clone, Copy)]
-pub struct Skip(pub usize);
-
 fn deeper<E: Error>(depth: usize) -> Result<usize, E> {
     if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(E::custom(format_args!("it nests deeper than {MAX_DEPTH}"))) }
 }
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-        Nested(0).deserialize(deserializer)
+        Builder::<false>(0, ObjectPart::Other).deserialize(deserializer)
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Nested {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        Builder::<false>(self.0).deserialize(deserializer)
-    }
+/// Reads a Kubernetes object that lies inside `depth` lists and maps, and skips its `metadata.managedFields`. Those are
+/// often half of the object, and whoever may patch it can nest them to any depth.
+pub fn read_object<'de, D: Deserializer<'de>>(depth: usize, deserializer: D) -> Result<Value, D::Error> {
+    Builder::<false>(depth, ObjectPart::Root).deserialize(deserializer)
 }
 
-/// Reads a value of any depth: what [`Nested`] at this depth would refuse becomes null.
+/// Reads a value that lies inside `depth` lists and maps. Whatever nests past the limit becomes null.
 pub fn read_cut<'de, D: Deserializer<'de>>(depth: usize, deserializer: D) -> Result<Value, D::Error> {
-    Builder::<true>(depth).deserialize(deserializer)
+    Builder::<true>(depth, ObjectPart::Other).deserialize(deserializer)
 }
 
+/// Where in an object [`read_object`] is.
 #[derive(Clone, Copy)]
-struct Builder<const CUTS: bool>(usize);
+enum ObjectPart {
+    Root,
+    Metadata,
+    Other,
+}
+
+/// Reads a value that lies inside this many lists and maps.
+#[derive(Clone, Copy)]
+struct Builder<const CUTS: bool>(usize, ObjectPart);
 
 impl<'de, const CUTS: bool> DeserializeSeed<'de> for Builder<CUTS> {
     type Value = Value;
@@ -91,7 +90,7 @@ impl<'de, const CUTS: bool> Visitor<'de> for Builder<CUTS> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
-        let inner = Self(deeper(self.0)?);
+        let inner = Self(deeper(self.0)?, ObjectPart::Other);
         let mut items = Vec::new();
         while let Some(item) = seq.next_element_seed(inner)? {
             items.push(item);
@@ -103,69 +102,23 @@ impl<'de, const CUTS: bool> Visitor<'de> for Builder<CUTS> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let inner = Self(deeper(self.0)?);
+        let depth = deeper(self.0)?;
         let mut map = Map::default();
         while let Some(key) = entries.next_key::<Text>()? {
-            map.insert(key, entries.next_value_seed(inner)?);
+            let part = match (self.1, key.as_str()) {
+                (ObjectPart::Root, "metadata") => ObjectPart::Metadata,
+                (ObjectPart::Metadata, "managedFields") => {
+                    entries.next_value::<IgnoredAny>()?;
+                    continue;
+                }
+                _ => ObjectPart::Other,
+            };
+            map.insert(key, entries.next_value_seed(Self(depth, part))?);
         }
         if self.0 > SHALLOW || map.len() == 1 {
             map.shrink_to_fit();
         }
         Ok(Value::Map(map))
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Skip {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Skip {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_i64<E>(self, _: i64) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_u64<E>(self, _: u64) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_f64<E>(self, _: f64) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_str<E>(self, _: &str) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<(), A::Error> {
-        let inner = Skip(deeper(self.0)?);
-        while seq.next_element_seed(inner)?.is_some() {}
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let inner = Skip(deeper(self.0)?);
-        while entries.next_key::<IgnoredAny>()?.is_some() {
-            entries.next_value_seed(inner)?;
-        }
-        Ok(())
     }
 }
 
