@@ -2,7 +2,24 @@
 
 use std::time::Duration;
 
+use crdgate_core::native::Release;
 use crdgate_core::syntax::{self, names};
+
+use crate::load::Sources;
+
+/// The flag of the commands that stand in for the API server.
+#[derive(clap::Args)]
+pub struct Kubernetes {
+    /// Judge as this version of Kubernetes does, such as 1.34
+    #[arg(long = "kubernetes", value_name = "VERSION")]
+    release: Option<Release>,
+}
+
+impl Kubernetes {
+    pub fn added_to(&self, sources: &Sources) -> Sources {
+        Sources { kubernetes: self.release.or(sources.kubernetes), ..sources.clone() }
+    }
+}
 
 /// Reads a duration as Go does.
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

@@ -70,9 +70,11 @@ impl Surroundings {
         let surroundings = Surroundings { engine, index: Index::default(), kinds };
         // Of two Namespaces with one name, the later counts.
         for entry in old.entries.iter_mut().chain(&mut new.entries) {
-            entry.is_tool_config &= !surroundings.facts(entry).coverage.is_known();
+            let is_served = || surroundings.engine.catalogue().kubernetes.serves(&entry.kind);
+            entry.is_tool_config =
+                entry.is_tool_config && !surroundings.facts(entry).coverage.is_known() && !is_served();
             if let Some(Declaration::Namespace(namespace)) = entry.declaration.as_deref() {
-                surroundings.index.put_namespace(namespace);
+                surroundings.index.put_namespace(&surroundings.engine.as_stored(namespace));
             }
         }
         Ok(surroundings)

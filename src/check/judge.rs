@@ -8,7 +8,6 @@ use crdgate_core::engine::{Review, no_schema};
 use crdgate_core::finding::{Action, Finding, Reason};
 use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
-use crdgate_core::schema;
 use jiff::Timestamp;
 
 use super::context::{self, Declaration, KindFacts, Surroundings};
@@ -128,7 +127,7 @@ impl Run<'_> {
         if review.name().is_empty() {
             return;
         }
-        engine.mutate(&mut review, index);
+        engine.fill(&mut review, index);
         let status = review.old_object.as_ref().and_then(|old| old.get("status"));
         if let (Some(Value::Map(stored)), Some(status)) = (&mut review.object, status) {
             stored.insert("status", status.clone());
@@ -141,10 +140,10 @@ impl Run<'_> {
         let facts = self.surroundings.facts(entry);
         context::note_mistakes(entry, &mut origin);
         self.note_repeat(number, &mut origin);
-        self.note_missing_schema(entry, facts, &value, &mut origin);
+        self.note_missing_schema(entry, facts, &mut origin);
         plan::settle_namespace(&mut value, entry);
         let (subject, mut findings) = (Subject::of(&value), origin.findings());
-        if !facts.coverage.is_known() {
+        if !facts.coverage.is_judged_offline() {
             return Ok(origin.place(Outcome::skipped(subject, &findings)));
         }
         if let Some(why) = &facts.coverage.broken {
@@ -159,7 +158,7 @@ impl Run<'_> {
         let (stored, Surroundings { engine, index, .. }) = (self.as_stored(number, value), &self.surroundings);
         let subject = Subject { is_deleted: true, ..Subject::of(&stored) };
         let findings = engine.admit(&mut self.review(None, Some(stored)), index);
-        let is_known = self.surroundings.facts(&self.old.entries[number]).coverage.is_known();
+        let is_known = self.surroundings.facts(&self.old.entries[number]).coverage.is_judged_offline();
         origin.place(if is_known { Outcome::judged } else { Outcome::skipped }(subject, &findings))
     }
 
@@ -170,12 +169,11 @@ impl Run<'_> {
         origin.note(Action::Warn, FieldPath::default().field("metadata").field("name"), Reason::Duplicate, &message);
     }
 
-    fn note_missing_schema(&self, entry: &Entry, facts: &KindFacts, object: &Value, origin: &mut Provenance) {
-        // A CRD was compiled, which is all the checking that a schema would give it.
-        let is_wanted = self.settings.require_schema && !schema::is_crd(object);
+    fn note_missing_schema(&self, entry: &Entry, facts: &KindFacts, origin: &mut Provenance) {
+        let is_wanted = self.settings.require_schema;
         let finding = match &facts.mistyped {
             Some(finding) => finding.clone(),
-            None if is_wanted && !facts.coverage.is_known() => {
+            None if is_wanted && !facts.coverage.is_judged_offline() => {
                 no_schema(&entry.kind, "kind", "give its CRD with --schema")
             }
             None => return,

@@ -6,7 +6,7 @@ use crdgate_core::document::{self, Document, Position, Positions, ReadError};
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
-use crdgate_core::{near_miss, text};
+use crdgate_core::{native, near_miss, text};
 
 use super::source::{Changed, Source};
 use crate::report::Outcome;
@@ -61,7 +61,7 @@ impl Provenance {
             match note.and_then(|note| note.position.clone()) {
                 Some(position) => position,
                 None if finding.reason == Reason::UnknownField => self.positions.locate_key(&finding.field),
-                None => self.positions.locate(&finding.field),
+                None => self.positions.locate(&native::as_written(&finding.field, |path| self.positions.holds(path))),
             }
         })
     }

@@ -54,7 +54,7 @@ impl Plan {
             let Some(identity) = identity(entry) else { continue };
             writes[number].twin = stored.get(&identity).copied();
             if let Some(earlier) = seen.insert(identity, number)
-                && surroundings.facts(entry).coverage.is_known()
+                && surroundings.facts(entry).coverage.is_judged_offline()
             {
                 (writes[number].repeats, writes[earlier].is_superseded) = (Some(earlier), true);
             }

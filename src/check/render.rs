@@ -53,6 +53,6 @@ fn fill(entry: &Entry, object: Object, surroundings: &Surroundings, now: Timesta
     let mut review = Review::of(Some(value), None, now);
     let mut warnings = Findings::default();
     origin.findings().iter().for_each(|found| warnings.push(Finding { action: Action::Warn, ..found.clone() }));
-    warnings.append(surroundings.engine.mutate(&mut review, &surroundings.index).warnings);
+    warnings.append(surroundings.engine.render(&mut review, &surroundings.index).warnings);
     (review.object, origin.place(Outcome::judged(subject, &warnings)))
 }

@@ -33,11 +33,14 @@ pub struct Args {
     #[arg(long)]
     require_schema: bool,
     #[command(flatten)]
+    kubernetes: flags::Kubernetes,
+    #[command(flatten)]
     report: report::Options,
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let Args { paths, old, prune, namespace, user, groups, require_schema, report } = args;
+    let sources = &args.kubernetes.added_to(sources);
+    let Args { paths, old, prune, namespace, user, groups, require_schema, report, .. } = args;
     let user_info = user_info(user.as_deref().unwrap_or_default(), groups);
     let settings = Settings { paths, old_paths: old, prune, namespace, user_info, require_schema };
     let outcomes = report::with_warnings(|warnings| check::check(&settings, sources, warnings))?;

@@ -8,7 +8,7 @@ use crdgate_core::document;
 use crdgate_core::json::Value;
 
 use crate::load::Sources;
-use crate::{check, report};
+use crate::{check, flags, report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,6 +18,8 @@ pub struct Args {
     /// YAML documents, or JSON with one object a line
     #[arg(long, value_enum, default_value_t = Format::Yaml)]
     format: Format,
+    #[command(flatten)]
+    kubernetes: flags::Kubernetes,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy)]
@@ -43,6 +45,7 @@ impl Format {
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let sources = &args.kubernetes.added_to(sources);
     let print = |object: &Value| args.format.print(object);
     let rendered = report::with_warnings(|warnings| check::render(&args.paths, sources, print, warnings))?;
     let mut out = BufWriter::new(io::stdout().lock());

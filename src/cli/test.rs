@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use jiff::Timestamp;
 
+use crate::flags;
 use crate::load::Sources;
 use crate::report::{allow_closed_pipe, with_warnings};
 use crate::suite::Suite;
@@ -18,9 +19,12 @@ pub struct Args {
     /// Also list the cases that pass, with their findings
     #[arg(short, long)]
     verbose: bool,
+    #[command(flatten)]
+    kubernetes: flags::Kubernetes,
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let sources = &args.kubernetes.added_to(sources);
     let suite = with_warnings(|warnings| Suite::load(&args.paths, sources, Timestamp::now(), warnings))?;
     let results = suite.run();
     allow_closed_pipe(results.write(&mut io::stdout().lock(), args.verbose))?;

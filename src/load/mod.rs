@@ -13,6 +13,7 @@ use crdgate_core::catalogue::Catalogue;
 use crdgate_core::diagnostic::{self, Code, Diagnostic};
 use crdgate_core::document::{Document, ReadError};
 use crdgate_core::engine::Engine;
+use crdgate_core::native::{Release, Releases};
 use crdgate_core::text::printable;
 
 pub use policies::is_meant_as_policy;
@@ -31,6 +32,9 @@ pub struct Sources {
     /// Leave out the built-in policies, stack and gcp
     #[arg(long, global = true)]
     pub no_guardrails: bool,
+    /// The commands that judge files set this from their `--kubernetes`.
+    #[arg(skip)]
+    pub kubernetes: Option<Release>,
 }
 
 pub struct Loaded {
@@ -46,7 +50,10 @@ impl Sources {
 
     /// `add_kinds` runs before the policies are linted against the catalogue.
     pub fn load_with(&self, add_kinds: impl FnOnce(&mut Catalogue)) -> anyhow::Result<Loaded> {
-        Reloader::new(self).load(add_kinds)
+        Reloader::new(self).load(|catalogue| {
+            catalogue.kubernetes.releases = self.kubernetes.map_or(Releases::KNOWN, Releases::only);
+            add_kinds(catalogue);
+        })
     }
 }
 

@@ -142,7 +142,7 @@ impl Reloader {
             if is_needed && !problems.is_empty() {
                 return Err(refusal(problems));
             }
-            if !argument.is_folder && file.summaries().is_empty() {
+            if !argument.is_folder && file.is_empty() {
                 bail!("{}: it holds no CRD, and is no catalog schema at GROUP/KIND_VERSION.json", shown(path));
             }
             let lost = before.filter(|_| unchanged.is_none()).into_iter().flat_map(|(_, old)| old.kinds());
@@ -152,7 +152,7 @@ impl Reloader {
             );
             file.add_to(catalogue);
             warnings.extend(file.known_problems().iter().cloned().map(Diagnostic::into_warning));
-            holds_any |= !file.summaries().is_empty();
+            holds_any |= !file.is_empty();
             schema_files.insert(path.clone(), (*stamp, file));
         }
         if !holds_any {

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summary};
 use crdgate_core::diagnostic::{Code, Diagnostic, join};
 use crdgate_core::document::{self, Document};
+use crdgate_core::native::{Published, is_openapi};
 use crdgate_core::schema::{Gvk, Kind, compile_catalog, compile_crd, is_crd};
 use crdgate_core::syntax::names;
 use memchr::memmem;
@@ -26,6 +27,8 @@ pub struct SchemaFile {
 #[derive(Default)]
 struct Contents {
     definitions: Vec<(Summary, Compiled)>,
+    /// The kinds of a cluster's OpenAPI document.
+    published: Vec<Published>,
     /// Each names the file and the place.
     problems: Vec<Diagnostic>,
 }
@@ -62,6 +65,15 @@ impl SchemaFile {
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.summaries().is_empty() && self.published().is_empty()
+    }
+
+    /// Such a file cannot be skimmed, so [`SchemaFile::summaries`] has read it.
+    fn published(&self) -> &[Published] {
+        self.contents.get().map_or(&[], |contents| &contents.published)
+    }
+
     pub fn kinds(&self) -> impl Iterator<Item = Gvk> {
         self.summaries().iter().flat_map(Summary::gvks)
     }
@@ -70,6 +82,7 @@ impl SchemaFile {
         for summary in self.summaries() {
             catalogue.add(Definition { summary: summary.clone(), schemas: Some(self.clone()) });
         }
+        self.published().iter().for_each(|published| published.add_to(catalogue));
     }
 
     fn contents(&self) -> &Contents {
@@ -105,6 +118,14 @@ impl SchemaFile {
         let value = &document.value;
         let (summary, compiled) = match &self.catalog_name {
             _ if is_crd(value) => (Summary::of_crd(value, Origin::Given), compile_crd(value, Origin::Given)),
+            _ if is_openapi(value) => {
+                return match Published::read(value) {
+                    Ok(published) => contents.published.push(published),
+                    Err(errors) => {
+                        contents.problems.extend(errors.into_iter().map(|it| it.in_source(shown(&self.path))))
+                    }
+                };
+            }
             Some(name) if value["kind"].as_str().is_none() => {
                 (catalog_summary(name), compile_catalog(value, name.clone()).map(|kind| vec![kind]))
             }
@@ -121,7 +142,7 @@ impl SchemaFile {
 
 impl SchemaSource for SchemaFile {
     fn schema(&self, gvk: &Gvk) -> Result<Arc<Kind>, String> {
-        let Contents { definitions, problems } = self.contents();
+        let Contents { definitions, problems, .. } = self.contents();
         let found = definitions.iter().rfind(|(summary, _)| summary.describes(gvk));
         match found.map(|(_, compiled)| compiled) {
             Some(Ok(kinds)) => kinds.schema(gvk),
@@ -165,6 +186,9 @@ fn skim_summaries(path: &Path) -> Option<Vec<Summary>> {
     let mut summaries = Vec::new();
     for document in document::read(&skim::without_schemas(&fs::read(path).ok()?)) {
         let objects = document.ok()?.into_objects();
+        if objects.iter().any(|object| is_openapi(&object.value)) {
+            return None;
+        }
         let crds = objects.iter().filter(|object| is_crd(&object.value));
         summaries.extend(crds.map(|crd| Summary::of_crd(&crd.value, Origin::Given)));
     }

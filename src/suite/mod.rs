@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use crdgate_core::diagnostic::{Code, Diagnostic};
-use crdgate_core::engine::Engine;
+use crdgate_core::engine::{Engine, Scrutiny};
 use crdgate_core::policy::{self, Policy};
 use crdgate_core::text::{counted, printable};
 use jiff::Timestamp;
@@ -25,6 +25,7 @@ const KIND: &str = "PolicyTest";
 
 pub struct Suite {
     engine: Arc<Engine>,
+    scrutiny: Scrutiny,
     /// Those whose rules the cases should all make fire.
     under_test: Vec<Arc<Policy>>,
     /// Each with its `file:line`.
@@ -72,12 +73,16 @@ impl Suite {
         let has_own = engine.policies().iter().any(is_own);
         let under_test =
             engine.policies().iter().filter(|policy| if has_own { is_own(policy) } else { is_named(policy) });
-        Ok(Suite { under_test: under_test.cloned().collect(), engine, cases })
+        let scrutiny = if sources.kubernetes.is_some() { Scrutiny::Whole } else { Scrutiny::Partial };
+        Ok(Suite { under_test: under_test.cloned().collect(), engine, scrutiny, cases })
     }
 
     pub fn run(&self) -> Results<'_> {
-        let trials: Vec<_> =
-            self.cases.iter().map(|(place, case)| (place.as_str(), case, Trial::of(case, &self.engine))).collect();
+        let trials: Vec<_> = self
+            .cases
+            .iter()
+            .map(|(place, case)| (place.as_str(), case, Trial::of(case, &self.engine, self.scrutiny)))
+            .collect();
         let fired: BTreeSet<_> = trials.iter().flat_map(|(.., trial)| trial.fired()).collect();
         let ids = self.under_test.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id);
         let unfired = ids.filter(|id| !fired.contains(id)).collect();

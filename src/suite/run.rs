@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crdgate_core::engine::{Engine, Index};
+use crdgate_core::engine::{Engine, Index, Scrutiny};
 use crdgate_core::finding::{Action, Finding, Findings};
 use crdgate_core::json::Value;
 use crdgate_core::path::Segment;
@@ -19,13 +19,13 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn of(case: &Case, engine: &Engine) -> Trial {
+    pub fn of(case: &Case, engine: &Engine, scrutiny: Scrutiny) -> Trial {
         let index = Index::default();
         case.namespace.iter().for_each(|namespace| index.put_namespace(namespace));
-        case.peers.iter().for_each(|peer| index.put(engine, peer));
-        let filled = engine.mutate(&mut case.review.clone(), &index).filled;
+        case.peers.iter().for_each(|peer| index.put(engine, &engine.as_stored(peer)));
+        let filled = engine.fill(&mut case.review.clone(), &index).filled;
         let mut review = case.review.clone();
-        let findings = engine.admit(&mut review, &index);
+        let findings = engine.admit_with(scrutiny, &mut review, &index);
         let differences = differences(&case.expect, &findings, review.subject().unwrap_or(&Value::Null));
         Trial { findings, filled, differences }
     }

@@ -10,7 +10,7 @@ use crate::*;
 /// One input of each verdict, and one with a warning.
 fn mixed() -> Repo {
     let warned = stack("b", "other") + "    url: shop.example\n";
-    let all = [stack("a", "my-shop"), warned, CONFIG_MAP.into(), "a: b: c".into()].join("---\n");
+    let all = [stack("a", "my-shop"), warned, DIAL.replace("size: 7\n", ""), "a: b: c".into()].join("---\n");
     Repo::with(&[("my app/a,b.yaml", &all)])
 }
 
@@ -19,7 +19,7 @@ fn text_underlines_the_value_and_ends_with_a_summary() {
     let run = mixed().run("check .");
     run.says("error[stack/slug-format]: spec.forProvider.slug: \"my-shop\" ").says("--> ./my app/a,b.yaml:7:11\n");
     run.says("7 |     slug: my-shop\n  |           ^^^^^^^ Stack \"a\"\n").says("warning[stack/url-format]");
-    let summary = "ConfigMap (1)\n3 objects: 1 allowed, 1 denied, 1 skipped; 1 warning; 1 input could not be read\n";
+    let summary = "Dial (1)\n3 objects: 1 allowed, 1 denied, 1 skipped; 1 warning; 1 input could not be read\n";
     assert!(run.stdout.ends_with(summary) && run.stderr.is_empty(), "{run:?}");
 }
 

@@ -9,7 +9,7 @@ fn files_folders_and_lists_are_judged_in_order_and_each_file_once() {
     let list = format!("{{\"apiVersion\": \"v1\", \"kind\": \"List\", \"items\": [\n{item}]}}");
     let repo = Repo::with(&[("z.txt", &stack("z", "zoo")), ("m/b/list.json", &list), ("m/a.yml", &many)]);
     let expected =
-        ["z.txt:1 allowed", "m/a.yml:3 denied stack/slug-format@9:11", "m/a.yml:13 skipped", "m/b/list.json:2 allowed"];
+        ["z.txt:1 allowed", "m/a.yml:3 denied stack/slug-format@9:11", "m/a.yml:13 allowed", "m/b/list.json:2 allowed"];
     repo.check("z.txt m ./m/a.yml").gives(1, &expected);
 }
 

@@ -6,8 +6,8 @@ use crate::*;
 fn a_crd_among_the_inputs_is_a_schema_wherever_it_stands() {
     let repo = Repo::with(&[("a.yaml", DIAL), ("strict.yaml", &dial_crd(5)), ("loose.yaml", &dial_crd(9))]);
     repo.check("a.yaml").gives(0, &["a.yaml:1 skipped"]);
-    repo.check("a.yaml strict.yaml").gives(1, &["a.yaml:1 denied schema@4:7", "strict.yaml:1 skipped"]);
-    repo.check("a.yaml loose.yaml --require-schema").gives(0, &["a.yaml:1 allowed", "loose.yaml:1 skipped"]);
+    repo.check("a.yaml strict.yaml").gives(1, &["a.yaml:1 denied schema@4:7", "strict.yaml:1 allowed"]);
+    repo.check("a.yaml loose.yaml --require-schema").gives(0, &["a.yaml:1 allowed", "loose.yaml:1 allowed"]);
 }
 
 #[test]
@@ -32,15 +32,15 @@ fn a_broken_crd_is_denied_at_its_mistake() {
 fn a_broken_catalog_schema_is_an_error_only_when_it_is_needed() {
     let broken = r#"{"type": "object", "properties": {"unit": {"type": "string", "pattern": "("}}}"#;
     let repo = Repo::with(&[("a.yaml", DIAL), ("b.yaml", CONFIG_MAP), ("catalog/example.com/dial_v1.json", broken)]);
-    repo.check("b.yaml --schema catalog").gives(0, &["b.yaml:1 skipped"]);
+    repo.check("b.yaml --schema catalog").gives(0, &["b.yaml:1 allowed"]);
     repo.check("a.yaml --schema catalog").gives(2, &["a.yaml:1 error input@1:1"]).says("dial_v1.json");
     assert_eq!(repo.run("render a.yaml --schema catalog").says("dial_v1.json").code, 2);
 }
 
 #[test]
 fn a_kind_with_no_schema_fails_only_on_request() {
-    check(CONFIG_MAP, "--fail-on warn").gives(0, &["-:1 skipped"]);
-    check(CONFIG_MAP, "--require-schema").gives(1, &["-:1 denied schema@2:7"]).says("no schema for v1 ConfigMap");
+    check(DIAL, "--fail-on warn").gives(0, &["-:1 skipped"]);
+    check(DIAL, "--require-schema").gives(1, &["-:1 denied schema@2:7"]).says("no schema for example.com/v1 Dial");
 }
 
 #[test]
@@ -57,8 +57,9 @@ fn a_near_miss_gets_a_warning_and_a_sibling_none() {
 #[test]
 fn a_near_miss_of_a_kind_that_only_a_policy_knows_gets_a_warning_too() {
     let policy = config_map_policy("rules: [{id: data, field: data, required: true}]");
-    let repo = Repo::with(&[("policy.yaml", &policy), ("a.yaml", &CONFIG_MAP.replace("ConfigMap", "Configmap"))]);
-    repo.check("a.yaml --policy policy.yaml").gives(0, &["a.yaml:1 skipped schema@2:7"]).says("\"ConfigMap\"?");
+    let policy = policy.replace("group: '', kind: ConfigMap", "group: example.com, kind: Dial");
+    let repo = Repo::with(&[("policy.yaml", &policy), ("a.yaml", &DIAL.replace("Dial", "dial"))]);
+    repo.check("a.yaml --policy policy.yaml").gives(0, &["a.yaml:1 skipped schema@2:7"]).says("\"Dial\"?");
 }
 
 #[test]

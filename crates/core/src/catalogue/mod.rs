@@ -1,6 +1,5 @@
 //! Every known kind, from every source. Which source wins, and which version to read, is decided here.
 
-mod kubernetes;
 mod nearest;
 mod summary;
 
@@ -11,7 +10,9 @@ pub use nearest::nearest_kind;
 pub use summary::{Origin, Resource, Summary, Version};
 
 use crate::diagnostic::Diagnostic;
+use crate::finding::Finding;
 use crate::json::{Text, Value};
+use crate::native::{self, Kubernetes, Layout};
 use crate::schema::{Gvk, Kind, compile_crd};
 
 /// Gives a kind's full schema when something first needs it. Any I/O for that stays in the source.
@@ -63,13 +64,14 @@ impl Definition {
 pub struct Catalogue {
     /// By group and lower-case kind, each in the order in which they were added.
     definitions: BTreeMap<(Text, Text), Vec<Arc<Definition>>>,
+    pub kubernetes: Kubernetes,
 }
 
 /// It knows the names and scopes of Kubernetes' own kinds.
 impl Default for Catalogue {
     fn default() -> Catalogue {
-        let mut catalogue = Catalogue { definitions: BTreeMap::new() };
-        kubernetes::definitions().for_each(|definition| catalogue.add(definition));
+        let mut catalogue = Catalogue { definitions: BTreeMap::new(), kubernetes: Kubernetes::default() };
+        native::summaries().into_iter().for_each(|summary| catalogue.add(Definition::from(summary)));
         catalogue
     }
 }
@@ -85,6 +87,21 @@ impl Catalogue {
     /// An error says why the kind's schema is broken.
     pub fn schema(&self, gvk: &Gvk) -> Result<Option<Arc<Kind>>, String> {
         self.schema_source(gvk).map(|source| source.schema(gvk)).transpose()
+    }
+
+    /// The structure of a native kind, unless a schema was given in its place.
+    pub fn layout(&self, gvk: &Gvk) -> Option<Layout> {
+        self.kubernetes.layout(gvk).filter(|_| self.schema_source(gvk).is_none())
+    }
+
+    /// What fields a kind has: its schema, or the structure of a native kind.
+    pub fn description(&self, gvk: &Gvk) -> Option<Arc<Kind>> {
+        self.schema(gvk).ok()?.or_else(|| self.layout(gvk)?.description())
+    }
+
+    /// As [`Kubernetes::objection`], for a kind that has no schema. A CRD may add a kind to some of Kubernetes' groups.
+    pub fn objection(&self, gvk: &Gvk) -> Option<Finding> {
+        self.kubernetes.objection(gvk).filter(|_| self.schema_source(gvk).is_none())
     }
 
     /// False if [`Catalogue::schema`] may have to read or compile.

@@ -176,6 +176,11 @@ impl Positions {
         self.layout.source.position(if shows_value { place.value.clone() } else { place.head() })
     }
 
+    /// Whether the file holds this very field.
+    pub fn holds(&self, path: &FieldPath) -> bool {
+        self.nearest(path).1
+    }
+
     /// Where a field's key is, for a finding about the name.
     pub fn locate_key(&self, path: &FieldPath) -> Position {
         self.layout.source.position(self.nearest(path).0.head())

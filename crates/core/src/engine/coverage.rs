@@ -11,6 +11,8 @@ use crate::schema::Gvk;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
     pub has_schema: bool,
+    /// Whether it is in a group of Kubernetes itself, and so is decoded or refused where there is no API server.
+    pub is_native: bool,
     /// The names of the policies that apply to it.
     pub policies: Vec<Text>,
     /// Why its schema could not be loaded.
@@ -28,6 +30,11 @@ impl Coverage {
     /// Whether anything judges it.
     pub fn is_known(&self) -> bool {
         self.has_schema || self.broken.is_some() || !self.policies.is_empty()
+    }
+
+    /// Whether [`Engine::admit`] judges it.
+    pub fn is_judged_offline(&self) -> bool {
+        self.is_known() || self.is_native
     }
 
     pub fn has_policy(&self, name: &str) -> bool {
@@ -57,6 +64,7 @@ impl Engine {
         let checks_schema = |operation| (enforced.is_some() || broken.is_some()) && operation != Operation::Delete;
         Coverage {
             has_schema: kind.is_some(),
+            is_native: self.catalogue.kubernetes.serves(gvk) || self.catalogue.objection(gvk).is_some(),
             policies: rules.policies().map(|policy| policy.name.clone()).collect(),
             namespaced: self.catalogue.is_namespaced(gvk),
             mutate: if enforced.is_some() || rules.has_defaults() { writes() } else { Vec::new() },

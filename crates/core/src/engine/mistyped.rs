@@ -10,7 +10,7 @@ use crate::{near_miss, text};
 impl Engine {
     /// A warning, if a kind with no schema is nearly one that has a schema or that a policy names.
     pub fn mistyped_kind(&self, written: &Gvk) -> Option<Finding> {
-        let coverage = Some(self.coverage(written)).filter(|coverage| !coverage.has_schema)?;
+        let coverage = Some(self.coverage(written)).filter(|it| !it.has_schema && !it.is_native)?;
         let targeted = self.named_by_policies(&written.version).filter(|_| !coverage.is_known());
         let meant = nearest_kind(written, self.catalogue.kinds_with_schemas().chain(targeted))?;
         let is_in_kind =

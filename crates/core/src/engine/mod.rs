@@ -5,8 +5,10 @@ mod coverage;
 mod finalizers;
 mod mistyped;
 mod mutate;
+mod native;
 mod offline;
 mod review;
+mod sops;
 mod validate;
 
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
@@ -17,6 +19,7 @@ use jiff::Timestamp;
 pub use coverage::Coverage;
 pub use mistyped::no_schema;
 pub use mutate::Mutation;
+pub use native::Scrutiny;
 pub use review::{Review, WEIGHT_LIMIT};
 
 use crate::catalogue::{Catalogue, Origin};

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use crdgate_cel::REVIEW_BUDGET;
 
-use super::{Engine, FieldValidation, Index, Review};
+use super::sops::Encrypted;
+use super::{Engine, FieldValidation, Index, Review, Scrutiny};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::Value;
 use crate::path::FieldPath;
@@ -14,6 +15,25 @@ use crate::schema::{Filler, NameRule, Write, check_own_metadata};
 impl Engine {
     /// What the API server and the webhook together would say. It leaves `review.object` as it would be stored.
     pub fn admit(&self, review: &mut Review, index: &Index) -> Findings {
+        self.admit_with(Scrutiny::Whole, review, index)
+    }
+
+    /// Like [`Engine::admit`] for an object that may not be whole.
+    pub fn admit_with(&self, scrutiny: Scrutiny, review: &mut Review, index: &Index) -> Findings {
+        let mut findings = Findings::default();
+        if scrutiny != Scrutiny::Partial && review.object.is_some() {
+            self.catalogue.objection(&review.kind).into_iter().for_each(|finding| findings.push(finding));
+        }
+        review.old_object.iter_mut().for_each(|old| drop(Encrypted::take_from(old)));
+        let encrypted = review.object.as_mut().map(Encrypted::take_from).unwrap_or_default();
+        findings.append(encrypted.excuse(match self.catalogue.layout(&review.kind) {
+            Some(layout) => self.admit_native(&layout, review, index, scrutiny),
+            None => self.admit_custom(review, index),
+        }));
+        findings
+    }
+
+    fn admit_custom(&self, review: &mut Review, index: &Index) -> Findings {
         let (coverage, mut findings) = (self.coverage(&review.kind), Findings::default());
         if !coverage.is_known() {
             return findings;

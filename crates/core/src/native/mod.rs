@@ -1,5 +1,24 @@
-//! Kubernetes' own kinds, such as Deployment and Service.
+//! Kubernetes' own kinds, such as Deployment and Service: what the API server does with them, for where there is none.
+//!
+//! [`Kubernetes`] tells which kinds are served, and a [`Layout`] decodes and defaults the objects of one kind.
+//! scripts/kubernetes.py makes the data that both read: kinds.txt and types.txt.
 
+mod admission;
+mod decode;
+mod defaults;
+mod description;
+mod kinds;
+mod kubernetes;
+mod layout;
+mod published;
+mod quantity;
 mod release;
+mod scalar;
+mod structure;
 
+pub(crate) use kinds::summaries;
+pub use kubernetes::Kubernetes;
+pub use layout::{Layout, as_written};
+pub use published::{Published, is_openapi};
 pub use release::{Release, Releases};
+pub use structure::Field;

@@ -51,6 +51,15 @@ impl Releases {
         Releases { oldest: release, newest: release }
     }
 
+    pub fn contains(self, release: Release) -> bool {
+        (self.oldest..=self.newest).contains(&release)
+    }
+
+    /// From the oldest to the newest.
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = Release> {
+        (self.oldest.0..=self.newest.0).map(Release)
+    }
+
     /// Whether each version is 1.`minor` or later, and so has a check that came in 1.`minor`.
     pub fn all_since(self, minor: u8) -> bool {
         self.oldest >= Release(minor)
