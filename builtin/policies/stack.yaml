@@ -13,8 +13,8 @@ spec:
     - It **will delete** if `managementPolicies` holds `Delete`, or holds `*` while `deletionPolicy` is not `Orphan`.
     - The **external name** is the annotation `crossplane.io/external-name`, if that is not empty.
     - **Observed** values are those in the stored object's `status.atProvider`.
-    - A **late fill** is an update that sets an unset `forProvider` field of a Stack with an external name, by a user
-      that matches `^system:serviceaccount:[^:]+:[^:]*provider`. The provider is then copying a value from the cloud,
+    - A **late fill** is an update that sets an unset `forProvider` field of a Stack with an external name, by one
+      of the accounts in `--provider-service-account`. The provider is then copying a value from the cloud,
       and to refuse it would stall every later change.
 
     There are no defaults. The provider has its own for `deleteProtection`, `waitForReadiness` and the timeout, and a
@@ -53,8 +53,7 @@ spec:
       expression: variables.willDelete && !has(object.metadata.deletionTimestamp)
     - name: providerUpdates # a late fill, wherever the field was unset
       expression: >-
-        oldObject != null && variables.externalName != '' &&
-        request.userInfo.username.matches('^system:serviceaccount:[^:]+:[^:]*provider')
+        oldObject != null && variables.externalName != '' && request.byProvider
 
   rules:
     # What Grafana Cloud or Crossplane is sure to refuse, hours later.

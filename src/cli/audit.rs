@@ -15,7 +15,7 @@ pub struct AuditArgs {
 }
 
 pub fn run(args: AuditArgs, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let loaded = sources.load()?;
+    let loaded = sources.load_stored()?;
     report::warn(&loaded.warnings);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcomes = report::with_warnings(|warnings| runtime.block_on(cluster::audit(loaded.engine, warnings)))?;

@@ -35,11 +35,11 @@ pub fn served_kinds() -> Vec<Summary> {
 pub fn candidate(spec: &str) -> Candidate {
     let object = format!("{{apiVersion: crdgate.dev/v1alpha1, kind: Policy, metadata: {{name: house}}, spec: {spec}}}");
     let newest = Policy::compile(&yaml(&object)).map(Arc::new);
-    Candidate { name: "house".into(), newest, last_good: None, is_trusted: false }
+    Candidate { name: "house".into(), newest, last_good: None, is_trusted: false, is_stored: true }
 }
 
 pub fn assembled(candidate: Candidate) -> Assembly {
     let mut catalogue = Catalogue::default();
     served_kinds().into_iter().for_each(|summary| catalogue.add(Arc::new(summary.into())));
-    assemble(catalogue, &[candidate])
+    assemble(catalogue, &[candidate], Default::default())
 }

@@ -37,7 +37,7 @@ impl PolicyState {
         let errors = in_one_line(self.ruling.errors());
         match self.ruling.standing {
             Standing::Loaded => None,
-            Standing::Outdated => Some(format!("in force, but {errors}")),
+            Standing::Flawed | Standing::Outdated => Some(format!("in force, but {errors}")),
             Standing::Invalid if self.ruling.in_force.is_some() => {
                 Some(format!("{errors} (the last good version stays in force)"))
             }
@@ -76,6 +76,7 @@ impl ClusterPolicies {
                 newest: Policy::compile(object).map(Arc::new),
                 last_good: held.or_else(|| recorded_version(object)),
                 is_trusted: false,
+                is_stored: true,
             };
             let uid = object["metadata"]["uid"].text().to_owned();
             self.0.insert(name.clone(), StoredPolicy { uid, generation, spec: object["spec"].clone(), candidate });

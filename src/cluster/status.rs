@@ -87,6 +87,7 @@ impl PolicyStatus {
             Standing::NameTaken => (false, "NameTaken", problem),
             _ if unsent.is_some() => (false, "NotRegistered", unsent),
             _ if unread.is_some() => (false, "PeersUnavailable", unread),
+            Standing::Flawed => (true, "InForceWithMistakes", problem),
             Standing::Outdated => (true, "Outdated", problem),
             Standing::Loaded if kinds == 0 => {
                 (true, "InForce", Some("in force, and targets no kind of this cluster".into()))

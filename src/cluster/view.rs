@@ -48,7 +48,7 @@ impl View {
         self.schemas.add_to(&mut catalogue);
         let given = self.given.policies().iter().cloned().map(Candidate::in_force);
         let candidates: Vec<_> = given.chain(self.policies.candidates().cloned()).collect();
-        let Assembly { engine, mut rulings } = assemble(catalogue, &candidates);
+        let Assembly { engine, mut rulings } = assemble(catalogue, &candidates, self.given.accounts().clone());
         let states = self.policies.record(rulings.split_off(self.given.policies().len()));
 
         let problems = states.iter().filter_map(|(name, state)| {
@@ -56,7 +56,9 @@ impl View {
         });
         let misfits = rulings.iter().flat_map(|ruling| {
             let source = format!("policy {} does not fit the cluster's CRDs", ruling.name);
-            ruling.errors().map(move |error| error.clone().into_warning().in_source(source.as_str()))
+            // The load of the files has reported the overrides of unknown rules.
+            let errors = ruling.errors().filter(|error| error.code != Code::UnknownRule);
+            errors.map(move |error| error.clone().into_warning().in_source(source.as_str()))
         });
         let warnings = problems.chain(misfits).collect();
         ClusterAssembly { engine, states, warnings }

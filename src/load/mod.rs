@@ -1,5 +1,6 @@
 //! Loads schemas and policies from files.
 
+mod accounts;
 mod builtin;
 mod policies;
 mod reload;
@@ -35,6 +36,8 @@ pub struct Sources {
     /// The commands that judge files set this from their `--kubernetes`.
     #[arg(skip)]
     pub kubernetes: Option<Release>,
+    #[command(flatten)]
+    pub accounts: accounts::AccountFlags,
 }
 
 pub struct Loaded {
@@ -46,6 +49,11 @@ pub struct Loaded {
 impl Sources {
     pub fn load(&self) -> anyhow::Result<Loaded> {
         self.load_with(|_| {})
+    }
+
+    /// As a server loads them: a policy with a mistake that leaves it able to run is in force, with a warning.
+    pub fn load_stored(&self) -> anyhow::Result<Loaded> {
+        Ok(Reloader::start(self)?.1)
     }
 
     /// `add_kinds` runs before the policies are linted against the catalogue.

@@ -9,7 +9,7 @@ use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::document::{self, Document};
 use crdgate_core::json::Value;
 use crdgate_core::near_miss::closest;
-use crdgate_core::policy::{self, Policy};
+use crdgate_core::policy::{self, Accounts, Policy};
 
 use super::{Loaded, duplicate_keys, located, shown, unparsable};
 
@@ -66,13 +66,20 @@ impl PolicyFiles {
 
     /// Files load all together or not at all. A changed schema does not unload a policy that is `in_force` as it
     /// stands: its errors become warnings.
-    pub fn assemble(mut self, catalogue: Catalogue, in_force: &[Arc<Policy>]) -> Result<Loaded, Vec<Diagnostic>> {
+    pub fn assemble(
+        mut self,
+        catalogue: Catalogue,
+        in_force: &[Arc<Policy>],
+        is_stored: bool,
+        accounts: Accounts,
+    ) -> Result<Loaded, Vec<Diagnostic>> {
         let candidates = self.compiled.iter().enumerate().map(|(index, PolicyInFile { policy, .. })| Candidate {
             is_trusted: index < self.trusted,
+            is_stored,
             last_good: in_force.iter().find(|old| old.name == policy.name).cloned(),
             ..Candidate::new(policy.clone())
         });
-        let Assembly { engine, rulings } = assemble(catalogue, &candidates.collect::<Vec<_>>());
+        let Assembly { engine, rulings } = assemble(catalogue, &candidates.collect::<Vec<_>>(), accounts);
         let (are_all_compiled, mut warnings) = (self.errors.is_empty(), Vec::new());
         for (ruling, PolicyInFile { path, document, .. }) in rulings.into_iter().zip(&self.compiled) {
             for diagnostic in ruling.diagnostics {
@@ -80,13 +87,12 @@ impl PolicyFiles {
                 match diagnostic.code {
                     // The rule may be in the policy that did not compile.
                     Code::UnknownRule if !are_all_compiled => {}
-                    Code::UnknownRule if diagnostic.is_error() => self.errors.push(diagnostic),
                     Code::NameTaken => {
                         let first = self.compiled.iter().find(|first| first.policy.name == ruling.name);
                         let advice = first.map(|first| format!("rename it, or the one in {}", shown(&first.path)));
                         self.errors.push(diagnostic.suggesting(advice));
                     }
-                    _ if diagnostic.is_error() && ruling.standing != Standing::Outdated => self.errors.push(diagnostic),
+                    _ if diagnostic.is_error() && ruling.standing == Standing::Invalid => self.errors.push(diagnostic),
                     _ => warnings.push(diagnostic.into_warning()),
                 }
             }

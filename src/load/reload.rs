@@ -26,6 +26,8 @@ const SETTLING_POLLS: u8 = 2;
 
 pub struct Reloader {
     sources: Sources,
+    /// As [`Candidate::is_stored`](crdgate_core::assembly::Candidate::is_stored).
+    is_stored: bool,
     /// What the last load saw, whether it succeeded or not.
     loaded: Result<Listing, String>,
     /// A change, and how many polls have waited for it.
@@ -58,7 +60,7 @@ struct Stamp {
 
 impl Reloader {
     pub fn start(sources: &Sources) -> anyhow::Result<(Reloader, Loaded)> {
-        let mut reloader = Reloader::new(sources);
+        let mut reloader = Reloader { is_stored: true, ..Reloader::new(sources) };
         let loaded = reloader.load(|_| {})?;
         Ok((reloader, loaded))
     }
@@ -66,6 +68,7 @@ impl Reloader {
     pub(super) fn new(sources: &Sources) -> Reloader {
         Reloader {
             sources: sources.clone(),
+            is_stored: false,
             loaded: list(sources),
             pending: None,
             schema_files: HashMap::default(),
@@ -113,7 +116,9 @@ impl Reloader {
         if policies.holds_only_trusted() && !listing.policies.is_empty() {
             warnings.push(missing("--policy holds no policy"));
         }
-        let loaded = policies.assemble(catalogue, &self.policies_in_force).map_err(|errors| refusal(&errors))?;
+        let loaded = policies
+            .assemble(catalogue, &self.policies_in_force, self.is_stored, self.sources.accounts.accounts())
+            .map_err(|errors| refusal(&errors))?;
         let in_force = loaded.engine.policies();
         // An emptied file may be meant, but must not go unseen.
         for gone in self.policies_in_force.iter().filter(|old| in_force.iter().all(|new| new.name != old.name)) {

@@ -1,7 +1,7 @@
 //! Answers a linter's questions about how an expression uses its variables.
 
 use crate::Program;
-use crate::json::Value;
+use crate::json::{Text, Value};
 use crate::tree::{Constant, Node, Path, Selector};
 
 impl Program {
@@ -29,15 +29,47 @@ impl Program {
             _ => false,
         })
     }
+
+    /// The parts of this variable that the expression can read, each as the field names that lead to it. An empty
+    /// path is the whole variable.
+    pub fn paths_read(&self, slot: usize) -> Vec<Vec<Text>> {
+        let mut paths = Vec::new();
+        self.root.collect_paths(slot, &mut paths);
+        paths
+    }
 }
 
 impl Path {
+    /// The names of its steps, up to the first that is not known before evaluation.
+    fn leading_names(&self) -> Vec<Text> {
+        let names = self.steps.iter().map_while(|step| match &step.selector {
+            // What an escaped name stands for depends on the schema.
+            Selector::Field(field) => field.unescaped.is_none().then(|| field.name.clone()),
+            Selector::Index(Node::Constant(Constant::Json(Value::String(key)))) => Some(key.clone()),
+            Selector::Index(_) => None,
+        });
+        names.collect()
+    }
+
     fn starts_at(&self, slot: usize) -> bool {
         matches!(self.base, Node::Variable(base) if base == slot)
     }
 }
 
 impl Node {
+    fn collect_paths(&self, slot: usize, paths: &mut Vec<Vec<Text>>) {
+        let mut children = self.children();
+        match self {
+            Node::Variable(variable) if *variable == slot => paths.push(Vec::new()),
+            Node::Path(path) | Node::Has(path) if path.starts_at(slot) => {
+                paths.push(path.leading_names());
+                children.retain(|child| !std::ptr::eq(*child, &raw const path.base));
+            }
+            _ => {}
+        }
+        children.into_iter().for_each(|child| child.collect_paths(slot, paths));
+    }
+
     fn any(&self, test: &impl Fn(&Node) -> bool) -> bool {
         test(self) || self.children().into_iter().any(|child| child.any(test))
     }

@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::Engine;
 use crate::json::Text;
 use crate::path::FieldPath;
-use crate::policy::Policy;
+use crate::policy::{Accounts, Policy};
 use crate::text::quote;
 
 /// A policy that asks to be put in force.
@@ -20,16 +20,25 @@ pub struct Candidate {
     pub last_good: Option<Arc<Policy>>,
     /// It is not linted. The guardrails must load beside any schema.
     pub is_trusted: bool,
+    /// A server or the audit has found it in a file or in the cluster. Nobody is there to correct it, so it loads with
+    /// the mistakes that leave it able to run.
+    pub is_stored: bool,
 }
 
 impl Candidate {
     pub fn new(policy: Arc<Policy>) -> Candidate {
-        Candidate { name: policy.name.clone(), newest: Ok(policy), last_good: None, is_trusted: false }
+        Candidate {
+            name: policy.name.clone(),
+            newest: Ok(policy),
+            last_good: None,
+            is_trusted: false,
+            is_stored: false,
+        }
     }
 
     /// A policy that is in force already, and stays so whatever the lint says of it now.
     pub fn in_force(policy: Arc<Policy>) -> Candidate {
-        Candidate { last_good: Some(policy.clone()), ..Candidate::new(policy) }
+        Candidate { last_good: Some(policy.clone()), is_stored: true, ..Candidate::new(policy) }
     }
 
     /// The versions that may end up in force, the newest first.
@@ -41,6 +50,8 @@ impl Candidate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Loaded,
+    /// It is stored and in force, and has mistakes that a policy under review would be refused for.
+    Flawed,
     /// It has not changed since it loaded, but a schema or another policy has, and now it has errors. It stays in force.
     Outdated,
     /// Its newest version has errors. The last good one, if any, stays in force.
@@ -72,7 +83,7 @@ pub struct Assembly {
 }
 
 /// Of candidates with one name the first counts, so the sources that must not be replaced come first.
-pub fn assemble(catalogue: Catalogue, candidates: &[Candidate]) -> Assembly {
+pub fn assemble(catalogue: Catalogue, candidates: &[Candidate], accounts: Accounts) -> Assembly {
     let mut names = foldhash::HashSet::default();
     let owns_name: Vec<_> = candidates.iter().map(|candidate| names.insert(&candidate.name)).collect();
     let candidates = || candidates.iter().zip(&owns_name);
@@ -84,7 +95,7 @@ pub fn assemble(catalogue: Catalogue, candidates: &[Candidate]) -> Assembly {
     };
     let rulings: Vec<_> = candidates().map(rule).collect();
     let in_force = rulings.iter().filter_map(|ruling| ruling.in_force.clone()).collect();
-    Assembly { engine: Engine::new(catalogue, in_force), rulings }
+    Assembly { engine: Engine::new(catalogue, in_force).with_accounts(accounts), rulings }
 }
 
 fn rule_on(candidate: &Candidate, catalogue: &Catalogue, all: &[Arc<Policy>]) -> Ruling {
@@ -93,8 +104,10 @@ fn rule_on(candidate: &Candidate, catalogue: &Catalogue, all: &[Arc<Policy>]) ->
         Ok(newest) => newest.lint(catalogue, all),
         Err(errors) => errors.clone(),
     };
+    let can_run = |it: &Diagnostic| !it.is_error() || matches!(it.code, Code::UnknownRule | Code::Misfit);
     let (standing, in_force) = match (&candidate.newest, &candidate.last_good) {
         (Ok(newest), _) if !diagnostics.iter().any(Diagnostic::is_error) => (Standing::Loaded, Some(newest)),
+        (Ok(newest), _) if candidate.is_stored && diagnostics.iter().all(can_run) => (Standing::Flawed, Some(newest)),
         (Ok(newest), Some(last_good)) if newest.spec == last_good.spec => (Standing::Outdated, Some(newest)),
         (_, last_good) => (Standing::Invalid, last_good.as_ref()),
     };

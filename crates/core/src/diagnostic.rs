@@ -20,10 +20,12 @@ pub enum Code {
     UnknownField,
     /// A policy targets a kind or a version that is not known.
     UnknownKind,
-    /// An override names no rule that it can change.
+    /// An override names no known rule.
     UnknownRule,
     /// An expression or a default cannot work with the types of its kinds.
     WrongType,
+    /// A policy can run as it is written, but does not fit its kinds, so it cannot do what was meant.
+    Misfit,
     /// A default or an override does nothing.
     NoEffect,
     NameTaken,

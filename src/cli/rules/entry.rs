@@ -24,8 +24,8 @@ enum Described<'p> {
 impl<'p> Entry<'p> {
     /// `policies` are in order of name.
     pub fn all(policies: &'p [Arc<Policy>], now: Timestamp) -> Vec<Entry<'p>> {
-        let overrides = policies.iter().flat_map(|policy| policy.overrides.iter().map(move |entry| (&**policy, entry)));
-        let in_force: Vec<_> = overrides.rev().filter(|(_, entry)| !entry.has_expired(now)).collect();
+        let in_force: Vec<_> =
+            policy::ranked_overrides(policies).filter(|(_, entry)| !entry.has_expired(now)).collect();
         let mut entries = Vec::new();
         for policy in policies {
             for subject in
@@ -110,6 +110,7 @@ impl<'p> Entry<'p> {
             let parts = [
                 (index > 0).then(|| "else ".into()),
                 Some(format!("{} by policy {}", self.action_under(Some(entry.effect)), policy.name)),
+                (entry.priority != 0).then(|| format!(" with priority {}", entry.priority)),
                 entry.until.as_ref().map(|until| format!(" until {}", until.text)),
                 entry.when.as_ref().map(|when| format!(" when `{}`", one_line(&when.source))),
                 entry.reason.as_ref().map(|reason| format!(": {}", one_line(reason))),
@@ -132,6 +133,10 @@ impl<'p> Entry<'p> {
             Some((winner, _)) => format!("{}-override", winner.name),
             None => format!("override-{}", self.id().replace('/', "-")),
         };
+        let priority = match self.overrides.first() {
+            Some((_, winner)) if winner.priority > 0 => format!("\n      priority: {}", winner.priority),
+            _ => String::new(),
+        };
         let until = self.now.checked_add(jiff::SignedDuration::from_hours(90 * 24)).unwrap_or(self.now).strftime("%F");
         let (group, version, kind, id) = (policy::GROUP, policy::VERSION, policy::KIND, self.id());
         format!(
@@ -143,7 +148,7 @@ metadata:
 spec:
   overrides:
     - rules: [{id}]
-      action: {action}
+      action: {action}{priority}
       # when: object.metadata.name == 'legacy'
       # until: {until}
       # reason: why this is safe here

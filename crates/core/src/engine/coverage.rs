@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{Engine, Operation, Treatment};
 use crate::catalogue::Resource;
 use crate::json::Text;
-use crate::policy;
+use crate::path::Selector;
+use crate::policy::{self, Reach};
 use crate::schema::Gvk;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,6 +45,12 @@ impl Coverage {
     }
 }
 
+impl Treatment {
+    fn enforces_schema(&self) -> bool {
+        self.enforced_kind().is_some_and(|kind| kind.root().is_some())
+    }
+}
+
 impl Engine {
     pub fn coverage(&self, gvk: &Gvk) -> Arc<Coverage> {
         let treatment = self.treatment(gvk);
@@ -53,6 +62,37 @@ impl Engine {
         self.catalogue.to_read(|resource| wanted(&self.coverage(&resource.kind)))
     }
 
+    /// How a write can come to be denied at the time `now`, after overrides. None if it can only get warnings.
+    pub fn may_deny(&self, gvk: &Gvk, operation: Operation, now: Timestamp) -> Option<Reach> {
+        let treatment = self.treatment(gvk);
+        let is_checked = policy::is_policy(gvk) || treatment.enforces_schema() || treatment.schema.is_err();
+        let by_schema = is_checked && matches!(operation, Operation::Create | Operation::Update);
+        by_schema.then_some(Reach::Named).or_else(|| treatment.rules.may_deny(operation, now))
+    }
+
+    /// How a create or an update can come to get a default at the time `now`, after overrides.
+    pub fn may_fill(&self, gvk: &Gvk, now: Timestamp) -> Option<Reach> {
+        let treatment = self.treatment(gvk);
+        treatment.enforces_schema().then_some(Reach::Named).or_else(|| treatment.rules.may_fill(now))
+    }
+
+    /// The last moment of the next override to run out. After it, [`Engine::may_deny`] and [`Engine::may_fill`] can
+    /// answer differently.
+    pub fn next_expiry(&self, now: Timestamp) -> Option<Timestamp> {
+        let overrides = self.policies.iter().flat_map(|policy| &policy.overrides);
+        overrides.filter(|entry| !entry.has_expired(now)).filter_map(|entry| Some(entry.until.as_ref()?.end)).min()
+    }
+
+    /// The names of the policies with a rule in force for this operation.
+    pub fn policies_judging(&self, gvk: &Gvk, operation: Operation) -> Vec<Text> {
+        self.treatment(gvk).rules.policies_judging(operation).map(|policy| policy.name.clone()).collect()
+    }
+
+    /// Those of them whose verdict a change at `path`, or inside it, may change. In doubt a policy is listed.
+    pub fn policies_reading(&self, gvk: &Gvk, operation: Operation, path: &Selector) -> Vec<Text> {
+        self.treatment(gvk).rules.policies_reading(operation, path).map(|policy| policy.name.clone()).collect()
+    }
+
     fn work_out_coverage(&self, gvk: &Gvk, treatment: &Treatment) -> Coverage {
         let writes = || vec![Operation::Create, Operation::Update];
         if policy::is_policy(gvk) {
@@ -60,7 +100,7 @@ impl Engine {
         }
         let (kind, rules) = (treatment.kind(), &treatment.rules);
         let broken = treatment.schema.as_ref().err().cloned();
-        let enforced = treatment.enforced_kind().filter(|kind| kind.root().is_some());
+        let enforced = treatment.enforced_kind().filter(|_| treatment.enforces_schema());
         let checks_schema = |operation| (enforced.is_some() || broken.is_some()) && operation != Operation::Delete;
         Coverage {
             has_schema: kind.is_some(),

@@ -16,6 +16,7 @@ pub fn are_all_that_changed(object: &Value, old: &Value) -> bool {
         && agree(metadata, old_metadata, &["finalizers", "managedFields", "generation"])
 }
 
-fn agree(one: &Value, other: &Value, aside: &[&str]) -> bool {
+/// Whether two maps are equal, apart from the keys in `aside`.
+pub(super) fn agree(one: &Value, other: &Value, aside: &[&str]) -> bool {
     one.entries().chain(other.entries()).all(|(key, _)| aside.contains(&key.as_str()) || one.get(key) == other.get(key))
 }

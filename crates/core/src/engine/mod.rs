@@ -7,6 +7,7 @@ mod mistyped;
 mod mutate;
 mod native;
 mod offline;
+mod restore;
 mod review;
 mod sops;
 mod validate;
@@ -24,7 +25,7 @@ pub use review::{Review, WEIGHT_LIMIT};
 
 use crate::catalogue::{Catalogue, Origin};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::policy::{self, Policy, RuleSet};
+use crate::policy::{self, Accounts, Policy, RuleSet};
 pub use crate::policy::{Index, ObjectId, Operation};
 pub use crate::schema::{FieldValidation, PatchOp};
 use crate::schema::{Gvk, Kind, Write};
@@ -37,6 +38,7 @@ pub struct Engine {
     catalogue: Catalogue,
     /// In order of name.
     policies: Vec<Arc<Policy>>,
+    accounts: Arc<Accounts>,
     /// Worked out on first use, so that a review costs nothing for the policies of other kinds.
     kinds: RwLock<HashMap<Gvk, Arc<Treatment>>>,
 }
@@ -46,6 +48,7 @@ struct Treatment {
     /// An error says why its schema is broken.
     schema: Result<Option<Arc<Kind>>, String>,
     rules: RuleSet,
+    accounts: Arc<Accounts>,
     coverage: OnceLock<Arc<Coverage>>,
 }
 
@@ -69,7 +72,15 @@ impl Engine {
     /// Takes the policies as they are. [`assemble`](crate::assembly::assemble) decides which may be in force.
     pub fn new(catalogue: Catalogue, mut policies: Vec<Arc<Policy>>) -> Engine {
         policies.sort_by(|one, other| one.name.cmp(&other.name));
-        Engine { catalogue, policies, kinds: RwLock::default() }
+        Engine { catalogue, policies, accounts: Arc::default(), kinds: RwLock::default() }
+    }
+
+    pub fn with_accounts(self, accounts: Accounts) -> Engine {
+        Engine { accounts: Arc::new(accounts), kinds: RwLock::default(), ..self }
+    }
+
+    pub fn accounts(&self) -> &Accounts {
+        &self.accounts
     }
 
     pub fn catalogue(&self) -> &Catalogue {
@@ -112,8 +123,10 @@ impl Engine {
         self.remembered(gvk).unwrap_or_else(|| {
             // A Policy is judged by its compiler, and not by the schema of its CRD.
             let schema = if policy::is_policy(gvk) { Ok(None) } else { self.catalogue.schema(gvk) };
-            let treatment =
-                Arc::new(Treatment { schema, rules: RuleSet::new(gvk, &self.policies), coverage: OnceLock::new() });
+            let kind = schema.as_ref().ok().and_then(Option::as_deref);
+            let rules = RuleSet::new(gvk, kind, self.catalogue.is_native(gvk), &self.policies);
+            let accounts = self.accounts.clone();
+            let treatment = Arc::new(Treatment { schema, rules, accounts, coverage: OnceLock::new() });
             if gvk.group.len() + gvk.version.len() + gvk.kind.len() <= REMEMBERED_NAME_BYTES {
                 let mut kinds = self.kinds.write().unwrap_or_else(PoisonError::into_inner);
                 if kinds.len() >= REMEMBERED_KINDS {

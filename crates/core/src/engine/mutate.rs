@@ -43,13 +43,15 @@ impl Treatment {
             warnings.push(Finding::new(RuleId::Schema, Action::Warn, FieldPath::default(), Reason::TooMany, &message));
             return (Mutation { warnings, ..Mutation::default() }, budget);
         }
+        let fills_policy_defaults =
+            review.sub_resource.is_empty() && self.rules.has_defaults() && !review.is_restore(&self.accounts);
         let Some(mut object) = review.object.take_if(|_| is_write) else { return (Mutation::default(), budget) };
         let fill_schema_defaults = |object: &mut Value, filler: &mut Filler| {
             schema.into_iter().for_each(|(kind, write)| kind.fill_defaults(object, write, filler));
         };
         let (mut filler, mut warnings, mut filled) = (Filler::recording(), Findings::default(), Vec::new());
         fill_schema_defaults(&mut object, &mut filler);
-        if review.sub_resource.is_empty() && self.rules.has_defaults() {
+        if fills_policy_defaults {
             if let (Some((kind, _)), Some(old)) = (schema, &mut review.old_object) {
                 kind.fill_defaults(old, Write::Whole, &mut Filler::in_memory());
             }

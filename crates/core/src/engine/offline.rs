@@ -54,8 +54,7 @@ impl Engine {
             );
         }
         if policy::is_policy(&review.kind) {
-            // The rule may be in a Policy that is applied along with this one.
-            self.judge_policy(review, Action::Warn, &mut findings);
+            self.judge_policy(review, &mut findings);
         } else {
             treatment.validate(review, index, REVIEW_BUDGET, &mut findings);
         }

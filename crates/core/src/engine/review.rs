@@ -65,7 +65,17 @@ impl Review {
 
     pub(super) fn context_for<'a>(&'a self, treatment: &'a Treatment, index: &'a Index) -> Context<'a> {
         let Review { kind, operation, namespace, dry_run, user_info, now, .. } = self;
-        let request = Request { kind, operation: *operation, namespace, dry_run: *dry_run, user_info, now: *now };
+        let (accounts, is_restore) = (&*treatment.accounts, self.is_restore(&treatment.accounts));
+        let request = Request {
+            kind,
+            operation: *operation,
+            namespace,
+            dry_run: *dry_run,
+            user_info,
+            now: *now,
+            accounts,
+            is_restore,
+        };
         Context { request, old: self.old_object.as_ref(), kind: treatment.kind(), index }
     }
 

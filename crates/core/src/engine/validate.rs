@@ -16,7 +16,7 @@ impl Engine {
     pub fn validate(&self, review: &mut Review, index: &Index) -> Findings {
         let mut findings = Findings::default();
         if policy::is_policy(&review.kind) {
-            self.judge_policy(review, Action::Deny, &mut findings);
+            self.judge_policy(review, &mut findings);
         } else {
             self.treatment(&review.kind).validate(review, index, REVIEW_BUDGET, &mut findings);
         }
@@ -30,8 +30,8 @@ impl Engine {
         (treatment.validate(review, index, QUICK_BUDGET, &mut findings) > 0).then_some(findings)
     }
 
-    /// Judges a Policy object by loading it. `unknown_rule` is what an override of no known rule leads to.
-    pub(super) fn judge_policy(&self, review: &Review, unknown_rule: Action, findings: &mut Findings) {
+    /// Judges a Policy object by loading it.
+    pub(super) fn judge_policy(&self, review: &Review, findings: &mut Findings) {
         let Some(object) = review.object.as_ref().filter(|_| review.sub_resource.is_empty()) else { return };
         if review.old_object.as_ref().is_some_and(|old| old["spec"] == object["spec"]) {
             return;
@@ -42,7 +42,8 @@ impl Engine {
         });
         for diagnostic in diagnostics {
             let action = match (diagnostic.code, diagnostic.severity) {
-                (Code::UnknownRule, _) => unknown_rule,
+                // The Policy with that rule may come next, as in a restore.
+                (Code::UnknownRule, _) => Action::Warn,
                 (_, Severity::Error) => Action::Deny,
                 (_, Severity::Warning) => Action::Warn,
             };

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use super::expression::{Expression, Slot};
 use super::peers::PeerFinder;
 use super::places::{Past, Place};
+use super::rule_set::Terms;
 use super::scope::{EvalFailure, Scope};
 use super::{Operation, Peers, Rule};
 use crate::finding::{Action, Finding, Findings};
@@ -43,7 +44,7 @@ impl Fault<'_, '_> {
 pub type FaultSink<'r, 'a> = &'r mut dyn FnMut(&Place<'a, '_>, Fault<'a, '_>);
 
 /// Reports the faults at each place. It stops at the cost limit.
-pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: FaultSink<'_, 'a>) {
+pub fn run<'a>(rule: &'a Rule, terms: &Terms, scope: &Scope<'_, 'a>, report: FaultSink<'_, 'a>) {
     if rule.is_transition && scope.facts.root.old.is_none() {
         return;
     }
@@ -59,7 +60,8 @@ pub fn run<'a>(rule: &'a Rule, scope: &Scope<'_, 'a>, report: FaultSink<'_, 'a>)
     };
     let mut run = Run { rule, scope, report, is_fixed, when: None, peers: PeerFinder::default(), seen: None };
     let _ = rule.heading.fields.iter().enumerate().try_for_each(|(field, path)| {
-        let root = if needs_absent { *root } else { root.without_absent_fields() };
+        // A kind that cannot have the field is not asked for it.
+        let root = if needs_absent && !terms.lacks_field(field) { *root } else { root.without_absent_fields() };
         root.walk(path.selector.segments(), past, &mut |place| run.visit(place, field))
     });
 }

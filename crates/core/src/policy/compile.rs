@@ -24,7 +24,7 @@ const VARIABLE_DEPTH: usize = 8;
 const WEIGHT_LIMIT: usize = 50_000;
 
 const CHECKS: [&str; 5] = ["schema", "rule", "required", "fixed", "unique"];
-const RULE_KEYS: [&str; 16] = [
+const RULE_KEYS: [&str; 17] = [
     "id",
     "description",
     "field",
@@ -39,6 +39,7 @@ const RULE_KEYS: [&str; 16] = [
     "peers",
     "identity",
     "ratchet",
+    "lateFill",
     "message",
     "messageExpression",
 ];
@@ -111,7 +112,14 @@ fn name<'d>(part: &Part<'d>, faults: fn(&str) -> Vec<String>) -> Option<&'d str>
 }
 
 fn target(part: Part) -> Option<Target> {
-    let part = part.with_keys(&["group", "kind", "versions"])?;
+    let part = part.with_keys(&["group", "kind", "versions", "exclude"])?;
+    let exclude = part.list("exclude").into_iter();
+    let exclude = exclude.filter_map(|it| kind_patterns(&it.with_keys(&["group", "kind", "versions"])?)).collect();
+    Some(Target { exclude, ..kind_patterns(&part)? })
+}
+
+/// A target without its `exclude`.
+fn kind_patterns(part: &Part) -> Option<Target> {
     let group = part.get("group").and_then(|group| {
         if let Some((name, version)) = group.text()?.split_once('/') {
             group.mistake(format!(
@@ -126,7 +134,12 @@ fn target(part: Part) -> Option<Target> {
     }
     let versions = part.get("versions").map(|versions| versions.at_least_one()).unwrap_or_default();
     let versions = versions.iter().filter_map(|version| version.text().map(Text::from)).collect();
-    Some(Target { group: group.unwrap_or_default().into(), kind: kind.value.text().into(), versions })
+    Some(Target {
+        group: group.unwrap_or_default().into(),
+        kind: kind.value.text().into(),
+        versions,
+        exclude: Vec::new(),
+    })
 }
 
 struct PolicyCompiler<'d> {
@@ -238,11 +251,10 @@ impl PolicyCompiler<'_> {
             (expression("when", Expect::Bool), expression("rule", Expect::Bool), expression("unique", Expect::Any));
         let is_transition =
             [&when, &rule, &unique].into_iter().flatten().any(|expression| expression.uses(Slot::OldSelf));
+        let action = |key| part.get(key)?.one_of(&[Action::Deny, Action::Warn], Action::as_str);
         let rule = Rule {
-            action: part
-                .get("action")
-                .and_then(|action| action.one_of(&[Action::Deny, Action::Warn], Action::as_str))
-                .unwrap_or(Action::Deny),
+            action: action("action").unwrap_or(Action::Deny),
+            late_fill: action("lateFill").unwrap_or(Action::Warn),
             operations,
             // YAML's block scalars break lines that a message must not.
             message: part.prose("message").map(|message| message.lines().map(str::trim).collect::<Vec<_>>().join(" ")),
@@ -289,7 +301,7 @@ impl PolicyCompiler<'_> {
     }
 
     fn override_(&self, part: Part) -> Option<Override> {
-        let part = part.with_keys(&["rules", "action", "when", "until", "reason"])?;
+        let part = part.with_keys(&["rules", "action", "when", "until", "priority", "reason"])?;
         let patterns = part.require("rules").map(|rules| rules.at_least_one()).unwrap_or_default();
         let when = part.get("when").and_then(|when| self.expression(&when, Expect::Bool, &[NO_PEERS]));
         let until = part.get("until").and_then(|until| until.noting(Until::parse(until.value)));
@@ -298,6 +310,7 @@ impl PolicyCompiler<'_> {
                 .iter()
                 .filter_map(|pattern| Some((pattern.text()?.into(), pattern.at.clone())))
                 .collect(),
+            priority: part.integer("priority").unwrap_or(0),
             reason: part.prose("reason"),
             effect: part.require("action")?.one_of(&Effect::ALL, Effect::as_str)?,
             when,

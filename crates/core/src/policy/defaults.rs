@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::overrides::Overrides;
 use super::places::{Past, Place};
+use super::rule_set::Terms;
 use super::scope::{EvalFailure, Facts, Scope, Store};
 use super::{Context, FieldDefault, Filling, Operation, RuleSet};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
@@ -24,11 +24,11 @@ impl RuleSet {
         warnings: &mut Findings,
     ) -> Vec<Arc<str>> {
         let mut filled = Vec::new();
-        for applied in &self.policies {
-            for (default, overrides) in applied.defaults() {
+        for applied in self.policies_for(context.request) {
+            for (default, terms) in applied.defaults() {
                 let store = Store::default();
                 let facts = Facts::new(context, object, &store, *budget);
-                let values = default.values(overrides, &Scope::new(&facts, &applied.policy), filler, warnings);
+                let values = default.values(terms, &Scope::new(&facts, &applied.policy), filler, warnings);
                 *budget = facts.evaluator.remaining();
                 if values.into_iter().filter_map(|(path, value)| add(object, path, value, filler)).count() > 0 {
                     filled.push(default.heading.id.clone());
@@ -43,20 +43,21 @@ impl FieldDefault {
     /// What goes where.
     fn values<'a>(
         &'a self,
-        overrides: &'a Overrides,
+        terms: &'a Terms,
         scope: &Scope<'_, 'a>,
         filler: &mut Filler,
         warnings: &mut Findings,
     ) -> Vec<(FieldPath, Value)> {
         let (facts, mut values) = (scope.facts, Vec::new());
-        let _ = self.heading.fields.iter().try_for_each(|field| {
+        let mut fields = self.heading.fields.iter().enumerate().filter(|(index, _)| !terms.lacks_field(*index));
+        let _ = fields.try_for_each(|(_, field)| {
             // Apply replaces a list whole, so its items need their defaults on each update.
             let only_restores = facts.request.operation == Operation::Update && !field.selector.has_wildcard();
             let past = if only_restores { Past::Paired } else { Past::Ignored };
             facts.root.walk(field.selector.segments(), past, &mut |place| {
                 if !place.is_vacant
                     || only_restores && place.old.is_none()
-                    || overrides.action(Action::Deny, facts, place).is_none()
+                    || terms.overrides.action(Action::Deny, facts, place).is_none()
                 {
                     return ControlFlow::Continue(());
                 }

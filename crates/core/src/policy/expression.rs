@@ -147,6 +147,7 @@ static REQUEST: LazyLock<Shape> = LazyLock::new(|| {
         object([("extra", Shape::Any), ("groups", list_of(Shape::String)), string("uid"), string("username")]);
     let kind = object(["group", "kind", "version"].map(string));
     object([
+        ("byProvider", Shape::Bool),
         ("dryRun", Shape::Bool),
         ("kind", kind),
         string("name"),

@@ -6,7 +6,9 @@ use crdgate_cel::Val;
 use foldhash::HashMap;
 
 use super::checks::{self, Fault};
+use super::late_fill::ProviderUpdate;
 use super::places::Place;
+use super::rule_set::Terms;
 use super::scope::{Facts, Scope, Store};
 use super::{Context, Operation, Request, Rule, RuleSet};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
@@ -26,16 +28,18 @@ impl RuleSet {
             let request = Request { operation: Operation::Create, ..context.request };
             Facts::new(Context { request, old: None, ..context }, old, &old_store, budget / 3)
         };
-        for applied in &self.policies {
+        let provider_update = ProviderUpdate::of(context, object);
+        for applied in self.policies_for(context.request) {
             let (scope, old_scope) = (Scope::new(&facts, &applied.policy), OnceCell::new());
-            for (rule, overrides) in applied.rules().filter(|(rule, _)| rule.operations.contains(&operation)) {
+            for (rule, terms) in applied.rules_for(operation) {
+                let overrides = &terms.overrides;
                 let action_everywhere =
                     (!overrides.vary_by_place()).then(|| overrides.action(rule.action, &facts, &facts.root));
                 if action_everywhere == Some(None) {
                     continue;
                 }
                 let mut excuses = None;
-                checks::run(rule, &scope, &mut |place, fault| {
+                checks::run(rule, terms, &scope, &mut |place, fault| {
                     let Some(action) =
                         action_everywhere.unwrap_or_else(|| overrides.action(rule.action, &facts, place))
                     else {
@@ -49,14 +53,22 @@ impl RuleSet {
                     {
                         let old_scope = old_scope
                             .get_or_init(|| Scope::new(old_facts.get_or_init(|| as_created(old)), &applied.policy));
-                        let excuses = excuses.get_or_insert_with(|| rule.excuses(old_scope));
+                        let excuses = excuses.get_or_insert_with(|| rule.excuses(terms, old_scope));
                         if let Some(left) = excuses.get_mut(&rule.excuse_key(&scope, place, &fault)) {
                             excused = fault.count().min(*left);
                             *left -= excused;
                         }
                     }
+                    let leniency = (action == Action::Deny && excused < fault.count())
+                        .then(|| rule.leniency(context.request, provider_update.as_ref(), place))
+                        .flatten();
+                    let action = if leniency.is_some() { Action::Warn } else { action };
                     for nth in excused..fault.count() {
-                        findings.push_with(action, || rule.finding(action, &scope, place, &fault, nth));
+                        findings.push_with(action, || {
+                            let mut finding = rule.finding(action, &scope, place, &fault, nth);
+                            finding.message.extend(leniency);
+                            finding
+                        });
                     }
                 });
             }
@@ -76,13 +88,24 @@ enum Identity<'a> {
 }
 
 impl Rule {
+    /// If a denial at this place must become a warning, the words to add to its message.
+    fn leniency(&self, request: Request, update: Option<&ProviderUpdate>, place: &Place) -> Option<&'static str> {
+        if request.is_restore {
+            return Some(" (allowed, as this is a restore or a move)");
+        }
+        let update = update.filter(|_| self.late_fill == Action::Warn)?;
+        let path = place.trail.path();
+        let is_late_fill = update.fills(&path) || self.ratchets && update.explains(&path);
+        is_late_fill.then_some(" (allowed, as the provider is copying what the cloud has)")
+    }
+
     fn can_excuse(&self, fault: &Fault) -> bool {
         self.ratchets && self.operations.contains(&Operation::Create) && !matches!(fault, Fault::Changed)
     }
 
-    fn excuses<'a>(&'a self, scope: &Scope<'_, 'a>) -> HashMap<(Identity<'a>, bool), usize> {
+    fn excuses<'a>(&'a self, terms: &Terms, scope: &Scope<'_, 'a>) -> HashMap<(Identity<'a>, bool), usize> {
         let mut counts = HashMap::default();
-        checks::run(self, scope, &mut |place, fault| {
+        checks::run(self, terms, scope, &mut |place, fault| {
             *counts.entry(self.excuse_key(scope, place, &fault)).or_default() += fault.count()
         });
         counts

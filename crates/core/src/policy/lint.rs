@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crdgate_cel::{Shape, TypeError};
 
 use super::expression::{Shapes, Slot};
+use super::fields::resolve;
 use super::places::{item_shape, member_shape};
 use super::target::glob_matches;
 use super::{Effect, Expression, Field, FieldDefault, Filling, Operation, Policy, Rule, Target};
@@ -12,7 +13,7 @@ use crate::catalogue::{Catalogue, nearest_kind};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::finding::Findings;
 use crate::json::{Text, Value};
-use crate::near_miss::{closest, did_you_mean, question};
+use crate::near_miss::{closest, question};
 use crate::path::{FieldPath, Segment, Selector, Trail};
 use crate::schema::{Filler, Gvk, Kind, Node, check_value, deny_unknown, described_shape, metadata_schema};
 use crate::text::quote;
@@ -44,7 +45,9 @@ impl Policy {
 
     fn unknown_fields(&self, kinds: &[Arc<Kind>]) -> impl Iterator<Item = Diagnostic> {
         self.headings().flat_map(|heading| &heading.fields).filter_map(|field| {
-            let message = first_if_all(kinds.iter().map(|kind| resolve(kind, &field.selector).err()))?;
+            let message = first_if_all(
+                kinds.iter().map(|kind| Some(resolve(kind, &field.selector).err()?.describe(kind, &field.selector))),
+            )?;
             Some(Diagnostic::error(Code::UnknownField, message).at(field.source.clone()))
         })
     }
@@ -64,9 +67,9 @@ impl Policy {
         let patterns =
             self.overrides.iter().flat_map(|entry| entry.patterns.iter().map(move |pattern| (entry, pattern)));
         let errors = patterns.filter_map(|(entry, (pattern, at))| {
-            let error = |why| Diagnostic::error(Code::UnknownRule, format!("{} {why}", quote(pattern))).at(at.clone());
+            let error = |code, why| Diagnostic::error(code, format!("{} {why}", quote(pattern))).at(at.clone());
             if entry.effect != Effect::Ignore && is_default(pattern) {
-                return Some(error("is a default, which an override can only `ignore`"));
+                return Some(error(Code::NoEffect, "is a default, which an override can only `ignore`"));
             } else if matches!(pattern.as_str(), "*" | "*/*") || ids().any(|id| glob_matches(pattern, id)) {
                 return None;
             }
@@ -75,7 +78,7 @@ impl Policy {
             let near = whole_policy.map(String::as_str).or_else(|| closest_id(pattern, all));
             let near = near.or_else(|| closest(pattern, whole_policies.iter().map(String::as_str)));
             Some(
-                error("matches no known rule")
+                error(Code::UnknownRule, "matches no known rule")
                     .suggesting(near.map_or("`crdgate rules` lists the ids".into(), question)),
             )
         });
@@ -169,37 +172,6 @@ fn meant_by(target: &Target, catalogue: &Catalogue) -> Option<String> {
     let written = Gvk::new(&target.group, "", &target.kind);
     let meant = nearest_kind(&written, catalogue.kinds_with_schemas()).or_else(in_another_group)?;
     Some(format!("{{group: {}, kind: {}}}", meant.group, meant.kind))
-}
-
-/// The schemas along a path, as far as they are known. An error says where the kind is sure to lack it.
-fn resolve<'k>(kind: &'k Kind, selector: &Selector) -> Result<Vec<&'k Node>, String> {
-    let segments = selector.segments();
-    let is_standard = segments
-        .first()
-        .and_then(Segment::name)
-        .is_some_and(|name| matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
-    let (Some(mut node), mut nodes) = (kind.root().filter(|_| !is_standard), Vec::new()) else { return Ok(Vec::new()) };
-    for segment in segments {
-        let why =
-            match (segment.name(), segment.name().map_or(node.items().or(node.values()), |name| node.member(name))) {
-                (_, Some(next)) => {
-                    node = next;
-                    nodes.push(next);
-                    continue;
-                }
-                (Some(name), None) if node.is_list() => {
-                    format!("write [*] before {}, as that is in a list", quote(name))
-                }
-                _ if node.is_open() => break,
-                (Some(name), None) => {
-                    format!("there is no {}{}", quote(name), did_you_mean(name, node.property_names()))
-                }
-                (None, None) if node.property_names().next().is_some() => break,
-                (None, None) => "[*] needs a list or a map".into(),
-            };
-        return Err(format!("{} is not in the schema of {}: {why}", quote(&selector.to_string()), kind.gvk.kind));
-    }
-    Ok(nodes)
 }
 
 /// The mistakes that hold for all of one target's versions.

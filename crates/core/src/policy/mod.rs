@@ -1,16 +1,20 @@
 //! Policies: a team's own defaults, rules and exceptions. The built-in guardrails are policies too.
 
+mod accounts;
 mod checks;
 mod compile;
 mod defaults;
 mod expression;
+mod fields;
 mod index;
 mod judge;
+mod late_fill;
 mod lint;
 mod overrides;
 mod peers;
 mod places;
 mod reader;
+mod reads;
 mod request;
 mod rule_set;
 mod scope;
@@ -20,15 +24,16 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub use accounts::{Accounts, CONTROL_PLANE_USERS};
 pub use expression::Expression;
 pub use index::{Index, ObjectId};
 pub use lint::closest_id;
-pub use overrides::{Effect, Override};
+pub use overrides::{Effect, Override, ranked_overrides};
 pub use reader::Part;
 pub use request::{Operation, Request};
 pub use rule_set::RuleSet;
 pub use scope::Context;
-pub use target::Target;
+pub use target::{Reach, Target};
 
 use crate::finding::Action;
 use crate::json::{Text, Value};
@@ -102,6 +107,8 @@ pub struct Rule {
     identity: Option<Expression>,
     peers: Option<Peers>,
     ratchets: bool,
+    /// The most that it does to a provider's late fill.
+    late_fill: Action,
     /// It names `oldSelf`, so it runs only where there was an old value.
     is_transition: bool,
 }
@@ -115,9 +122,13 @@ struct Peers {
 }
 
 impl Policy {
-    /// No policy applies to a Policy, so that none can keep itself from being fixed.
     pub fn applies_to(&self, gvk: &Gvk) -> bool {
-        !is_policy(gvk) && self.targets.iter().any(|target| target.matches(gvk))
+        self.reach(gvk).is_some()
+    }
+
+    /// None if it does not apply. No policy applies to a Policy, so that none can keep itself from being fixed.
+    pub fn reach(&self, gvk: &Gvk) -> Option<Reach> {
+        self.targets.iter().filter(|target| !is_policy(gvk) && target.matches(gvk)).map(Target::reach).max()
     }
 
     pub fn uses_peers(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Overrides: the one way to exempt, roll out or tighten a rule.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -7,7 +8,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::places::Place;
-use super::scope::{Facts, Scope};
+use super::scope::Facts;
 use super::target::glob_matches;
 use super::{Expression, Policy};
 use crate::finding::Action;
@@ -45,6 +46,8 @@ pub struct Override {
     pub effect: Effect,
     pub when: Option<Expression>,
     pub until: Option<Until>,
+    /// Of the overrides that match, the one with the highest wins.
+    pub priority: i64,
     pub reason: Option<String>,
 }
 
@@ -52,7 +55,8 @@ pub struct Override {
 pub struct Until {
     /// As it was written.
     pub text: Text,
-    end: Timestamp,
+    /// The last moment at which the override holds.
+    pub end: Timestamp,
 }
 
 impl Until {
@@ -81,15 +85,27 @@ impl Override {
     }
 }
 
+/// Every override with its policy, from the one that wins down. `policies` are in order of name.
+pub fn ranked_overrides(policies: &[Arc<Policy>]) -> impl Iterator<Item = (&Policy, &Override)> {
+    ranked(policies, |_| true).into_iter().map(|(policy, index)| (&**policy, &policy.overrides[index]))
+}
+
+/// The positions of the `wanted` overrides. The highest priority comes first, and among equals the last one written.
+fn ranked(policies: &[Arc<Policy>], wanted: impl Fn(&Override) -> bool) -> Vec<(&Arc<Policy>, usize)> {
+    let all = policies.iter().flat_map(|policy| (0..policy.overrides.len()).map(move |index| (policy, index)));
+    let mut ranked: Vec<_> = all.rev().filter(|(policy, index)| wanted(&policy.overrides[*index])).collect();
+    ranked.sort_by_key(|(policy, index)| Reverse(policy.overrides[*index].priority));
+    ranked
+}
+
 /// The overrides that name one rule, from the one that wins down.
 pub struct Overrides(Vec<(Arc<Policy>, usize)>);
 
 impl Overrides {
     /// `policies` are in order of name.
     pub fn of(id: &str, policies: &[Arc<Policy>]) -> Overrides {
-        let all = policies.iter().flat_map(|policy| (0..policy.overrides.len()).map(move |index| (policy, index)));
-        let naming = all.filter(|(policy, index)| policy.overrides[*index].names(id));
-        Overrides(naming.rev().map(|(policy, index)| (policy.clone(), index)).collect())
+        let naming = ranked(policies, |entry| entry.names(id));
+        Overrides(naming.into_iter().map(|(policy, index)| (policy.clone(), index)).collect())
     }
 
     fn iter(&self) -> impl Iterator<Item = (&Policy, &Override)> {
@@ -105,14 +121,23 @@ impl Overrides {
         self.iter().any(|(_, entry)| entry.when.as_ref().is_some_and(|when| when.varies_by_place))
     }
 
+    /// Each `when`, with the policy whose variables it uses.
+    pub fn conditions(&self) -> impl Iterator<Item = (&Policy, &Expression)> {
+        self.iter().filter_map(|(policy, entry)| Some((policy, entry.when.as_ref()?)))
+    }
+
+    /// Every action that the rule can have at the time `now`, whatever the object and the user are.
+    pub fn possible_actions(&self, own: Action, now: Timestamp) -> impl Iterator<Item = Action> {
+        let in_force = move || self.iter().map(|(_, entry)| entry).filter(move |entry| !entry.has_expired(now));
+        let conditional = in_force().take_while(|entry| entry.when.is_some()).filter_map(|entry| entry.effect.action());
+        conditional.chain(in_force().find(|entry| entry.when.is_none()).map_or(Some(own), |it| it.effect.action()))
+    }
+
     /// None if the rule is ignored. An override whose `when` fails to evaluate does not match.
     pub fn action<'a>(&'a self, own: Action, facts: &Facts<'a>, place: &Place<'a, '_>) -> Option<Action> {
         let matches = |(policy, entry): &(&'a Policy, &'a Override)| {
             !entry.has_expired(facts.request.now)
-                && entry
-                    .when
-                    .as_ref()
-                    .is_none_or(|when| Scope::new(facts, policy).test(when, place).is_ok_and(|holds| holds))
+                && entry.when.as_ref().is_none_or(|when| facts.override_matches(policy, when, place))
         };
         self.iter().find(matches).map_or(Some(own), |(_, entry)| entry.effect.action())
     }

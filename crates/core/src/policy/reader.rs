@@ -96,6 +96,11 @@ impl<'d> Part<'d> {
         part.expect(part.value.as_bool(), "true or false")
     }
 
+    pub fn integer(&self, key: &str) -> Option<i64> {
+        let part = self.get(key)?;
+        part.expect(part.value.as_i64(), "a whole number")
+    }
+
     pub fn one_of<T: Copy>(&self, choices: &[T], name: impl Fn(T) -> &'static str) -> Option<T> {
         let names: Vec<_> = choices.iter().map(|choice| name(*choice)).collect();
         let chosen = choices.iter().copied().find(|choice| self.value.as_str() == Some(name(*choice)));

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::Accounts;
 use crate::json::Value;
 use crate::schema::Gvk;
 
@@ -40,9 +41,20 @@ pub struct Request<'a> {
     pub dry_run: bool,
     pub user_info: &'a Value,
     pub now: Timestamp,
+    pub accounts: &'a Accounts,
+    /// It puts back an object that a cluster had stored.
+    pub is_restore: bool,
 }
 
 impl<'a> Request<'a> {
+    pub(super) fn username(&self) -> &'a str {
+        self.user_info["username"].text()
+    }
+
+    pub(super) fn is_by_provider(&self) -> bool {
+        self.accounts.is_provider(self.username())
+    }
+
     pub(super) fn namespace_of(&self, object: &'a Value) -> &'a str {
         if self.namespace.is_empty() { object["metadata"]["namespace"].text() } else { self.namespace }
     }
@@ -63,6 +75,7 @@ impl<'a> Request<'a> {
             ("name", object["metadata"]["name"].text().into()),
             ("namespace", self.namespace_of(object).into()),
             ("dryRun", Value::Bool(self.dry_run)),
+            ("byProvider", Value::Bool(self.is_by_provider())),
             ("userInfo", Value::from_iter(user_info)),
             ("kind", Value::from_iter(kind)),
         ])

@@ -2,51 +2,96 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
+use super::fields::resolve;
 use super::overrides::Overrides;
-use super::{FieldDefault, Heading, Operation, Peers, Policy, Rule};
-use crate::schema::Gvk;
+use super::{FieldDefault, Heading, Operation, Peers, Policy, Reach, Request, Rule, Target, accounts};
+use crate::finding::Action;
+use crate::path::Selector;
+use crate::schema::{Gvk, Kind};
 
 #[derive(Default)]
 pub struct RuleSet {
-    pub(super) policies: Vec<Applied>,
+    policies: Vec<Applied>,
+    is_native: bool,
 }
 
 pub(super) struct Applied {
     pub policy: Arc<Policy>,
+    reach: Reach,
     /// Positions in the policy, without what is always ignored.
-    rules: Vec<(usize, Overrides)>,
-    defaults: Vec<(usize, Overrides)>,
+    rules: Vec<(usize, Terms)>,
+    defaults: Vec<(usize, Terms)>,
+}
+
+/// How one rule or default applies to the kind.
+pub(super) struct Terms {
+    pub overrides: Overrides,
+    /// For each of its fields, whether the kind's schema lacks it.
+    lacks: Vec<bool>,
+}
+
+impl Terms {
+    pub fn lacks_field(&self, index: usize) -> bool {
+        self.lacks.get(index) == Some(&true)
+    }
+
+    fn has_a_field(&self) -> bool {
+        self.lacks.contains(&false)
+    }
 }
 
 impl Applied {
-    pub fn rules(&self) -> impl Iterator<Item = (&Rule, &Overrides)> {
-        self.rules.iter().map(|(index, overrides)| (&self.policy.rules[*index], overrides))
+    pub fn rules(&self) -> impl Iterator<Item = (&Rule, &Terms)> {
+        self.rules.iter().map(|(index, terms)| (&self.policy.rules[*index], terms))
     }
 
-    pub fn defaults(&self) -> impl Iterator<Item = (&FieldDefault, &Overrides)> {
-        self.defaults.iter().map(|(index, overrides)| (&self.policy.defaults[*index], overrides))
+    pub fn rules_for(&self, operation: Operation) -> impl Iterator<Item = (&Rule, &Terms)> {
+        self.rules().filter(move |(rule, _)| rule.operations.contains(&operation))
+    }
+
+    pub fn defaults(&self) -> impl Iterator<Item = (&FieldDefault, &Terms)> {
+        self.defaults.iter().map(|(index, terms)| (&self.policy.defaults[*index], terms))
     }
 }
 
 impl RuleSet {
-    /// `policies` are in order of name.
-    pub fn new(gvk: &Gvk, policies: &[Arc<Policy>]) -> RuleSet {
+    /// `policies` are in order of name. `kind` tells which fields the kind has, if that is known.
+    pub fn new(gvk: &Gvk, kind: Option<&Kind>, is_native: bool, policies: &[Arc<Policy>]) -> RuleSet {
         let overriding: Vec<_> = policies.iter().filter(|policy| !policy.overrides.is_empty()).cloned().collect();
-        let in_force = |headings: Vec<&Heading>| {
-            let overrides = headings.into_iter().map(|heading| Overrides::of(&heading.id, &overriding));
-            overrides.enumerate().filter(|(_, overrides)| !overrides.always_ignores()).collect()
+        let apply = |policy: &Arc<Policy>| {
+            let reach = policy.reach(gvk)?;
+            // A policy for one kind means its fields as written, and the lint has checked them.
+            let kind = kind.filter(|_| policy.targets.len() > 1 || policy.targets.iter().any(Target::has_wildcard));
+            let terms = |heading: &Heading| Terms {
+                overrides: Overrides::of(&heading.id, &overriding),
+                lacks: (heading.fields.iter())
+                    .map(|field| kind.is_some_and(|kind| resolve(kind, &field.selector).is_err()))
+                    .collect(),
+            };
+            let rules = policy.rules.iter().map(|rule| terms(&rule.heading)).enumerate();
+            let defaults = policy.defaults.iter().map(|default| terms(&default.heading)).enumerate();
+            Some(Applied {
+                policy: policy.clone(),
+                reach,
+                rules: rules.filter(|(_, terms)| !terms.overrides.always_ignores()).collect(),
+                defaults: defaults.filter(|(_, it)| it.has_a_field() && !it.overrides.always_ignores()).collect(),
+            })
         };
-        let targeting = policies.iter().filter(|policy| policy.applies_to(gvk));
-        let applied = targeting.map(|policy| Applied {
-            policy: policy.clone(),
-            rules: in_force(policy.rules.iter().map(|rule| &rule.heading).collect()),
-            defaults: in_force(policy.defaults.iter().map(|default| &default.heading).collect()),
-        });
-        RuleSet { policies: applied.collect() }
+        RuleSet { policies: policies.iter().filter_map(apply).collect(), is_native }
     }
 
     pub fn policies(&self) -> impl Iterator<Item = &Policy> {
         self.policies.iter().map(|applied| &*applied.policy)
+    }
+
+    /// The policies that have a say in a request. A wildcard leaves Kubernetes alone when it makes or changes its own
+    /// kinds, such as the `default` ServiceAccount of a new namespace.
+    pub(super) fn policies_for(&self, request: Request) -> impl Iterator<Item = &Applied> + use<'_> {
+        let is_own_work =
+            self.is_native && request.operation != Operation::Delete && accounts::is_control_plane(request.username());
+        self.policies.iter().filter(move |applied| !is_own_work || applied.reach == Reach::Named)
     }
 
     pub fn has_defaults(&self) -> bool {
@@ -54,7 +99,44 @@ impl RuleSet {
     }
 
     pub fn judges(&self, operation: Operation) -> bool {
-        self.policies.iter().flat_map(Applied::rules).any(|(rule, _)| rule.operations.contains(&operation))
+        self.policies_judging(operation).next().is_some()
+    }
+
+    pub fn policies_judging(&self, operation: Operation) -> impl Iterator<Item = &Policy> {
+        self.policies.iter().filter(move |it| it.rules_for(operation).next().is_some()).map(|it| &*it.policy)
+    }
+
+    /// None if no rule can do more than warn at the time `now`.
+    pub fn may_deny(&self, operation: Operation, now: Timestamp) -> Option<Reach> {
+        self.reach_of(|applied| {
+            applied.rules_for(operation).any(|(rule, terms)| {
+                let mut actions = terms.overrides.possible_actions(rule.action, now);
+                terms.has_a_field() && actions.any(|action| action == Action::Deny)
+            })
+        })
+    }
+
+    /// None if no default can fill a field at the time `now`.
+    pub fn may_fill(&self, now: Timestamp) -> Option<Reach> {
+        self.reach_of(|applied| {
+            applied.defaults().any(|(_, terms)| terms.overrides.possible_actions(Action::Deny, now).next().is_some())
+        })
+    }
+
+    fn reach_of(&self, counts: impl Fn(&Applied) -> bool) -> Option<Reach> {
+        self.policies.iter().filter(|applied| counts(applied)).map(|applied| applied.reach).max()
+    }
+
+    /// The policies with a rule whose verdict a change at `path`, or inside it, can change.
+    pub fn policies_reading(&self, operation: Operation, path: &Selector) -> impl Iterator<Item = &Policy> {
+        let reading = self.policies.iter().filter(move |applied| {
+            applied.rules_for(operation).any(|(rule, terms)| {
+                let mut conditions = terms.overrides.conditions();
+                rule.may_read(&applied.policy, path)
+                    || conditions.any(|(policy, when)| rule.expression_may_read(when, policy, path))
+            })
+        });
+        reading.map(|applied| &*applied.policy)
     }
 
     /// None if no rule has peers. When it changes, the index needs the kind's objects again.

@@ -1,10 +1,12 @@
 //! Gives a policy's expressions the values of their names. What costs anything is made on first use.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ptr;
 use std::sync::Arc;
 
 use bumpalo::Bump;
 use crdgate_cel::{Activation, Error, Evaluator, Shape, Val};
+use foldhash::HashMap;
 
 use super::expression::{Expression, Slot};
 use super::places::Place;
@@ -47,6 +49,10 @@ pub struct Facts<'a> {
     pub index: &'a Index,
     pub evaluator: Evaluator<'a>,
     store: &'a Store,
+    /// The values of each policy's variables. Its rules and its overrides share them.
+    variables: RefCell<HashMap<*const Policy, Variables<'a>>>,
+    /// The results of the overrides' conditions that are the same at every place.
+    conditions: RefCell<HashMap<*const Expression, bool>>,
 }
 
 impl<'a> Facts<'a> {
@@ -54,7 +60,33 @@ impl<'a> Facts<'a> {
         let Context { request, old, kind, index } = context;
         let root = Place::root(object, old, kind.map_or(Shape::ANY, Kind::shape), kind.and_then(Kind::root));
         let evaluator = Evaluator::new(&store.arena, budget);
-        Facts { request, object, root, index, evaluator, store }
+        Facts {
+            request,
+            object,
+            root,
+            index,
+            evaluator,
+            store,
+            variables: RefCell::default(),
+            conditions: RefCell::default(),
+        }
+    }
+
+    /// Whether the `when` of an override in `policy` holds. One that fails to evaluate does not.
+    pub fn override_matches(&self, policy: &'a Policy, when: &'a Expression, place: &Place<'a, '_>) -> bool {
+        let evaluate = || Scope::new(self, policy).test(when, place).is_ok_and(|holds| holds);
+        if when.varies_by_place {
+            return evaluate();
+        }
+        *self.conditions.borrow_mut().entry(ptr::from_ref(when)).or_insert_with(evaluate)
+    }
+
+    fn variables_of(&self, policy: &'a Policy) -> Variables<'a> {
+        if policy.variables.is_empty() {
+            return &[];
+        }
+        let unevaluated = || -> Variables<'a> { self.store.arena.alloc_slice_fill_default(policy.variables.len()) };
+        self.variables.borrow_mut().entry(ptr::from_ref(policy)).or_insert_with(unevaluated)
     }
 
     /// The peers as a CEL list.
@@ -76,17 +108,19 @@ impl<'a> Facts<'a> {
 
 type Evaluation<'a> = Result<Val<'a>, Error<'a>>;
 
+/// A cell for each variable of a policy, which is filled on first use.
+type Variables<'a> = &'a [Cell<Option<Evaluation<'a>>>];
+
 /// One policy's view of a judgement.
 pub struct Scope<'f, 'a> {
     pub facts: &'f Facts<'a>,
     policy: &'a Policy,
-    variables: &'a [Cell<Option<Evaluation<'a>>>],
+    variables: Variables<'a>,
 }
 
 impl<'f, 'a> Scope<'f, 'a> {
     pub fn new(facts: &'f Facts<'a>, policy: &'a Policy) -> Self {
-        let variables = facts.store.arena.alloc_slice_fill_default(policy.variables.len());
-        Scope { facts, policy, variables }
+        Scope { facts, policy, variables: facts.variables_of(policy) }
     }
 
     pub fn run(&self, expression: &'a Expression, place: &Place<'a, '_>) -> Evaluation<'a> {
@@ -108,7 +142,7 @@ impl<'f, 'a> Scope<'f, 'a> {
         };
         cell.get().unwrap_or_else(|| {
             let evaluation = self.run(expression, &self.facts.root);
-            // It may be the rule that asked which used up the limit, and the next rule has its own.
+            // Each expression has its own cost limit, so the next one that needs this variable may still afford it.
             if !evaluation.is_err_and(|error| error.is_cost_limit()) {
                 cell.set(Some(evaluation));
             }

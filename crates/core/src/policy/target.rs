@@ -1,6 +1,7 @@
 //! The kinds that a policy is for.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use crate::json::Text;
 use crate::schema::Gvk;
@@ -11,10 +12,27 @@ pub struct Target {
     pub kind: Text,
     /// Empty for every version.
     pub versions: Vec<Text>,
+    pub exclude: Vec<Target>,
+}
+
+/// How a policy comes to apply to a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// Only through a `*` in a target's kind.
+    Wildcard,
+    /// A target spells the kind out.
+    Named,
 }
 
 impl Target {
     pub fn matches(&self, gvk: &Gvk) -> bool {
+        self.covers(gvk)
+            && !self.exclude.iter().any(|excluded| excluded.covers(gvk))
+            && (self.reach() == Reach::Named || !is_machinery(gvk))
+    }
+
+    /// Whether its own three patterns fit.
+    fn covers(&self, gvk: &Gvk) -> bool {
         glob_matches(&self.group, &gvk.group)
             && glob_matches(&self.kind, &gvk.kind)
             && self.matches_version(&gvk.version)
@@ -24,16 +42,38 @@ impl Target {
         self.versions.is_empty() || self.versions.iter().any(|pattern| glob_matches(pattern, version))
     }
 
+    /// Whether it can match more than one kind.
     pub fn has_wildcard(&self) -> bool {
         self.group.contains('*') || self.kind.contains('*')
     }
+
+    pub fn reach(&self) -> Reach {
+        if self.kind.contains('*') { Reach::Wildcard } else { Reach::Named }
+    }
+}
+
+/// Whether the kind is in machinery.txt. Case is ignored, since a catalog schema has its kind only in lower case.
+fn is_machinery(gvk: &Gvk) -> bool {
+    static PATTERNS: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
+        let lines = include_str!("machinery.txt").lines().filter(|line| !line.starts_with('#'));
+        let patterns = lines.filter_map(|line| line.split_once(' ')).flat_map(|(group, kinds)| {
+            kinds.split(' ').map(move |kind| (if group == "core" { "" } else { group }, kind.to_ascii_lowercase()))
+        });
+        patterns.collect()
+    });
+    let lower_case = gvk.kind.to_ascii_lowercase();
+    PATTERNS.iter().any(|(group, kind)| glob_matches(group, &gvk.group) && glob_matches(kind, &lower_case))
 }
 
 /// `Kind.group`, as kubectl takes it.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}{}", self.kind, if self.group.is_empty() { "" } else { "." }, self.group)?;
-        if self.versions.is_empty() { Ok(()) } else { write!(f, " ({})", self.versions.join(", ")) }
+        if !self.versions.is_empty() {
+            write!(f, " ({})", self.versions.join(", "))?;
+        }
+        let excluded: Vec<_> = self.exclude.iter().map(ToString::to_string).collect();
+        if excluded.is_empty() { Ok(()) } else { write!(f, " except {}", excluded.join(", ")) }
     }
 }
 

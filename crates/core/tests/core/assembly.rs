@@ -1,6 +1,6 @@
 use crdgate_core::assembly::{Assembly, Candidate, Standing, assemble};
 use crdgate_core::diagnostic::Code;
-use crdgate_core::policy::Policy;
+use crdgate_core::policy::{Accounts, Policy};
 
 use crate::support::*;
 
@@ -9,7 +9,11 @@ fn requiring(field: &str) -> String {
 }
 
 fn assembled(candidates: &[Candidate]) -> Assembly {
-    assemble(schemas_with_spec("{type: object, properties: {a: {type: string}, b: {type: string}}}"), candidates)
+    assemble(
+        schemas_with_spec("{type: object, properties: {a: {type: string}, b: {type: string}}}"),
+        candidates,
+        Accounts::default(),
+    )
 }
 
 #[test]
@@ -30,6 +34,17 @@ fn the_last_good_version_stays_in_force_while_the_newest_has_an_error() {
         assert_eq!(rulings[0].errors().count(), usize::from(standing != Standing::Loaded));
         let denials = enforced.map(|field| format!("spec.{field}: Required value [p/r]"));
         assert_eq!(engine.says(create("spec: {}")), denials.as_slice());
+    }
+}
+
+#[test]
+fn a_stored_override_of_an_unknown_rule_is_in_force_and_one_under_review_is_not() {
+    let early = policy("early", "overrides: [{rules: [later/r, p/r], action: ignore}]");
+    for (is_stored, standing, denials) in [(true, Standing::Flawed, 0), (false, Standing::Invalid, 1)] {
+        let early = Candidate { is_stored, ..Candidate::new(early.clone()) };
+        let Assembly { engine, rulings } = assembled(&[early, Candidate::new(policy("p", &requiring("a")))]);
+        assert_eq!((rulings[0].standing, rulings[0].diagnostics[0].code), (standing, Code::UnknownRule));
+        assert_eq!(engine.says(create("spec: {}")).len(), denials);
     }
 }
 

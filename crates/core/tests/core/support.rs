@@ -6,10 +6,10 @@ use crdgate_core::catalogue::{Catalogue, Definition, Origin};
 use crdgate_core::diagnostic::Diagnostic;
 use crdgate_core::document;
 use crdgate_core::engine::{Engine, Index, Review};
-use crdgate_core::finding::Findings;
+use crdgate_core::finding::{Action, Findings};
 use crdgate_core::json::Value;
 use crdgate_core::policy::Policy;
-use crdgate_core::schema::{Kind, compile_crd};
+use crdgate_core::schema::{Gvk, Kind, compile_crd};
 
 pub fn yaml(text: &str) -> Value {
     // Without the key, text that starts with a brace would be read as JSON.
@@ -88,6 +88,16 @@ pub fn update(old_fields: &str, fields: &str) -> Review {
     review(Some(fields), Some(old_fields))
 }
 
+pub fn by(username: &str, review: Review) -> Review {
+    Review { user_info: yaml(&format!("username: '{username}'")), ..review }
+}
+
+/// From `apps/v1 Deployment`.
+pub fn gvk(text: &str) -> Gvk {
+    let (api_version, kind) = text.split_once(' ').unwrap();
+    Gvk::of(&[("apiVersion", api_version.into()), ("kind", kind.into())].into_iter().collect())
+}
+
 pub fn lines(findings: &Findings) -> Vec<String> {
     findings.iter().map(ToString::to_string).collect()
 }
@@ -96,6 +106,9 @@ pub trait Ask {
     /// The findings of /validate, one a line.
     fn says(&self, review: Review) -> Vec<String>;
 
+    /// The action of each finding of /validate.
+    fn actions(&self, review: Review) -> Vec<Action>;
+
     /// The patch of /mutate.
     fn patches(&self, review: Review) -> Value;
 }
@@ -103,6 +116,10 @@ pub trait Ask {
 impl Ask for Engine {
     fn says(&self, mut review: Review) -> Vec<String> {
         lines(&self.validate(&mut review, &Index::default()))
+    }
+
+    fn actions(&self, mut review: Review) -> Vec<Action> {
+        self.validate(&mut review, &Index::default()).iter().map(|finding| finding.action).collect()
     }
 
     fn patches(&self, mut review: Review) -> Value {

@@ -1,5 +1,9 @@
+mod coverage;
 mod defaults;
+mod late_fills;
 mod loading;
 mod overrides;
 mod peers;
+mod restores;
 mod rules;
+mod wildcards;

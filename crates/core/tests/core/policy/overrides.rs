@@ -1,5 +1,5 @@
 use crdgate_core::catalogue::Catalogue;
-use crdgate_core::engine::{Engine, Index};
+use crdgate_core::engine::{Engine, Index, Review};
 use crdgate_core::finding::Action;
 
 use crate::support::*;
@@ -29,6 +29,40 @@ fn the_last_match_wins_in_order_of_policy_name() {
     ] {
         let findings = overridden(overrides).validate(&mut create("spec: 1"), &Index::default());
         assert_eq!(findings.iter().next().map(|finding| finding.action), action, "{overrides:?}");
+    }
+}
+
+#[test]
+fn priority_comes_before_the_order_of_names() {
+    for (early, late, action) in
+        [(1, 0, Action::Warn), (0, -1, Action::Warn), (5, 5, Action::Deny), (0, 1, Action::Deny)]
+    {
+        let engine = overridden(&[
+            ("a", &format!("{{rules: [m/r], action: warn, priority: {early}}}")),
+            ("z", &format!("{{rules: ['*/*'], action: deny, priority: {late}}}")),
+        ]);
+        assert_eq!(engine.actions(create("spec: 1")), [action], "{early} and {late}");
+    }
+}
+
+#[test]
+fn an_override_that_is_applied_before_its_rule_gets_a_warning() {
+    let early = policy_document("early", "{targets: [], overrides: [{rules: [later/r], action: warn}]}");
+    assert_eq!(overridden(&[]).actions(Review::of(Some(early), None, create("{}").now)), [Action::Warn]);
+}
+
+#[test]
+fn a_condition_costs_the_same_however_many_places_it_is_asked_about() {
+    let costly = "object.spec.all(a, object.spec.all(b, a == b))";
+    let variables = format!("variables: [{{name: legacy, expression: '{costly}'}}]");
+    let per_place = "{rules: [p/r], action: warn, when: self == 5}";
+    for overrides in [
+        "{rules: [p/r], action: ignore, when: variables.legacy && self == 0}".to_owned(),
+        format!("{{rules: [p/r], action: ignore, when: '{costly}'}}, {per_place}"),
+    ] {
+        let rules = "rules: [{id: r, field: 'spec[*]', rule: self > 0}]";
+        let engine = engine_with_policy(&format!("{{{variables}, {rules}, overrides: [{overrides}]}}"));
+        assert_eq!(engine.says(create(&format!("spec: {:?}", [0; 300]))), NOTHING, "{overrides}");
     }
 }
 

@@ -1,0 +1,56 @@
+//! Recognises the writes that put stored objects back, or move them to another cluster.
+//!
+//! They replay an object as a create, so a rule would refuse what an update was allowed to keep. A default would change
+//! a cloud resource that exists already.
+
+use super::finalizers::agree;
+use super::{Operation, Review};
+use crate::json::Value;
+use crate::policy::Accounts;
+
+/// Their members may change any Policy, so believing them gives nothing away.
+const ADMIN_GROUPS: [&str; 2] = ["system:masters", "kubeadm:cluster-admins"];
+
+/// Velero puts this label on all that it restores.
+const VELERO_LABEL: &str = "velero.io/restore-name";
+/// The API server records clusterctl under this name in `managedFields`.
+const CLUSTERCTL_MANAGER: &str = "clusterctl";
+/// `clusterctl init` puts this label on what it installs, which is new and not moved.
+const CLUSTERCTL_INSTALL_LABEL: &str = "clusterctl.cluster.x-k8s.io";
+/// `clusterctl move` replaces all annotations of an object with this one, and then deletes it from the old cluster.
+const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+
+impl Review {
+    pub(super) fn is_restore(&self, accounts: &Accounts) -> bool {
+        let is_by_admin = self.user_info["groups"].items().iter().any(|group| ADMIN_GROUPS.contains(&group.text()));
+        accounts.is_restorer(self.user_info["username"].text()) || is_by_admin && self.looks_like_restore()
+    }
+
+    /// Whether Velero or `clusterctl move` writes like this. Anyone can copy their marks, so this proves nothing.
+    pub fn looks_like_restore(&self) -> bool {
+        match (self.operation, &self.object, &self.old_object) {
+            (Operation::Create, Some(object), _) => is_replayed(object),
+            (Operation::Delete, _, Some(old)) => is_moving_out(old),
+            (Operation::Update, Some(object), Some(old)) => {
+                let changes_only = |fields: &[&str]| {
+                    agree(object, old, &["metadata"]) && agree(&object["metadata"], &old["metadata"], fields)
+                };
+                // After a create, both tools write the object's earlier `managedFields` back.
+                is_replayed(old) && changes_only(&["managedFields"])
+                    || is_moving_out(object) && changes_only(&["managedFields", "annotations", "generation"])
+            }
+            _ => false,
+        }
+    }
+}
+
+fn is_replayed(object: &Value) -> bool {
+    let (labels, managers) = (&object["metadata"]["labels"], object["metadata"]["managedFields"].items());
+    labels.get(VELERO_LABEL).is_some()
+        || labels.get(CLUSTERCTL_INSTALL_LABEL).is_none()
+            && managers.iter().any(|entry| entry["manager"].text() == CLUSTERCTL_MANAGER)
+}
+
+fn is_moving_out(object: &Value) -> bool {
+    object["metadata"]["annotations"].get(DELETE_FOR_MOVE).is_some()
+}
