@@ -9,4 +9,5 @@ mod differential;
 mod guardrails;
 mod harness;
 mod render;
+mod validation;
 mod webhook;

@@ -38,6 +38,7 @@ pub enum Reason {
     NotSupported,
     Forbidden,
     Duplicate,
+    NotFound,
     TooLong,
     TooMany,
     /// The API server refuses this while it decodes, with no cause type of its own.
@@ -53,6 +54,7 @@ impl Reason {
             Reason::NotSupported => "FieldValueNotSupported",
             Reason::Forbidden => "FieldValueForbidden",
             Reason::Duplicate => "FieldValueDuplicate",
+            Reason::NotFound => "FieldValueNotFound",
             Reason::TooLong => "FieldValueTooLong",
             Reason::TooMany => "FieldValueTooMany",
         }

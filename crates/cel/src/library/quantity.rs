@@ -7,6 +7,7 @@ use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 
 use super::{Library, NO_OVERLOAD, sole_string, succeeds};
 use crate::evaluator::STEP;
+use crate::syntax::quantity::{Malformed, Suffix, Written};
 use crate::value::Evaluated;
 use crate::{Error, Evaluator, Val};
 
@@ -141,40 +142,12 @@ fn sum<'a>(ev: &Evaluator<'a>, arguments: &[Val<'a>], sign: i64) -> Evaluated<'a
     ev.keep(sum).map(Val::Quantity)
 }
 
-#[derive(Clone, Copy)]
-enum Suffix {
-    PowerOfTen(i64),
-    PowerOfTwo(u32),
-}
-
-fn parse_suffix<'a>(suffix: &str) -> Evaluated<'a, Suffix> {
-    let unsigned = suffix.trim_start_matches(|c| "eEinumkKMGTP".contains(c));
-    if !unsigned.strip_prefix(['+', '-']).unwrap_or(unsigned).bytes().all(|byte| byte.is_ascii_digit()) {
-        return Err(BAD_FORMAT);
-    }
-    let decimal = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"].into_iter().zip((-9..).step_by(3));
-    let binary = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].into_iter().zip((10..).step_by(10));
-    let decimal = decimal.map(|(name, power)| (name, Suffix::PowerOfTen(power)));
-    let mut named = decimal.chain(binary.map(|(name, power)| (name, Suffix::PowerOfTwo(power))));
-    // Kubernetes keeps the low 32 bits of an exponent.
-    let written = || Some(Suffix::PowerOfTen((suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32).into()));
-    let found = named.find(|(name, _)| *name == suffix).map(|(_, suffix)| suffix).or_else(written);
-    found.ok_or(Error::Message(&"unable to parse quantity's suffix"))
-}
-
-fn leading_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
-}
-
 fn parse<'a>(ev: &Evaluator<'a>, text: &str) -> Evaluated<'a, Quantity<'a>> {
     ev.tick(6 * STEP + 4 * text.len())?;
-    if text.is_empty() {
-        return Err(BAD_FORMAT);
-    }
-    let sign = if text.starts_with('-') { -1 } else { 1 };
-    let (whole, rest) = leading_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-    let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), leading_digits);
-    let suffix = parse_suffix(suffix)?;
+    let Written { sign, whole, fraction, suffix } = Written::parse(text).map_err(|fault| match fault {
+        Malformed::Shape => BAD_FORMAT,
+        Malformed::Suffix => Error::Message(&"unable to parse quantity's suffix"),
+    })?;
     let significant = Some(whole.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0");
     let (length, places) = (significant.len() + fraction.len(), fraction.len() as i64);
     let small =

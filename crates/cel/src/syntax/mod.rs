@@ -6,7 +6,8 @@ pub mod duration;
 mod email;
 pub mod format;
 pub mod names;
-mod network;
+pub mod network;
+pub mod quantity;
 pub mod time;
 pub mod url;
 

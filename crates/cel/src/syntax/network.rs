@@ -15,6 +15,11 @@ pub fn is_ipv6(text: &str) -> bool {
     text.parse::<Ipv6Addr>().is_ok()
 }
 
+/// Either family, with leading zeros or without.
+pub fn is_ip(text: &str) -> bool {
+    lenient_address_bits(text).is_some()
+}
+
 pub fn is_cidr(text: &str) -> bool {
     text.split_once('/').is_some_and(|(address, prefix)| {
         lenient_address_bits(address).is_some_and(|bits| decimal_byte(prefix).is_some_and(|prefix| prefix <= bits))

@@ -8,6 +8,7 @@ use super::{Engine, Index, Mutation, PatchOp, Review, WEIGHT_LIMIT};
 use crate::finding::{Findings, Reason};
 use crate::json::Value;
 use crate::native::Layout;
+use crate::native::validation::validate;
 use crate::path::FieldPath;
 use crate::schema::{Gvk, NameRule, check_own_metadata};
 
@@ -69,8 +70,12 @@ impl Engine {
             return findings;
         }
         findings.append(self.mutate_decoded(layout, review, index).warnings);
-        if let (Some(object), Scrutiny::Whole | Scrutiny::Partial) = (&review.object, how) {
-            check_own_metadata(object, NameRule::PathSegment, &mut findings);
+        match (&review.object, how) {
+            (Some(object), Scrutiny::Whole) => {
+                validate(object, review.old_object.as_ref(), layout.releases, &mut findings)
+            }
+            (Some(object), Scrutiny::Partial) => check_own_metadata(object, NameRule::PathSegment, &mut findings),
+            _ => {}
         }
         prepare(layout, review);
         let mut of_policies = Findings::default();

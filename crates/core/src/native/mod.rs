@@ -15,6 +15,7 @@ mod quantity;
 mod release;
 mod scalar;
 mod structure;
+pub mod validation;
 
 pub(crate) use kinds::summaries;
 pub use kubernetes::Kubernetes;

@@ -11,7 +11,7 @@ use crate::json::{Text, Value};
 use crate::path::{FieldPath, Trail};
 use crate::syntax::names;
 
-const ANNOTATION_BYTES: usize = 256 * 1024;
+pub const ANNOTATION_BYTES: usize = 256 * 1024;
 const METADATA: &Text = &Text::const_new("metadata");
 
 pub fn schema() -> &'static Node {

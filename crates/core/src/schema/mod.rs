@@ -25,7 +25,7 @@ pub use defaults::{Filler, PatchOp};
 pub use gvk::Gvk;
 pub use keywords::check_value;
 pub use kind::{Kind, Write, WriteOptions};
-pub use metadata::{NameRule, check_own_metadata, schema as metadata_schema};
+pub use metadata::{ANNOTATION_BYTES, NameRule, check_own_metadata, schema as metadata_schema};
 pub use node::Node;
 pub use shape::{described_shape, metadata_shape};
 pub use unknown::{FieldValidation, deny_unknown};

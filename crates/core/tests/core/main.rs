@@ -11,3 +11,4 @@ mod patches;
 mod policy;
 mod schema;
 mod support;
+mod validation;

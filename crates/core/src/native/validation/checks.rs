@@ -1,0 +1,212 @@
+//! The small checks that every part is made of. One that judges a value passes a field that is not set.
+
+use std::fmt::Display;
+use std::hash::Hash;
+use std::ops::RangeInclusive;
+
+use foldhash::HashSet;
+
+use super::field::Field;
+use super::syntax::Syntax;
+use crate::finding::Reason;
+use crate::json::Value;
+use crate::near_miss::did_you_mean;
+use crate::text::quote;
+
+impl<'a> Field<'a> {
+    /// Refuses the value. `problem` goes on from it: `is not a port: use 1 to 65535`.
+    pub fn invalid(self, problem: impl Display) {
+        self.refuse(Reason::Invalid, format_args!("{} {problem}", self.shown()));
+    }
+
+    pub fn required(self) -> Field<'a> {
+        if !self.is_set() {
+            self.refuse(Reason::Required, "is required");
+        }
+        self
+    }
+
+    /// Like [`Field::required`], and says what to write.
+    pub fn needs(self, advice: impl Display) -> Field<'a> {
+        if !self.is_set() {
+            self.refuse(Reason::Required, format_args!("is required: {advice}"));
+        }
+        self
+    }
+
+    /// Refuses the field if it is set. `when` goes on from "cannot be set".
+    pub fn forbidden(self, when: impl Display) {
+        if self.is_set() {
+            self.refuse(Reason::Forbidden, format_args!("cannot be set {when}"));
+        }
+    }
+
+    /// For a field in which Go tells an empty string from a missing one.
+    pub fn not_empty(self) -> Field<'a> {
+        if self.value.as_str() == Some("") {
+            self.refuse(Reason::Invalid, "cannot be empty: give it a value, or leave it out");
+        }
+        self
+    }
+
+    pub fn is(self, syntax: Syntax) {
+        if self.value.as_str().is_some_and(|text| !text.is_empty()) {
+            self.part_is(self.text(), syntax);
+        }
+    }
+
+    /// Checks a piece of text that belongs to this field, such as its key.
+    pub fn part_is(self, text: &str, syntax: Syntax) {
+        if !syntax.accepts(text) {
+            self.refuse(Reason::Invalid, format_args!("{} is not {}", quote(text), syntax.advice()));
+        }
+    }
+
+    pub fn one_of(self, choices: &[&str]) {
+        if self.is_set() && !choices.contains(&self.text()) {
+            let hint = did_you_mean(self.text(), choices.iter().copied());
+            let message = format_args!("{} is not supported: use {}{hint}", self.shown(), either(choices));
+            self.refuse(Reason::NotSupported, message);
+        }
+    }
+
+    pub fn at_least(self, least: i64) {
+        if self.int().is_some_and(|number| number < least) {
+            self.invalid(format_args!("is too small: use {least} or more"));
+        }
+    }
+
+    pub fn within(self, range: RangeInclusive<i64>) {
+        if self.int().is_some_and(|number| !range.contains(&number)) {
+            self.invalid(format_args!("is out of range: use {} to {}", range.start(), range.end()));
+        }
+    }
+
+    pub fn at_most_items(self, limit: usize) {
+        if self.count() > limit {
+            self.refuse(Reason::TooMany, format_args!("has {} items: use at most {limit}", self.count()));
+        }
+    }
+
+    pub fn at_most_bytes(self, limit: usize) {
+        if self.text().len() > limit {
+            self.refuse(Reason::TooLong, format_args!("{} is too long: use at most {limit} characters", self.shown()));
+        }
+    }
+
+    /// A port's number, or its name where the field takes one.
+    pub fn is_port(self) {
+        self.is(Syntax::PortName);
+        if self.int().is_some_and(|number| !(1..=65535).contains(&number)) {
+            self.invalid("is not a port number: use 1 to 65535");
+        }
+    }
+
+    pub fn is_protocol(self) {
+        self.one_of(&["TCP", "UDP", "SCTP"]);
+    }
+
+    pub fn is_ip(self) {
+        self.is_address(self.text(), Syntax::Ip, Syntax::StrictIp);
+    }
+
+    pub fn is_cidr(self, text: &str) {
+        self.is_address(text, Syntax::Cidr, Syntax::StrictCidr);
+    }
+
+    fn is_address(self, text: &str, lenient: Syntax, strict: Syntax) {
+        if lenient.accepts(text) {
+            self.since(36).ratcheted("strict addresses").part_is(text, strict);
+        } else {
+            self.part_is(text, lenient);
+        }
+    }
+
+    /// A count such as `2` or a share such as `25%`. Gives the number in either.
+    pub fn count_or_percent(self) -> Option<i64> {
+        self.at_least(0);
+        let Some(text) = self.value.as_str() else { return self.int() };
+        let digits =
+            text.strip_suffix('%').filter(|digits| !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit()));
+        if digits.is_none() {
+            self.invalid("is not a count or a percentage: write a number without quotes, or a share such as 25%");
+        }
+        digits?.parse().ok()
+    }
+
+    /// Like [`Field::count_or_percent`], for a share that cannot be more than the whole.
+    pub fn count_or_share(self) -> Option<i64> {
+        let number = self.count_or_percent();
+        if self.int().is_none() && number > Some(100) {
+            self.invalid("is too large: use at most 100%");
+        }
+        number
+    }
+
+    /// Refuses all but the first of these fields that is set, and gives that one.
+    pub fn at_most_one_of(self, names: &[&'a str]) -> Option<(&'a str, Field<'a>)> {
+        let mut set = names.iter().map(|name| (*name, self.get(name))).filter(|(_, field)| field.is_set());
+        let (name, first) = set.next()?;
+        set.for_each(|(_, other)| other.forbidden(format_args!("together with {name}: keep one of them")));
+        Some((name, first))
+    }
+
+    pub fn exactly_one_of(self, names: &[&'a str]) -> Option<(&'a str, Field<'a>)> {
+        let chosen = self.at_most_one_of(names);
+        if chosen.is_none() {
+            self.refuse(Reason::Required, format_args!("needs {}", either(names)));
+        }
+        chosen
+    }
+}
+
+/// Refuses each field that repeats an earlier one.
+pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>) {
+    unique_by(fields.map(|field| (field, ())), "");
+}
+
+/// Like [`unique`], where a value may repeat with another qualifier, as a port may with another protocol.
+pub fn unique_by<'a, Q: Hash + Eq>(fields: impl Iterator<Item = (Field<'a>, Q)>, qualified: &str) {
+    let mut seen = HashSet::<(&Value, Q)>::default();
+    for (field, qualifier) in fields.filter(|(field, _)| field.is_set()) {
+        if !seen.insert((field.value, qualifier)) {
+            let message = format_args!("{} is used twice{qualified}: change or remove one", field.shown());
+            field.refuse(Reason::Duplicate, message);
+        }
+    }
+}
+
+/// The names that a part of an object declares, for other parts to refer to.
+pub struct Names<'a> {
+    /// Goes on from "is not": `a volume of this pod`.
+    what: &'static str,
+    names: HashSet<&'a str>,
+}
+
+impl<'a> Names<'a> {
+    /// A search for a likely misspelling among more names than this, for each reference, would take too long.
+    const HINT_LIMIT: usize = 200;
+
+    pub fn new(what: &'static str, names: impl Iterator<Item = Field<'a>>) -> Names<'a> {
+        Names { what, names: names.map(Field::text).collect() }
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+
+    pub fn check(&self, reference: Field) {
+        if reference.is_set() && !self.contains(reference.text()) {
+            let hint = did_you_mean(reference.text(), self.names.iter().copied().take(Self::HINT_LIMIT));
+            reference.refuse(Reason::NotFound, format_args!("{} is not {}{hint}", reference.shown(), self.what));
+        }
+    }
+}
+
+/// `a, b or c`
+fn either(choices: &[&str]) -> String {
+    match choices.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => choices.concat(),
+    }
+}

@@ -1,0 +1,78 @@
+//! Endpoints and EndpointSlices, and the ports and addresses that a Service has too.
+
+use std::net::IpAddr;
+
+use super::checks::unique;
+use super::field::Field;
+use super::syntax::Syntax;
+use crate::finding::Reason;
+use crate::json::Value;
+
+pub fn endpoints(object: Field, _old: Option<&Value>) {
+    for subset in object.get("subsets").items() {
+        let (ready, not_ready) = (subset.get("addresses"), subset.get("notReadyAddresses"));
+        if !ready.is_set() && !not_ready.is_set() {
+            subset.refuse(Reason::Required, "needs addresses or notReadyAddresses");
+        }
+        for address in ready.items().chain(not_ready.items()) {
+            reachable_ip(address.get("ip"));
+            host(address);
+        }
+        numbered_ports(subset.get("ports"));
+    }
+}
+
+pub fn endpoint_slice(object: Field, old: Option<&Value>) {
+    let kind = object.get("addressType").required();
+    kind.one_of(&["IPv4", "IPv6", "FQDN"]);
+    object.get("endpoints").at_most_items(1000);
+    for endpoint in object.get("endpoints").items() {
+        host(endpoint);
+        let addresses = endpoint.get("addresses").required();
+        addresses.at_most_items(100);
+        addresses.items().filter(|_| matches!(kind.text(), "IPv4" | "IPv6")).for_each(reachable_ip);
+    }
+    unique(object.get("ports").each("name"));
+    object.get("ports").items().for_each(port_names);
+    old.into_iter().for_each(|old| object.keeps(old, &["addressType"]));
+}
+
+fn host(endpoint: Field) {
+    endpoint.get("hostname").is(Syntax::DnsLabel);
+    endpoint.get("nodeName").is(Syntax::Subdomain);
+}
+
+/// The ports of a Service.
+pub fn ports(ports: Field) {
+    unique(ports.each("name"));
+    numbered_ports(ports);
+}
+
+fn numbered_ports(ports: Field) {
+    for port in ports.items() {
+        if ports.count() > 1 {
+            port.get("name").needs("name each port when there are several");
+        }
+        port.get("port").required().is_port();
+        port_names(port);
+    }
+}
+
+fn port_names(port: Field) {
+    port.get("name").is(Syntax::DnsLabel);
+    port.get("protocol").is_protocol();
+    port.get("appProtocol").not_empty().is(Syntax::QualifiedName);
+}
+
+/// An address that means the same on every node.
+pub fn reachable_ip(address: Field) {
+    address.is_ip();
+    let Ok(ip) = address.text().parse::<IpAddr>() else { return };
+    let is_link_local = match ip {
+        IpAddr::V4(ip) => ip.is_link_local() || ip.octets().starts_with(&[224, 0, 0]),
+        IpAddr::V6(ip) => ip.is_unicast_link_local(),
+    };
+    if ip.is_unspecified() || ip.is_loopback() || is_link_local {
+        address.invalid("is a loopback, link-local or unspecified address: use one that other nodes can reach");
+    }
+}

@@ -1,0 +1,217 @@
+//! Walks an object, and reports what is wrong at the place that the walk has reached.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+
+use bumpalo::Bump;
+
+use crate::finding::{Action, Finding, Findings, Reason, RuleId};
+use crate::json::Value;
+use crate::native::{Release, Releases};
+use crate::path::{FieldPath, Step};
+use crate::text::show;
+
+/// One pass over one object.
+pub struct Walk {
+    releases: Releases,
+    /// Holds the paths, so that a [`Field`] is cheap to copy.
+    arena: Bump,
+    findings: RefCell<Findings>,
+    /// The [`Field::ratcheted`] rules that the old object breaks.
+    excused: Vec<&'static str>,
+    /// Those that this object breaks.
+    broken: RefCell<Vec<&'static str>>,
+}
+
+impl Walk {
+    pub fn new(releases: Releases, excused: Vec<&'static str>) -> Walk {
+        Walk { releases, arena: Bump::new(), findings: RefCell::default(), excused, broken: RefCell::default() }
+    }
+
+    pub fn root<'a>(&'a self, value: &'a Value) -> Field<'a> {
+        Field { value, link: None, walk: self, since: 0, before: None, ratchet: None }
+    }
+
+    pub fn into_findings(self) -> Findings {
+        self.findings.into_inner()
+    }
+
+    pub fn into_broken_rules(self) -> Vec<&'static str> {
+        self.broken.into_inner()
+    }
+}
+
+struct Link<'a> {
+    parent: Option<&'a Link<'a>>,
+    step: Step<&'a str>,
+}
+
+/// A value and its path. A missing field is null, and so is everything below it.
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    pub value: &'a Value,
+    link: Option<&'a Link<'a>>,
+    walk: &'a Walk,
+    since: u8,
+    before: Option<u8>,
+    ratchet: Option<&'static str>,
+}
+
+/// Moving about.
+impl<'a> Field<'a> {
+    /// A field, or one further down, as in `template.spec`.
+    pub fn get(self, path: &'a str) -> Field<'a> {
+        path.split('.').fold(self, |parent, name| parent.child(Step::Field(name), &parent.value[name]))
+    }
+
+    /// A field or an entry, where the caller cannot tell which, or the name does not outlive the call.
+    pub fn member(self, name: &str) -> Field<'a> {
+        let name = &*self.walk.arena.alloc_str(name);
+        if name.contains('.') { self.key(name) } else { self.get(name) }
+    }
+
+    /// An entry of a map whose keys the user chooses.
+    pub fn key(self, key: &'a str) -> Field<'a> {
+        self.child(Step::Key(key), &self.value[key])
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Field<'a>> {
+        self.value.items().iter().enumerate().map(move |(index, item)| self.child(Step::Index(index), item))
+    }
+
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Field<'a>)> {
+        self.value.entries().map(move |(key, value)| (key.as_str(), self.child(Step::Key(key.as_str()), value)))
+    }
+
+    /// One field of each item.
+    pub fn each(self, path: &'a str) -> impl Iterator<Item = Field<'a>> {
+        self.items().map(move |item| item.get(path))
+    }
+
+    fn child(self, step: Step<&'a str>, value: &'a Value) -> Field<'a> {
+        Field { value, link: Some(self.walk.arena.alloc(Link { parent: self.link, step })), ..self }
+    }
+
+    pub fn path(self) -> FieldPath {
+        let upwards = std::iter::successors(self.link, |link| link.parent).map(|link| match link.step {
+            Step::Field(name) => Step::Field(name.into()),
+            Step::Key(key) => Step::Key(key.into()),
+            Step::Index(index) => Step::Index(index),
+        });
+        let mut steps: Vec<Step> = upwards.collect();
+        steps.reverse();
+        FieldPath(steps)
+    }
+}
+
+/// Reading.
+impl<'a> Field<'a> {
+    /// The field, unless it is missing. It may be empty, as `emptyDir: {}` is.
+    pub fn present(self) -> Option<Field<'a>> {
+        Some(self).filter(|field| !field.value.is_null())
+    }
+
+    /// False for what Go cannot tell from a missing field: an empty string, an empty list and null.
+    pub fn is_set(self) -> bool {
+        match self.value {
+            Value::Null => false,
+            Value::String(text) => !text.is_empty(),
+            Value::List(items) => !items.is_empty(),
+            _ => true,
+        }
+    }
+
+    pub fn is_true(self) -> bool {
+        self.value.as_bool() == Some(true)
+    }
+
+    pub fn is_false(self) -> bool {
+        self.value.as_bool() == Some(false)
+    }
+
+    pub fn text(self) -> &'a str {
+        self.value.text()
+    }
+
+    pub fn int(self) -> Option<i64> {
+        self.value.as_i64()
+    }
+
+    /// The field, unless it is a number that Go cannot tell from a missing one.
+    pub fn nonzero(self) -> Option<Field<'a>> {
+        self.present().filter(|field| field.int() != Some(0))
+    }
+
+    /// How many items or entries it has.
+    pub fn count(self) -> usize {
+        self.value.as_map().map_or(self.value.items().len(), |map| map.len())
+    }
+
+    pub fn shown(self) -> String {
+        if self.value.is_null() { "nothing".into() } else { show(self.value) }
+    }
+
+    pub fn releases(self) -> Releases {
+        self.walk.releases
+    }
+}
+
+/// Saying when a check holds. Each of these goes for everything below the field too.
+impl<'a> Field<'a> {
+    /// For a check that came in 1.`minor`, or of a field that earlier versions drop.
+    pub fn since(self, minor: u8) -> Field<'a> {
+        Field { since: self.since.max(minor), ..self }
+    }
+
+    /// For a check that 1.`minor` relaxed.
+    pub fn before(self, minor: u8) -> Field<'a> {
+        Field { before: Some(self.before.map_or(minor, |before| before.min(minor))), ..self }
+    }
+
+    /// For a rule that the API server waives in an update, if the old object breaks it anywhere.
+    pub fn ratcheted(self, rule: &'static str) -> Field<'a> {
+        Field { ratchet: self.ratchet.or(Some(rule)), ..self }
+    }
+}
+
+/// Reporting.
+impl Field<'_> {
+    pub fn refuse(self, reason: Reason, message: impl Display) {
+        self.refuse_at(|| self.path(), reason, message);
+    }
+
+    /// For what another part of the core has found, with a path of its own.
+    pub fn refuse_at(self, path: impl FnOnce() -> FieldPath, reason: Reason, message: impl Display) {
+        let releases = self.walk.releases;
+        if releases.all_since(self.since) {
+            self.report(Action::Deny, path, reason, message);
+        } else if !releases.all_before(self.since) {
+            let message = format_args!("{message} (Kubernetes refuses this from {})", Release(self.since));
+            self.report(Action::Warn, path, reason, message);
+        }
+    }
+
+    /// For what the API server nearly always refuses, where the objects alone cannot tell.
+    pub fn warn(self, reason: Reason, message: impl Display) {
+        self.report(Action::Warn, || self.path(), reason, message);
+    }
+
+    fn report(self, action: Action, path: impl FnOnce() -> FieldPath, reason: Reason, message: impl Display) {
+        if self.before.is_some_and(|minor| !self.walk.releases.all_before(minor)) {
+            return;
+        }
+        if let Some(rule) = self.ratchet {
+            self.walk.broken.borrow_mut().push(rule);
+            if self.walk.excused.contains(&rule) {
+                return;
+            }
+        }
+        let finding = || Finding::new(RuleId::Schema, action, path(), reason, &message.to_string());
+        self.walk.findings.borrow_mut().push_with(action, finding);
+    }
+
+    /// Whether anything in the object has been denied so far.
+    pub fn any_denied(self) -> bool {
+        self.walk.findings.borrow().denies()
+    }
+}

@@ -1,0 +1,102 @@
+//! Ingresses and their classes.
+
+use super::field::Field;
+use super::syntax::Syntax;
+use crate::finding::Reason;
+use crate::json::Value;
+use crate::text::quote;
+
+pub fn ingress(object: Field, old: Option<&Value>) {
+    let spec = object.get("spec");
+    if !spec.get("rules").is_set() && !spec.get("defaultBackend").is_set() {
+        spec.refuse(Reason::Invalid, "needs rules or a defaultBackend");
+    }
+    spec.get("defaultBackend").present().into_iter().for_each(backend);
+    spec.get("rules").items().for_each(rule);
+    for tls in spec.get("tls").items() {
+        tls.get("hosts").items().for_each(|host| host.required().is(Syntax::Host));
+        tls.get("secretName").ratcheted("TLS secret name").is(Syntax::Subdomain);
+    }
+    let class = spec.get("ingressClassName").not_empty();
+    class.is(Syntax::Subdomain);
+    let annotation = object.get("metadata.annotations").key("kubernetes.io/ingress.class");
+    if old.is_none() && class.is_set() && annotation.present().is_some() && annotation.text() != class.text() {
+        annotation.invalid(format_args!("differs from the ingressClassName, {}: remove the annotation", class.shown()));
+    }
+}
+
+fn rule(rule: Field) {
+    let host = rule.get("host");
+    if Syntax::Ip.accepts(host.text()) {
+        host.invalid("is an IP address: use a DNS name, or leave out the host");
+    } else {
+        host.is(Syntax::Host);
+    }
+    let rule = if host.text().contains('*') { rule.ratcheted("wildcard rules") } else { rule };
+    let Some(http) = rule.get("http").present() else { return };
+    for entry in http.get("paths").required().items() {
+        path(entry);
+        backend(entry.get("backend"));
+    }
+}
+
+fn path(entry: Field) {
+    let (kind, path) = (entry.get("pathType").needs("use Prefix, Exact or ImplementationSpecific"), entry.get("path"));
+    kind.one_of(&["Prefix", "Exact", "ImplementationSpecific"]);
+    if path.is_set() && !path.text().starts_with('/') {
+        path.invalid("must start with '/'");
+    }
+    if matches!(kind.text(), "Prefix" | "Exact") {
+        path.needs("use / to match every path");
+        let inner = ["//", "/./", "/../", "%2f", "%2F"].into_iter().find(|part| path.text().contains(part));
+        if let Some(part) = inner.or_else(|| ["/..", "/."].into_iter().find(|end| path.text().ends_with(end))) {
+            path.invalid(format_args!("is not a plain path: leave out {}", quote(part)));
+        }
+    }
+}
+
+fn backend(backend: Field) {
+    match backend.exactly_one_of(&["service", "resource"]) {
+        Some(("service", service)) => {
+            let name = service.get("name").required();
+            if Syntax::DnsLabel.accepts(name.text()) {
+                name.before(36).ratcheted("service names").is(Syntax::LetterLabel);
+            } else {
+                name.is(Syntax::DnsLabel);
+            }
+            let port = service.get("port");
+            match (port.get("number").nonzero(), port.get("name")) {
+                (Some(number), name) => {
+                    number.is_port();
+                    name.forbidden("together with number: keep one of them");
+                }
+                (None, name) if name.is_set() => name.is_port(),
+                (None, _) => port.refuse(Reason::Required, "needs number or name"),
+            }
+        }
+        Some((_, resource)) => reference(resource),
+        None => {}
+    }
+}
+
+fn reference(reference: Field) {
+    reference.get("apiGroup").not_empty().is(Syntax::Subdomain);
+    reference.get("kind").required().is(Syntax::PathSegment);
+    reference.get("name").required().is(Syntax::PathSegment);
+}
+
+pub fn ingress_class(object: Field, old: Option<&Value>) {
+    let spec = object.get("spec");
+    spec.get("controller").required().is(Syntax::DomainPrefixedPath);
+    spec.get("controller").at_most_bytes(250);
+    if let Some(parameters) = spec.get("parameters").present() {
+        reference(parameters);
+        let (scope, namespace) = (parameters.get("scope"), parameters.get("namespace"));
+        scope.one_of(&["Cluster", "Namespace"]);
+        match scope.text() {
+            "Namespace" => namespace.required().is(Syntax::DnsLabel),
+            _ => namespace.forbidden("unless the scope is Namespace"),
+        }
+    }
+    old.into_iter().for_each(|old| spec.keeps(&old["spec"], &["controller"]));
+}

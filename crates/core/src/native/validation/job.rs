@@ -1,0 +1,179 @@
+//! Jobs, and the job template of a CronJob.
+
+use super::change::{Comparison, is_stored};
+use super::checks::{Names, unique};
+use super::field::Field;
+use super::syntax::Syntax;
+use super::{pod, selector};
+use crate::finding::Reason;
+use crate::json::Value;
+use crate::text::quote;
+
+const NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
+const UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
+/// The labels that the API server adds to a Job's pods, unless it has a manual selector.
+const GENERATED_LABELS: [&str; 4] = [NAME_LABELS[0], NAME_LABELS[1], UID_LABELS[0], UID_LABELS[1]];
+
+/// What may change in the pod template of a Job that is suspended.
+const MUTABLE_WHILE_SUSPENDED: [&str; 6] =
+    ["metadata", "nodeSelector", "nodeAffinity", "tolerations", "schedulingGates", "resources"];
+
+pub fn job(object: Field, old: Option<&Value>) {
+    let (name, spec) = (object.get("metadata.name"), object.get("spec"));
+    let (selector, labels) = (spec.get("selector"), spec.get("template.metadata.labels"));
+    job_spec(spec);
+    selector::label_selector(selector);
+    if spec.get("manualSelector").is_true() {
+        selector.needs("with manualSelector the API server makes none");
+        selector::selects(selector, labels, &[]);
+    } else {
+        // The name becomes a label's value.
+        name.at_most_bytes(63);
+        generated_selector(object, old.is_none() && !is_stored(object.value));
+    }
+    if let Some(last) = spec.get("completions").int().filter(|count| *count > 0).map(|count| count - 1)
+        && is_indexed(spec)
+        && name.is_set()
+        && !Syntax::DnsLabel.accepts(&format!("{}-{last}", name.text()))
+    {
+        name.invalid(
+            "gives the pods of an indexed Job no host name: leave out dots, and room for the index in 63 characters",
+        );
+    }
+    old.into_iter().for_each(|old| update(spec, old));
+}
+
+fn is_indexed(spec: Field) -> bool {
+    spec.get("completionMode").text() == "Indexed"
+}
+
+fn generated_selector(object: Field, is_new: bool) {
+    let (name, labels) = (object.get("metadata.name"), object.get("spec.template.metadata.labels"));
+    for (key, label) in object.get("spec.selector.matchLabels").entries() {
+        if !GENERATED_LABELS.contains(&key) {
+            label.refuse(Reason::Invalid, "is not generated: remove the selector, or set manualSelector to true");
+        }
+    }
+    for label in NAME_LABELS.map(|key| labels.key(key)) {
+        if label.is_set() && name.is_set() && label.text() != name.text() {
+            label.invalid(format_args!("is not the Job's name: remove it, or write {}", quote(name.text())));
+        }
+    }
+    for label in UID_LABELS.map(|key| labels.key(key)).into_iter().filter(|_| is_new) {
+        label.forbidden("in a new Job: the API server generates it");
+    }
+}
+
+pub fn job_spec(spec: Field) {
+    for name in ["parallelism", "completions", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished"] {
+        spec.get(name).at_least(0);
+    }
+    spec.get("completionMode").not_empty().one_of(&["NonIndexed", "Indexed"]);
+    spec.get("managedBy").since(32).is(Syntax::DomainPrefixedPath);
+    spec.get("managedBy").since(32).at_most_bytes(63);
+    indexes(spec);
+    pod::template(spec.get("template"));
+    let restart_policy = spec.get("template.spec.restartPolicy");
+    if matches!(restart_policy.text(), "" | "Always") {
+        restart_policy.refuse(Reason::Required, "must be Never or OnFailure in a Job, and the default is Always");
+    } else {
+        restart_policy.one_of(&["Never", "OnFailure"]);
+    }
+    let replacement = spec.get("podReplacementPolicy");
+    match spec.get("podFailurePolicy").present() {
+        Some(policy) => {
+            failure_policy(policy.get("rules"), spec);
+            replacement.one_of(&["Failed"]);
+            if restart_policy.text() == "OnFailure" {
+                restart_policy.invalid("cannot be used with a podFailurePolicy: use Never");
+            }
+        }
+        None => replacement.one_of(&["Failed", "TerminatingOrFailed"]),
+    }
+}
+
+fn indexes(spec: Field) {
+    let (per_index, most_failed) = (spec.get("backoffLimitPerIndex"), spec.get("maxFailedIndexes"));
+    let success = spec.get("successPolicy").since(31);
+    if !is_indexed(spec) {
+        return [per_index, most_failed, success]
+            .iter()
+            .for_each(|field| field.forbidden("unless completionMode is Indexed"));
+    }
+    let completions = spec.get("completions").needs("an indexed Job has one index for each completion");
+    let completions = completions.int().unwrap_or(i64::MAX);
+    if spec.get("parallelism").int() > Some(100_000) {
+        spec.get("parallelism").invalid("is too large for an indexed Job: use at most 100000");
+    }
+    per_index.at_least(0);
+    most_failed.within(0..=completions.min(100_000));
+    if most_failed.is_set() {
+        per_index.needs("maxFailedIndexes counts the indexes that go past it");
+    }
+    let Some(success) = success.present() else { return };
+    success.get("rules").required().at_most_items(20);
+    for rule in success.get("rules").items() {
+        rule.get("succeededCount").within(0..=completions);
+        if rule.get("succeededCount").value.is_null() && rule.get("succeededIndexes").value.is_null() {
+            rule.refuse(Reason::Required, "needs succeededCount or succeededIndexes");
+        }
+    }
+}
+
+fn failure_policy(rules: Field, spec: Field) {
+    rules.at_most_items(20);
+    let names = ["containers", "initContainers"].map(|list| spec.get("template.spec").get(list).each("name"));
+    let containers = Names::new("the name of one of the pod's containers", names.into_iter().flatten());
+    for rule in rules.items() {
+        let action = rule.get("action").required();
+        action.one_of(&["FailJob", "FailIndex", "Ignore", "Count"]);
+        if action.text() == "FailIndex" && !spec.get("backoffLimitPerIndex").is_set() {
+            action.invalid("needs a backoffLimitPerIndex");
+        }
+        match rule.exactly_one_of(&["onExitCodes", "onPodConditions"]) {
+            Some(("onExitCodes", codes)) => {
+                containers.check(codes.get("containerName"));
+                exit_codes(codes);
+            }
+            Some((_, conditions)) => {
+                conditions.each("type").for_each(|name| name.required().is(Syntax::QualifiedName));
+                conditions.each("status").for_each(|status| status.one_of(&["True", "False", "Unknown"]));
+            }
+            None => {}
+        }
+    }
+}
+
+fn exit_codes(codes: Field) {
+    let (operator, values) = (codes.get("operator").required(), codes.get("values").required());
+    operator.one_of(&["In", "NotIn"]);
+    values.at_most_items(255);
+    unique(values.items());
+    if !values.items().map(Field::int).is_sorted() {
+        values.invalid("is not in order: list the lowest code first");
+    }
+    for success in values.items().filter(|code| code.int() == Some(0) && operator.text() == "In") {
+        success.invalid("is no failure: remove it");
+    }
+}
+
+fn update(spec: Field, old: &Value) {
+    let was = &old["spec"];
+    spec.keeps(was, &["completionMode", "podFailurePolicy", "backoffLimitPerIndex"]);
+    spec.since(31).keeps(was, &["successPolicy"]);
+    spec.keeps_where_both_say(was, &["managedBy"]);
+    let completions = spec.get("completions");
+    if !is_indexed(spec) {
+        spec.keeps_where_both_say(was, &["completions"]);
+    } else if completions.is_set() && completions.value != spec.get("parallelism").value {
+        Comparison::default().unchanged(completions, &was["completions"], "change parallelism to the same number");
+    }
+    let mut except = GENERATED_LABELS.to_vec();
+    if was["suspend"].as_bool() == Some(true) {
+        except.extend(MUTABLE_WHILE_SUSPENDED);
+    }
+    let comparison = Comparison { except: &except, old_may_hold_more: is_stored(old) };
+    for name in ["selector", "template"] {
+        comparison.unchanged(spec.get(name), &was[name], "give the Job a new name, or delete it first");
+    }
+}

@@ -1,0 +1,103 @@
+//! What kube-apiserver refuses in a native object once it has decoded it and filled in its defaults.
+//!
+//! A check is here only if the API server is sure to refuse, with its feature gates as they are by default. So nothing
+//! here depends on a cluster's settings or on other objects, and a field that has a default may be missing.
+//! [`field::Field`] walks an object, and is the place to start reading.
+
+mod autoscaling;
+mod change;
+mod checks;
+mod config;
+mod crd;
+mod cron;
+mod disruption_budget;
+mod endpoints;
+mod field;
+mod ingress;
+mod job;
+mod limit_range;
+mod metadata;
+mod network_policy;
+mod pod;
+mod priority_class;
+mod quota;
+mod rbac;
+mod resources;
+mod selector;
+mod service;
+mod storage;
+mod syntax;
+mod webhook;
+mod workload;
+
+use self::field::{Field, Walk};
+use self::syntax::Syntax;
+use super::Releases;
+use crate::finding::Findings;
+use crate::json::Value;
+use crate::schema::Gvk;
+
+/// Adds what every version in `releases` refuses as denials, and what only the later ones refuse as warnings.
+///
+/// Both objects have been decoded without error, and have their defaults.
+pub fn validate(object: &Value, old: Option<&Value>, releases: Releases, findings: &mut Findings) {
+    let Gvk { group, kind, .. } = Gvk::of(object);
+    // A review is a question that is never stored, so it needs no name.
+    if matches!(&*group, "authentication.k8s.io" | "authorization.k8s.io") {
+        return;
+    }
+    let (name, check_kind) = rules_of(&group, &kind);
+    let judge = |walk: Walk, object: &Value, old: Option<&Value>| {
+        metadata::check(walk.root(object), name);
+        check_kind(walk.root(object), old);
+        walk
+    };
+    let excused = old.map(|old| judge(Walk::new(releases, Vec::new()), old, None).into_broken_rules());
+    metadata::check_common(object, findings);
+    findings.append(judge(Walk::new(releases, excused.unwrap_or_default()), object, old).into_findings());
+}
+
+/// Checks an object, given the old one if this is an update.
+type KindCheck = fn(Field, Option<&Value>);
+
+/// What a kind's names look like, and the check of the rest.
+fn rules_of(group: &str, kind: &str) -> (Option<Syntax>, KindCheck) {
+    use Syntax::{DnsLabel, Subdomain};
+    match (group, kind) {
+        ("", "ConfigMap") => (Some(Subdomain), config::config_map),
+        ("", "Endpoints") => (Some(Subdomain), endpoints::endpoints),
+        ("", "LimitRange") => (Some(Subdomain), limit_range::limit_range),
+        ("", "Namespace") => (Some(DnsLabel), metadata::namespace),
+        ("", "PersistentVolume") => (Some(Subdomain), storage::persistent_volume),
+        ("", "PersistentVolumeClaim") => (Some(Subdomain), storage::claim),
+        ("", "Pod") => (Some(Subdomain), pod::pod),
+        ("", "PodTemplate") => (Some(Subdomain), pod::pod_template),
+        ("", "ReplicationController") => (Some(Subdomain), workload::replication_controller),
+        ("", "ResourceQuota") => (Some(Subdomain), quota::resource_quota),
+        ("", "Secret") => (Some(Subdomain), config::secret),
+        ("", "Service") => (Some(DnsLabel), service::service),
+        ("", "Node" | "ServiceAccount") => (Some(Subdomain), |_, _| {}),
+        ("admissionregistration.k8s.io", "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => {
+            (Some(Subdomain), webhook::configuration)
+        }
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => (Some(Subdomain), crd::definition),
+        ("apps", "DaemonSet") => (Some(Subdomain), workload::daemon_set),
+        ("apps", "Deployment") => (Some(Subdomain), workload::deployment),
+        ("apps", "ReplicaSet") => (Some(Subdomain), workload::replica_set),
+        ("apps", "StatefulSet") => (Some(DnsLabel), workload::stateful_set),
+        ("autoscaling", "HorizontalPodAutoscaler") => (Some(Subdomain), autoscaling::autoscaler),
+        ("batch", "CronJob") => (Some(Subdomain), cron::cron_job),
+        ("batch", "Job") => (Some(Subdomain), job::job),
+        ("coordination.k8s.io", "Lease") | ("node.k8s.io", "RuntimeClass") => (Some(Subdomain), |_, _| {}),
+        ("discovery.k8s.io", "EndpointSlice") => (Some(Subdomain), endpoints::endpoint_slice),
+        ("networking.k8s.io", "Ingress") => (Some(Subdomain), ingress::ingress),
+        ("networking.k8s.io", "IngressClass") => (Some(Subdomain), ingress::ingress_class),
+        ("networking.k8s.io", "NetworkPolicy") => (Some(Subdomain), network_policy::network_policy),
+        ("policy", "PodDisruptionBudget") => (None, disruption_budget::disruption_budget),
+        ("rbac.authorization.k8s.io", "ClusterRole" | "Role") => (None, rbac::role),
+        ("rbac.authorization.k8s.io", "ClusterRoleBinding" | "RoleBinding") => (None, rbac::binding),
+        ("scheduling.k8s.io", "PriorityClass") => (Some(Subdomain), priority_class::priority_class),
+        ("storage.k8s.io", "StorageClass") => (Some(Subdomain), storage::storage_class),
+        _ => (None, |_, _| {}),
+    }
+}

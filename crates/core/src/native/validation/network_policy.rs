@@ -1,0 +1,55 @@
+//! NetworkPolicies.
+
+use super::field::Field;
+use super::selector::label_selector;
+use super::syntax::Range;
+use crate::finding::Reason;
+use crate::json::Value;
+
+pub fn network_policy(object: Field, _old: Option<&Value>) {
+    let spec = object.get("spec");
+    label_selector(spec.get("podSelector"));
+    spec.get("policyTypes").at_most_items(2);
+    spec.get("policyTypes").items().for_each(|kind| kind.required().one_of(&["Ingress", "Egress"]));
+    for (direction, peers) in [("ingress", "from"), ("egress", "to")] {
+        for rule in spec.get(direction).items() {
+            rule.get("ports").items().for_each(port);
+            rule.get(peers).items().for_each(peer);
+        }
+    }
+}
+
+fn port(entry: Field) {
+    let (first, last) = (entry.get("port").not_empty(), entry.get("endPort"));
+    entry.get("protocol").not_empty().is_protocol();
+    first.is_port();
+    last.is_port();
+    match first.int() {
+        Some(first) => last.at_least(first),
+        None => last.forbidden("unless port is a number"),
+    }
+}
+
+fn peer(peer: Field) {
+    let selectors = [peer.get("podSelector"), peer.get("namespaceSelector")];
+    selectors.into_iter().for_each(label_selector);
+    let Some(block) = peer.get("ipBlock").present() else {
+        if !selectors.into_iter().any(Field::is_set) {
+            peer.refuse(Reason::Required, "needs podSelector, namespaceSelector or ipBlock");
+        }
+        return;
+    };
+    selectors.iter().for_each(|selector| selector.forbidden("together with ipBlock: make it an item of its own"));
+    let cidr = block.get("cidr").required();
+    if cidr.is_set() {
+        cidr.is_cidr(cidr.text());
+    }
+    for exception in block.get("except").items() {
+        exception.is_cidr(exception.text());
+        if let Some((inner, outer)) = Range::parse(exception.text()).zip(Range::parse(cidr.text()))
+            && !inner.is_strictly_within(outer)
+        {
+            exception.invalid(format_args!("is not a smaller range inside {}", cidr.shown()));
+        }
+    }
+}

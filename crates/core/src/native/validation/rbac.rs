@@ -1,0 +1,54 @@
+//! Roles and their bindings.
+
+use super::field::Field;
+use super::selector::label_selector;
+use super::syntax::Syntax;
+use crate::json::Value;
+
+const GROUP: &str = "rbac.authorization.k8s.io";
+
+fn is_cluster_wide(object: Field) -> bool {
+    object.get("kind").text().starts_with("Cluster")
+}
+
+pub fn role(object: Field, _old: Option<&Value>) {
+    for rule in object.get("rules").items() {
+        rule.get("verbs").needs("list what the rule allows, such as get");
+        let urls = rule.get("nonResourceURLs");
+        if !urls.is_set() {
+            rule.get("apiGroups").needs("list at least one group; the core group is \"\"");
+            rule.get("resources").needs("list at least one resource, such as pods");
+        } else if !is_cluster_wide(object) {
+            urls.forbidden("in a Role: use a ClusterRole");
+        } else if ["apiGroups", "resources", "resourceNames"].iter().any(|name| rule.get(name).is_set()) {
+            urls.forbidden("in a rule about resources: give it a rule of its own");
+        }
+    }
+    if let Some(aggregation) = object.get("aggregationRule").present() {
+        aggregation.get("clusterRoleSelectors").required().items().for_each(label_selector);
+    }
+}
+
+pub fn binding(object: Field, old: Option<&Value>) {
+    let role = object.get("roleRef");
+    let kinds: &[&str] = if is_cluster_wide(object) { &["ClusterRole"] } else { &["Role", "ClusterRole"] };
+    role.get("apiGroup").one_of(&[GROUP]);
+    role.get("kind").required().one_of(kinds);
+    role.get("name").required().is(Syntax::PathSegment);
+    for subject in object.get("subjects").items() {
+        let (kind, name) = (subject.get("kind").required(), subject.get("name").required());
+        kind.one_of(&["ServiceAccount", "User", "Group"]);
+        match kind.text() {
+            "ServiceAccount" => {
+                name.is(Syntax::Subdomain);
+                subject.get("apiGroup").forbidden("for a ServiceAccount: remove it");
+                if is_cluster_wide(object) {
+                    subject.get("namespace").needs("say where the ServiceAccount is");
+                }
+            }
+            "User" | "Group" => subject.get("apiGroup").one_of(&[GROUP]),
+            _ => {}
+        }
+    }
+    old.into_iter().for_each(|old| role.keeps(&old["roleRef"], &["kind", "name"]));
+}

@@ -1,0 +1,23 @@
+//! StorageClasses.
+
+use crate::json::Value;
+use crate::native::validation::checks::unique;
+use crate::native::validation::field::Field;
+use crate::native::validation::syntax::Syntax;
+
+pub fn storage_class(object: Field, old: Option<&Value>) {
+    object.get("provisioner").needs("name the driver, such as ebs.csi.aws.com").is(Syntax::AnyCaseQualifiedName);
+    object.get("parameters").at_most_items(512);
+    object.get("reclaimPolicy").one_of(&["Delete", "Retain"]);
+    object.get("volumeBindingMode").not_empty().one_of(&["Immediate", "WaitForFirstConsumer"]);
+    for expressions in object.get("allowedTopologies").each("matchLabelExpressions") {
+        unique(expressions.each("key"));
+        for expression in expressions.items() {
+            expression.get("key").required().is(Syntax::QualifiedName);
+            unique(expression.get("values").required().items());
+        }
+    }
+    if let Some(old) = old {
+        object.keeps(old, &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"]);
+    }
+}

@@ -1,0 +1,134 @@
+//! The workloads that keep pods running: Deployment, StatefulSet, DaemonSet, ReplicaSet and ReplicationController.
+
+use super::change::{Comparison, RECREATE};
+use super::field::Field;
+use super::syntax::Syntax;
+use super::{pod, selector, storage};
+use crate::finding::Reason;
+use crate::json::Value;
+
+/// What all of them have.
+fn common(spec: Field) {
+    spec.get("replicas").at_least(0);
+    spec.get("minReadySeconds").at_least(0);
+    let restart_policy = spec.get("template.spec.restartPolicy");
+    if !matches!(restart_policy.text(), "" | "Always") {
+        let message =
+            format_args!("{} is not supported: use Always, or a Job for pods that finish", restart_policy.shown());
+        restart_policy.refuse(Reason::NotSupported, message);
+    }
+    spec.get("template.spec.activeDeadlineSeconds").forbidden("for pods that keep running: remove it, or use a Job");
+}
+
+fn fixed_selector(spec: Field, old: Option<&Value>) {
+    selector::workload_selector(spec.get("selector"), spec.get("template.metadata.labels"));
+    old.into_iter().for_each(|old| spec.keeps(&old["spec"], &["selector"]));
+}
+
+pub fn replication_controller(object: Field, _old: Option<&Value>) {
+    let spec = object.get("spec");
+    let (selector, labels) = (spec.get("selector"), spec.get("template.metadata.labels"));
+    common(spec);
+    if selector.count() + labels.count() == 0 {
+        selector.refuse(Reason::Required, "is required, unless the pod template has labels");
+    }
+    selector::has_labels(labels, selector, &[]);
+    spec.get("template").required().present().into_iter().for_each(pod::template);
+}
+
+pub fn replica_set(object: Field, old: Option<&Value>) {
+    let spec = object.get("spec");
+    common(spec);
+    fixed_selector(spec, old);
+    pod::template(spec.get("template"));
+}
+
+pub fn deployment(object: Field, old: Option<&Value>) {
+    replica_set(object, old);
+    let spec = object.get("spec");
+    spec.get("revisionHistoryLimit").at_least(0);
+    let (deadline, ready) = (spec.get("progressDeadlineSeconds"), spec.get("minReadySeconds").int().unwrap_or(0));
+    if deadline.int().is_some_and(|deadline| deadline <= ready) {
+        deadline.invalid(format_args!("is too small: use more than minReadySeconds, which is {ready}"));
+    }
+    let (kind, rolling) = (spec.get("strategy.type"), spec.get("strategy.rollingUpdate"));
+    kind.one_of(&["RollingUpdate", "Recreate"]);
+    if kind.text() == "Recreate" {
+        return rolling.forbidden("with the type Recreate");
+    }
+    let (unavailable, surge) = (rolling.get("maxUnavailable"), rolling.get("maxSurge"));
+    if [unavailable.count_or_share(), surge.count_or_percent()] == [Some(0); 2] {
+        no_progress(unavailable);
+    }
+}
+
+fn no_progress(unavailable: Field) {
+    unavailable.invalid("lets no rollout start while maxSurge is 0 too: raise one of them");
+}
+
+pub fn daemon_set(object: Field, old: Option<&Value>) {
+    replica_set(object, old);
+    let spec = object.get("spec");
+    spec.get("revisionHistoryLimit").at_least(0);
+    let (kind, rolling) = (spec.get("updateStrategy.type"), spec.get("updateStrategy.rollingUpdate"));
+    kind.one_of(&["RollingUpdate", "OnDelete"]);
+    if kind.text() == "OnDelete" {
+        return;
+    }
+    let (unavailable, surge) = (rolling.get("maxUnavailable"), rolling.get("maxSurge"));
+    match (unavailable.count_or_share(), surge.count_or_share()) {
+        (Some(0), Some(0)) => no_progress(unavailable),
+        (Some(1..), Some(1..)) => surge.invalid("needs a maxUnavailable of 0: a DaemonSet uses only one of the two"),
+        _ => {}
+    }
+}
+
+pub fn stateful_set(object: Field, old: Option<&Value>) {
+    let spec = object.get("spec");
+    let claims = spec.get("volumeClaimTemplates");
+    common(spec);
+    fixed_selector(spec, old);
+    pod::stateful_set_template(spec.get("template"), claims);
+    spec.get("podManagementPolicy").one_of(&["OrderedReady", "Parallel"]);
+    spec.get("ordinals.start").at_least(0);
+    for event in ["whenDeleted", "whenScaled"] {
+        spec.get("persistentVolumeClaimRetentionPolicy").get(event).one_of(&["Retain", "Delete"]);
+    }
+    stateful_set_strategy(spec.get("updateStrategy"));
+    match old {
+        Some(old) => stateful_set_update(spec, &old["spec"]),
+        None => spec.get("serviceName").since(33).is(Syntax::DnsLabel),
+    }
+    for claim in claims.since(34).items() {
+        // This name becomes that of a volume in the pod template.
+        claim.get("metadata.name").ratcheted("pod template").required().is(Syntax::DnsLabel);
+        if old.is_none() {
+            storage::claim_spec(claim.get("spec"));
+        }
+    }
+}
+
+fn stateful_set_strategy(strategy: Field) {
+    let (kind, rolling) = (strategy.get("type"), strategy.get("rollingUpdate"));
+    // A feature gate of 1.37 adds Recreate.
+    let kind = if kind.text() == "Recreate" { kind.before(37) } else { kind };
+    kind.one_of(&["RollingUpdate", "OnDelete"]);
+    if kind.text() == "OnDelete" {
+        return rolling.forbidden("with the type OnDelete");
+    }
+    rolling.get("partition").at_least(0);
+    let unavailable = rolling.get("maxUnavailable").since(37);
+    if unavailable.count_or_share() == Some(0) {
+        unavailable.invalid("lets no rollout start: use 1 or more");
+    }
+}
+
+fn stateful_set_update(spec: Field, old: &Value) {
+    spec.keeps(old, &["serviceName", "podManagementPolicy"]);
+    spec.before(33).keeps_where_both_say(old, &["revisionHistoryLimit"]);
+    // The API server fills in, or does not store, these fields of a claim template.
+    let except = ["apiVersion", "kind", "status", "creationTimestamp"];
+    let claims = Comparison { except: &except, ..Comparison::default() };
+    let advice = format_args!("{RECREATE} (kubectl delete --cascade=orphan keeps its pods)");
+    claims.unchanged(spec.get("volumeClaimTemplates"), &old["volumeClaimTemplates"], advice);
+}
