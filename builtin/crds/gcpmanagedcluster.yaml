@@ -4,7 +4,13 @@ kind: CustomResourceDefinition
 metadata: {name: gcpmanagedclusters.infrastructure.cluster.x-k8s.io}
 spec:
   group: infrastructure.cluster.x-k8s.io
-  names: {kind: GCPManagedCluster, plural: gcpmanagedclusters, singular: gcpmanagedcluster, listKind: GCPManagedClusterList}
+  names:
+    categories: [cluster-api]
+    kind: GCPManagedCluster
+    listKind: GCPManagedClusterList
+    plural: gcpmanagedclusters
+    shortNames: [gcpmc]
+    singular: gcpmanagedcluster
   scope: Namespaced
   versions:
   - name: v1beta1
@@ -47,6 +53,10 @@ spec:
                     properties:
                       name: {type: string, pattern: '(^[1-9][0-9]{0,31}$)|(^[a-z][a-z0-9-]{4,28}[a-z0-9]$)'}
                       subnet: {type: string}
+                      internalAccess:
+                        enum: [Regional, Global]
+                        type: string
+                      ipAddress: {type: string}
                   loadBalancerType: {type: string}
               network:
                 type: object
@@ -74,6 +84,84 @@ spec:
                         secondaryCidrBlocks:
                           type: object
                           additionalProperties: {type: string}
+                        stackType:
+                          enum: [IPV4_ONLY, IPV4_IPV6, IPV6_ONLY]
+                          type: string
+                  firewall:
+                    properties:
+                      defaultRulesManagement:
+                        enum: [Managed, Unmanaged]
+                        type: string
+                      firewallRules:
+                        items:
+                          properties:
+                            allowed:
+                              items:
+                                properties:
+                                  IPProtocol:
+                                    enum: [TCP, UDP, ICMP, ESP, AH, IPIP, SCTP]
+                                    type: string
+                                  ports:
+                                    items: {pattern: '^[0-9]+(-[0-9]+)?$', type: string}
+                                    maxItems: 500
+                                    type: array
+                                required: [IPProtocol]
+                                type: object
+                              maxItems: 1024
+                              minItems: 0
+                              type: array
+                            denied:
+                              items:
+                                properties:
+                                  IPProtocol:
+                                    enum: [TCP, UDP, ICMP, ESP, AH, IPIP, SCTP]
+                                    type: string
+                                  ports:
+                                    items: {pattern: '^[0-9]+(-[0-9]+)?$', type: string}
+                                    maxItems: 500
+                                    type: array
+                                required: [IPProtocol]
+                                type: object
+                              maxItems: 1024
+                              minItems: 0
+                              type: array
+                            description: {maxLength: 2000, minLength: 0, type: string}
+                            destinationRanges:
+                              items: {maxLength: 43, minLength: 1, type: string}
+                              maxItems: 1024
+                              minItems: 0
+                              type: array
+                              x-kubernetes-validations:
+                              - {message: must be a valid IPv4/IPv6 address or CIDR/Prefix, rule: 'self.all(i, isIP(i) || isCIDR(i))'}
+                            direction:
+                              allOf:
+                              - enum: [Ingress, Egress]
+                              - enum: [Ingress, Egress]
+                              type: string
+                            name: {type: string}
+                            priority: {maximum: 65535, minimum: 1, type: integer}
+                            sourceRanges:
+                              items: {maxLength: 43, minLength: 1, type: string}
+                              maxItems: 1024
+                              minItems: 0
+                              type: array
+                              x-kubernetes-validations:
+                              - {message: must be a valid IPv4/IPv6 address or CIDR/Prefix, rule: 'self.all(i, isIP(i) || isCIDR(i))'}
+                            sourceTags:
+                              items: {maxLength: 63, minLength: 1, pattern: '^([a-z0-9]+-)*[a-z0-9]+$', type: string}
+                              maxItems: 30
+                              minItems: 0
+                              type: array
+                            targetTags:
+                              items: {maxLength: 63, minLength: 1, pattern: '^([a-z0-9]+-)*[a-z0-9]+$', type: string}
+                              maxItems: 70
+                              minItems: 0
+                              type: array
+                          type: object
+                        maxItems: 50
+                        type: array
+                    type: object
+                  minPortsPerVm: {format: int64, maximum: 65536, minimum: 2, type: integer}
               project: {type: string}
               region: {type: string}
               resourceManagerTags:
@@ -85,6 +173,13 @@ spec:
                     key: {type: string, minLength: 1, maxLength: 63, pattern: '^[a-zA-Z0-9]([0-9A-Za-z_.-]{0,61}[a-zA-Z0-9])?$'}
                     parentID: {type: string, minLength: 1, maxLength: 32, pattern: '(^[1-9][0-9]{0,31}$)|(^[a-z][a-z0-9-]{4,28}[a-z0-9]$)'}
                     value: {type: string, minLength: 1, maxLength: 63, pattern: '^[a-zA-Z0-9]([0-9A-Za-z_.@%=+:,*#&()\[\]{}\-\s]{0,61}[a-zA-Z0-9])?$'}
+              serviceEndpoints:
+                properties:
+                  compute: {format: uri, pattern: '^https://', type: string}
+                  container: {format: uri, pattern: '^https://', type: string}
+                  iam: {format: uri, pattern: '^https://', type: string}
+                  resourceManager: {format: uri, pattern: '^https://', type: string}
+                type: object
           status:
             type: object
             required: [ready]

@@ -4,7 +4,12 @@ kind: CustomResourceDefinition
 metadata: {name: stacks.cloud.grafana.crossplane.io}
 spec:
   group: cloud.grafana.crossplane.io
-  names: {kind: Stack, plural: stacks, singular: stack, listKind: StackList}
+  names:
+    categories: [crossplane, managed, grafana]
+    kind: Stack
+    listKind: StackList
+    plural: stacks
+    singular: stack
   scope: Cluster
   versions:
   - name: v1alpha1
@@ -202,6 +207,91 @@ spec:
                   url: {type: string}
                   waitForReadiness: {type: boolean}
                   waitForReadinessTimeout: {type: string}
+                  cloudProviderUrl: {type: string}
+                  clusterName: {type: string}
+                  connectionsApiUrl: {type: string}
+                  fleetManagementPrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  fleetManagementPrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  fleetManagementPrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
+                  graphitePrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  graphitePrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  graphitePrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
+                  logsPrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  logsPrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  logsPrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
+                  otlpPrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  otlpPrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  otlpPrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
+                  pdcApiPrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  pdcApiPrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  pdcApiPrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
+                  pdcGatewayPrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  pdcGatewayPrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  pdcGatewayPrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
+                  profilesPrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  profilesPrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  profilesPrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
+                  prometheusPrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  prometheusPrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  prometheusPrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
+                  smUrl: {type: string}
+                  tracesPrivateConnectivityInfoAvailabilityZoneIds:
+                    items: {type: string}
+                    type: array
+                  tracesPrivateConnectivityInfoAvailabilityZones:
+                    items: {type: string}
+                    type: array
+                  tracesPrivateConnectivityInfoRegions:
+                    items: {type: string}
+                    type: array
               conditions:
                 type: array
                 x-kubernetes-list-type: map

@@ -5,8 +5,8 @@ metadata:
   name: stack
 spec:
   description: |
-    Guardrails for the Grafana Cloud `Stack` of Crossplane's Grafana provider. The namespaced kind has no built-in
-    schema and no `deletionPolicy`.
+    Guardrails for the Grafana Cloud `Stack` of Crossplane's Grafana provider. The namespaced kind has no
+    `deletionPolicy`.
 
     - The **effective** value of a field is that of `spec.forProvider` if it is set, else that of `spec.initProvider`.
     - A Stack **may** Create or Update if `spec.managementPolicies` holds that word or `*`. Unset, it is `["*"]`.
@@ -200,9 +200,11 @@ spec:
     - id: duplicate-slug
       description: >-
         Slugs are global, so a Stack that may Create and has no external name cannot have the effective slug of another.
-        To manage a stack that exists, give its slug as the external name.
+        To manage a stack that exists, give its slug as the external name. A Stack that may not Create and has observed
+        nothing holds no slug.
       field: [spec.forProvider.slug, spec.initProvider.slug]
-      peers: {key: variables.slug}
+      peers:
+        key: "variables.mayCreate || size(object.?status.?atProvider.orValue({})) > 0 ? variables.slug : null"
       rule: >-
         size(peers) == 0 ||
         !variables.mayCreate || variables.externalName != '' ||

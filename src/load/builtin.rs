@@ -3,8 +3,11 @@
 use crdgate_core::catalogue::{Catalogue, Definition, Origin};
 use crdgate_core::document;
 
-const CRDS: [&[u8]; 2] =
-    [include_bytes!("../../builtin/crds/stack.yaml"), include_bytes!("../../builtin/crds/gcpmanagedcluster.yaml")];
+const CRDS: [&[u8]; 3] = [
+    include_bytes!("../../builtin/crds/stack.yaml"),
+    include_bytes!("../../builtin/crds/namespaced-stack.yaml"),
+    include_bytes!("../../builtin/crds/gcpmanagedcluster.yaml"),
+];
 
 /// Each with the name that messages give it.
 pub const POLICIES: [(&str, &[u8]); 2] = [

@@ -148,7 +148,7 @@ spec:
 
 #[test]
 fn built_in_rules_are_listed_as_unfired_only_when_they_are_what_is_tested() {
-    let stack = "{apiVersion: cloud.grafana.m.crossplane.io/v1alpha1, kind: Stack, spec: {forProvider: {slug: A}}}";
+    let stack = "{apiVersion: cloud.grafana.m.crossplane.io/v1alpha1, kind: Stack, data: null, spec: {forProvider: {name: a, slug: A}}}";
     let file = test_file(&format!("- {{name: a, object: {stack}, expect: {{deny: [stack/slug-format]}}}}"));
     let alone = run(&[("t.yaml", &file)], "test .");
     assert!(!alone.says(0, "\n  stack/name-empty\n").text.contains("gcp/"), "{alone:#?}");

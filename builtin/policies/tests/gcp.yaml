@@ -14,6 +14,13 @@ base:
         - &nodes {name: nodes, region: us-east1, cidrBlock: 10.10.0.0/20, secondaryCidrBlocks: {pods: 10.20.0.0/16}}
 cases:
   - name: a plain cluster passes
+  - name: the fields of a newer CAPG pass, and get no default
+    object:
+      spec:
+        loadBalancer: {internalLoadBalancer: {internalAccess: Global}}
+        serviceEndpoints: {compute: "https://compute.example.com"}
+        network: {minPortsPerVm: 128, firewall: {}, subnets: [{<<: *nodes, stackType: IPV4_IPV6}]}
+    expect: {defaults: {spec.network.firewall: {}}}
   - name: no rule fails on an object with no spec
     object: {spec: null}
     expect: {defaults: {spec: null}}

@@ -132,6 +132,11 @@ cases:
     peers: [{metadata: {name: first}, spec: {forProvider: {slug: first}, initProvider: {slug: shop}}}]
   - name: "duplicate-slug: the peer is terminating"
     peers: [{metadata: {name: first, deletionTimestamp: "2026-03-01T12:00:00Z"}}]
+  - name: "duplicate-slug: the peer only waits to observe it"
+    peers: [{metadata: {name: first}, spec: {managementPolicies: [Observe]}, status: {atProvider: {}}}]
+  - name: "duplicate-slug: the peer has observed it"
+    peers: [{metadata: {name: first}, spec: {managementPolicies: [Observe]}, status: {atProvider: {slug: shop}}}]
+    expect: {deny: [stack/duplicate-slug]}
   - name: "duplicate-slug: it adopts the stack"
     object: {metadata: {annotations: {crossplane.io/external-name: shop}}}
     peers: [{metadata: {name: first}}]
@@ -312,18 +317,22 @@ cases:
     operation: DELETE
     object: {spec: {managementPolicies: [Observe]}, status: {atProvider: {deleteProtection: false}}}
 ---
-# The namespaced kind has no schema here, so nothing is filled in, and nothing is sure to be there.
+# The namespaced kind, with as little set as its schema allows.
 apiVersion: crdgate.dev/v1alpha1
 kind: PolicyTest
 base:
   apiVersion: cloud.grafana.m.crossplane.io/v1alpha1
   kind: Stack
   metadata: {name: shop}
+  spec: {forProvider: {name: Shop}, initProvider: {slug: shop}}
 cases:
-  - name: no rule fails on a create with no spec
-  - name: no rule fails on a delete with no spec
+  - name: no rule fails on a bare create
+  - name: no rule fails on a bare delete
     operation: DELETE
-  - name: no rule fails on an update from no spec
+  - name: it has no deletionPolicy
+    object: {spec: {deletionPolicy: Orphan}}
+    expect: {deny: [schema], messages: [spec.deletionPolicy]}
+  - name: no rule fails on an update from a bare one
     oldObject: {}
     object:
       metadata: {annotations: {crossplane.io/paused: "true"}}
@@ -338,6 +347,6 @@ cases:
     operation: DELETE
     object: {spec: {forProvider: {}}, status: {atProvider: {deleteProtection: true}}}
     expect: {deny: [stack/delete-protected]}
-  - name: "policies-supported: an unknown word"
+  - name: an unknown word among the policies
     object: {spec: {managementPolicies: [Observe, Create, Import]}}
-    expect: {deny: [stack/policies-supported], messages: [use only]}
+    expect: {deny: [schema], messages: [Import]}
