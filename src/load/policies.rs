@@ -15,13 +15,15 @@ use super::{Loaded, duplicate_keys, located, shown, unparsable};
 
 #[derive(Default)]
 pub struct PolicyFiles {
-    compiled: Vec<PolicyInFile>,
+    compiled: Vec<Arc<PolicyInFile>>,
     errors: Vec<Diagnostic>,
     /// How many of the first are not linted.
     trusted: usize,
+    /// The files that held no policy.
+    bare: Vec<PathBuf>,
 }
 
-struct PolicyInFile {
+pub struct PolicyInFile {
     path: PathBuf,
     document: Document,
     policy: Arc<Policy>,
@@ -37,7 +39,11 @@ impl PolicyFiles {
                 Err(error) => self.errors.push(unparsable(path, &error)),
             }
         }
-        if must_hold_one && self.compiled.len() + self.errors.len() == before {
+        if self.compiled.len() + self.errors.len() > before {
+            return;
+        }
+        self.bare.push(path.into());
+        if must_hold_one {
             let (group, version, kind) = (policy::GROUP, policy::VERSION, policy::KIND);
             let message =
                 format!("it holds no policy, which starts with `apiVersion: {group}/{version}` and `kind: {kind}`");
@@ -49,8 +55,36 @@ impl PolicyFiles {
         self.trusted = self.compiled.len();
     }
 
-    pub fn holds_only_trusted(&self) -> bool {
-        self.compiled.len() == self.trusted
+    /// Those that are not trusted.
+    pub fn own(&self) -> &[Arc<PolicyInFile>] {
+        &self.compiled[self.trusted..]
+    }
+
+    /// Keeps the policies of a file that has been emptied, as editors and sync tools do for a moment. Returns a
+    /// warning for each policy that is in no file.
+    pub fn keep_from_emptied_files(&mut self, in_force: &[Arc<PolicyInFile>]) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        for old in in_force {
+            let name = &old.policy.name;
+            if self.compiled.iter().any(|new| new.policy.name == name) {
+                continue;
+            }
+            warnings.push(if self.bare.contains(&old.path) {
+                self.compiled.push(old.clone());
+                Diagnostic::warning(
+                    Code::Missing,
+                    format!("it holds no policy, so the last good {name} stays in force"),
+                )
+                .in_source(old.path.to_string_lossy())
+                .suggesting("delete the file to remove that policy".to_owned())
+            } else {
+                Diagnostic::warning(
+                    Code::Missing,
+                    format!("the policy {name} is in no file any more, and no longer in force"),
+                )
+            });
+        }
+        warnings
     }
 
     fn compile(&mut self, path: &Path, document: Document) {
@@ -59,7 +93,9 @@ impl PolicyFiles {
         }
         self.errors.extend(duplicate_keys(path, &document));
         match Policy::compile(&document.value) {
-            Ok(policy) => self.compiled.push(PolicyInFile { path: path.into(), document, policy: Arc::new(policy) }),
+            Ok(policy) => {
+                self.compiled.push(Arc::new(PolicyInFile { path: path.into(), document, policy: Arc::new(policy) }))
+            }
             Err(errors) => self.errors.extend(errors.into_iter().map(|error| located(path, &document, error))),
         }
     }
@@ -69,21 +105,21 @@ impl PolicyFiles {
     pub fn assemble(
         mut self,
         catalogue: Catalogue,
-        in_force: &[Arc<Policy>],
+        in_force: &[Arc<PolicyInFile>],
         is_stored: bool,
         accounts: Accounts,
     ) -> Result<Loaded, Vec<Diagnostic>> {
-        let candidates = self.compiled.iter().enumerate().map(|(index, PolicyInFile { policy, .. })| Candidate {
+        let candidates = self.compiled.iter().enumerate().map(|(index, new)| Candidate {
             is_trusted: index < self.trusted,
             is_stored,
-            last_good: in_force.iter().find(|old| old.name == policy.name).cloned(),
-            ..Candidate::new(policy.clone())
+            last_good: in_force.iter().find(|old| old.policy.name == new.policy.name).map(|old| old.policy.clone()),
+            ..Candidate::new(new.policy.clone())
         });
         let Assembly { engine, rulings } = assemble(catalogue, &candidates.collect::<Vec<_>>(), accounts);
         let (are_all_compiled, mut warnings) = (self.errors.is_empty(), Vec::new());
-        for (ruling, PolicyInFile { path, document, .. }) in rulings.into_iter().zip(&self.compiled) {
+        for (ruling, file) in rulings.into_iter().zip(&self.compiled) {
             for diagnostic in ruling.diagnostics {
-                let diagnostic = located(path, document, diagnostic);
+                let diagnostic = located(&file.path, &file.document, diagnostic);
                 match diagnostic.code {
                     // The rule may be in the policy that did not compile.
                     Code::UnknownRule if !are_all_compiled => {}

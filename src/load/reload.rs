@@ -11,10 +11,9 @@ use std::time::SystemTime;
 use anyhow::{Context, bail};
 use crdgate_core::catalogue::Catalogue;
 use crdgate_core::diagnostic::{Code, Diagnostic};
-use crdgate_core::policy::Policy;
 use foldhash::HashMap;
 
-use super::policies::PolicyFiles;
+use super::policies::{PolicyFiles, PolicyInFile};
 use super::schemas::SchemaFile;
 use super::{Loaded, Sources, builtin, refusal, shown};
 use crate::files;
@@ -34,7 +33,7 @@ pub struct Reloader {
     pending: Option<(Result<Listing, String>, u8)>,
     /// Those of the last good load.
     schema_files: HashMap<PathBuf, (Stamp, Arc<SchemaFile>)>,
-    policies_in_force: Vec<Arc<Policy>>,
+    policies_in_force: Vec<Arc<PolicyInFile>>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -113,18 +112,15 @@ impl Reloader {
                 policies.add(path, &fs::read(path).with_context(|| shown(path))?, !is_folder);
             }
         }
-        if policies.holds_only_trusted() && !listing.policies.is_empty() {
+        warnings.extend(policies.keep_from_emptied_files(&self.policies_in_force));
+        let own = policies.own().to_vec();
+        if own.is_empty() && !listing.policies.is_empty() {
             warnings.push(missing("--policy holds no policy"));
         }
         let loaded = policies
             .assemble(catalogue, &self.policies_in_force, self.is_stored, self.sources.accounts.accounts())
             .map_err(|errors| refusal(&errors))?;
-        let in_force = loaded.engine.policies();
-        // An emptied file may be meant, but must not go unseen.
-        for gone in self.policies_in_force.iter().filter(|old| in_force.iter().all(|new| new.name != old.name)) {
-            warnings.push(missing(format!("the policy {} is in no file any more, and no longer in force", gone.name)));
-        }
-        (self.schema_files, self.policies_in_force) = (schema_files, in_force.to_vec());
+        (self.schema_files, self.policies_in_force) = (schema_files, own);
         Ok(Loaded { warnings: [warnings, loaded.warnings].concat(), ..loaded })
     }
 
@@ -150,13 +146,21 @@ impl Reloader {
             if !argument.is_folder && file.is_empty() {
                 bail!("{}: it holds no CRD, and is no catalog schema at GROUP/KIND_VERSION.json", shown(path));
             }
+            let emptied = before.filter(|(_, old)| file.is_empty() && old.is_in_use());
+            if emptied.is_some() {
+                let warning = missing("it holds no schema, so the last good ones stay in force");
+                warnings.push(
+                    warning.in_source(path.to_string_lossy()).suggesting("delete the file to remove them".to_owned()),
+                );
+            }
+            let file = emptied.map_or(file, |(_, old)| old.clone());
             let lost = before.filter(|_| unchanged.is_none()).into_iter().flat_map(|(_, old)| old.kinds());
             let lost = lost.filter(|name| !file.kinds().any(|kept| kept == *name));
             warnings.extend(
                 lost.map(|name| missing(format!("it no longer holds {name}")).in_source(path.to_string_lossy())),
             );
             file.add_to(catalogue);
-            warnings.extend(file.known_problems().iter().cloned().map(Diagnostic::into_warning));
+            warnings.extend(file.known_problem().cloned().map(Diagnostic::into_warning));
             holds_any |= !file.is_empty();
             schema_files.insert(path.clone(), (*stamp, file));
         }
@@ -403,14 +407,43 @@ spec:
     }
 
     #[test]
-    fn what_vanishes_from_a_folder_is_warned_of() {
+    fn an_emptied_file_keeps_what_it_held_until_it_is_deleted() {
         let folder = folder(&[("a.yaml", &crd("A", "object")), ("p.yaml", &policy("p"))]);
+        let at = |name| folder.path().join(name);
         let (mut reloader, _) =
             Reloader::start(&Sources { schemas: vec![folder.path().into()], ..policies(folder.path()) }).unwrap();
-        ["a.yaml", "p.yaml"].into_iter().for_each(|name| write(&folder.path().join(name), ""));
-        let warnings = join(&reloaded(&mut reloader).unwrap().warnings, "\n");
-        for sign in ["no longer holds example.com/v1 A", "holds no CRD", "policy p is in no file", "holds no policy"] {
+        for text in ["", "# a comment that was written first\n"] {
+            ["a.yaml", "p.yaml"].into_iter().for_each(|name| write(&at(name), text));
+            write(&at("q.yaml"), &policy("q"));
+            let loaded = reloaded(&mut reloader).unwrap();
+            assert_eq!((loaded.engine.policies().len(), has(&loaded, "v1", "A")), (2, Ok(true)));
+            assert!(join(&loaded.warnings, "\n").contains("p.yaml: it holds no policy, so the last good p stays"));
+        }
+        ["a.yaml", "p.yaml", "q.yaml"].into_iter().for_each(|name| fs::remove_file(at(name)).unwrap());
+        let loaded = reloaded(&mut reloader).unwrap();
+        assert_eq!((loaded.engine.policies().len(), has(&loaded, "v1", "A")), (0, Ok(false)));
+        let warnings = join(&loaded.warnings, "\n");
+        for sign in ["holds no CRD", "policy p is in no file", "--policy holds no policy"] {
             assert!(warnings.contains(sign), "{warnings}");
         }
+    }
+
+    #[test]
+    fn a_policy_may_move_to_another_file_and_leave_the_first_empty() {
+        let folder = folder(&[("a.yaml", &policy("p"))]);
+        let (mut reloader, _) = Reloader::start(&policies(folder.path())).unwrap();
+        write(&folder.path().join("a.yaml"), "");
+        write(&folder.path().join("b.yaml"), &policy("p"));
+        let loaded = reloaded(&mut reloader).unwrap();
+        assert_eq!((loaded.engine.policies().len(), loaded.warnings), (1, vec![]));
+    }
+
+    #[test]
+    fn a_broken_schema_is_described_by_its_first_mistake() {
+        let catalog = r#"{"properties": {"a": {"$ref": "a.json"}, "b": {"type": "objct"}, "c": {"type": "strng"}}}"#;
+        let loaded = schemas(folder(&[("example.com/a_v1.json", catalog)]).path()).load().unwrap();
+        assert_eq!(loaded.warnings.len(), 1);
+        let why = has(&loaded, "v1", "A").unwrap_err();
+        assert!(why.ends_with(r#""a.json" leads to no schema in this file (and 2 more)"#), "{why}");
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summary};
-use crdgate_core::diagnostic::{Code, Diagnostic, join};
+use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::document::{self, Document};
 use crdgate_core::native::{Published, is_openapi};
 use crdgate_core::schema::{Gvk, Kind, compile_catalog, compile_crd, is_crd};
@@ -47,9 +47,9 @@ impl SchemaFile {
         &self.contents().problems
     }
 
-    /// The problems that have come to light so far.
-    pub fn known_problems(&self) -> &[Diagnostic] {
-        self.contents.get().map_or(&[], |contents| &contents.problems)
+    /// The first problem, if one has come to light so far.
+    pub fn known_problem(&self) -> Option<&Diagnostic> {
+        self.contents.get()?.problems.first()
     }
 
     /// Whether it has been compiled, and was sound.
@@ -134,7 +134,7 @@ impl SchemaFile {
         let compiled = compiled.map_err(|errors| {
             let problems: Vec<_> = errors.into_iter().map(|error| located(&self.path, document, error)).collect();
             contents.problems.extend_from_slice(&problems);
-            join(&problems, "; ")
+            briefly(&problems)
         });
         contents.definitions.push((summary, compiled));
     }
@@ -148,12 +148,21 @@ impl SchemaSource for SchemaFile {
             Some(Ok(kinds)) => kinds.schema(gvk),
             Some(Err(why)) => Err(why.clone()),
             None if problems.is_empty() => Err(format!("{}: it holds no schema for {gvk}", shown(&self.path))),
-            None => Err(join(problems, "; ")),
+            None => Err(briefly(problems)),
         }
     }
 
     fn is_at_hand(&self) -> bool {
         self.contents.get().is_some()
+    }
+}
+
+/// The first problem, and how many others there are.
+fn briefly(problems: &[Diagnostic]) -> String {
+    match problems {
+        [] => String::new(),
+        [only] => only.to_string(),
+        [first, others @ ..] => format!("{first} (and {} more)", others.len()),
     }
 }
 

@@ -122,6 +122,9 @@ impl Compiler<'_> {
                     schema => Additional::Schema(Box::new(self.node(schema, at, false))),
                 }
             }
+            // Which names such a map takes is not checked, but none of them is an unknown field.
+            "patternProperties" if is_catalog => node.preserves_unknown = true,
+            "$ref" if is_catalog => self.mistake(at, format!("{} leads to no schema in this file", show(value))),
             "$ref" => self.mistake(at, "a CRD's schema cannot hold $ref: write the schema out in place".into()),
             _ => return false,
         }

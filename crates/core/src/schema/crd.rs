@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::compile::{Compiler, SchemaDialect};
 use super::scale::Scale;
-use super::{Gvk, Kind, Node};
+use super::{Gvk, Kind, Node, references};
 use crate::catalogue::Origin;
 use crate::diagnostic::Diagnostic;
 use crate::json::{Text, Value};
@@ -60,7 +60,8 @@ pub fn compile_crd(crd: &Value, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Di
 /// A catalog schema has no names inside, so `gvk` comes from its path.
 pub fn compile_catalog(schema: &Value, gvk: Gvk) -> Result<Arc<Kind>, Vec<Diagnostic>> {
     let mut mistakes = Vec::new();
-    let root = Compiler { dialect: SchemaDialect::Catalog, mistakes: &mut mistakes }.node(schema, &Trail::ROOT, true);
+    let schema = references::inline(schema).map_err(|error| vec![error])?;
+    let root = Compiler { dialect: SchemaDialect::Catalog, mistakes: &mut mistakes }.node(&schema, &Trail::ROOT, true);
     let has_status_subresource = root.properties.contains_key("status");
     // Without fields it would call every field unknown, which no catalog means.
     let root = Some(root).filter(|root| !root.properties.is_empty() || root.rules.is_some());

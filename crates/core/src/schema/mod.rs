@@ -14,6 +14,7 @@ mod metadata;
 mod node;
 mod numbers;
 mod ratchet;
+mod references;
 mod rules;
 mod scale;
 mod shape;

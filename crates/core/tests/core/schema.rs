@@ -140,19 +140,15 @@ fn a_clusters_schema_wins_and_is_not_repeated_unless_it_says_nothing() {
 
 #[test]
 fn a_catalog_schema_means_what_its_crd_meant() {
-    let schema = yaml(
+    let engine = catalog_engine(
         "properties:
   status: {type: object}
   spec:
     type: object
     additionalProperties: false
     properties: {port: {oneOf: [{type: string}, {type: integer}]}, note: {type: [string, 'null']}}",
-    );
-    let mut schemas = Catalogue::default();
-    let gvk = Gvk::new("example.com", "v1", "Widget");
-    let (summary, kind) = (Summary::named(&gvk, Origin::Given), compile_catalog(&schema, gvk).unwrap());
-    schemas.add(Definition { summary, schemas: Some(Arc::new(vec![kind])) });
-    let engine = engine(schemas);
+    )
+    .unwrap();
     assert_eq!(engine.says(create("{spec: {port: 1, note: null}, status: 5}")), NOTHING);
     assert_eq!(
         engine.says(create("spec: {port: true, x: 1}")),
@@ -242,4 +238,38 @@ fn a_field_that_one_part_of_all_of_leaves_out_is_no_flaw_and_hides_none() {
     let engine = Engine::new(schemas_with_spec(&spec), Vec::new());
     let is_admitted = |fields| engine.says(create(fields)).is_empty();
     assert_eq!(["spec: {a: 1, b: 1}", "spec: {a: 1, b: 2}"].map(is_admitted), [true, false]);
+}
+
+fn catalog_engine(schema: &str) -> Result<Engine, String> {
+    let (gvk, mut catalogue) = (Gvk::new("example.com", "v1", "Widget"), Catalogue::default());
+    let summary = Summary::named(&gvk, Origin::Given);
+    let kind = compile_catalog(&yaml(schema), gvk).map_err(|errors| errors[0].to_string())?;
+    catalogue.add(Definition { summary, schemas: Some(Arc::new(vec![kind])) });
+    Ok(engine(catalogue))
+}
+
+#[test]
+fn a_catalog_schema_may_refer_to_its_own_definitions() {
+    let engine = catalog_engine(
+        "$ref: '#/definitions/Widget'
+definitions:
+  Widget: {type: object, properties: {spec: {$ref: '#/definitions/a~1Tree'}}}
+  a/Tree:
+    type: object
+    properties:
+      size: {type: integer}
+      labels: {type: object, patternProperties: {'.*': {type: string}}}
+      branch: {$ref: '#/definitions/a~1Tree'}",
+    );
+    let engine = engine.unwrap();
+    assert_eq!(engine.says(create("spec: {size: 1, labels: {a: b}, branch: {branch: {size: 2}}}")), NOTHING);
+    assert!(engine.says(create("spec: {size: big}"))[0].contains("must be of type integer"));
+}
+
+#[test]
+fn references_that_multiply_are_refused() {
+    let next = |level: usize| format!("{{$ref: '#/$defs/d{}'}}", level + 1);
+    let levels = (0..40).map(|level| format!("d{level}: {{properties: {{a: {0}, b: {0}}}}}", next(level)));
+    let schema = format!("{{$ref: '#/$defs/d0', $defs: {{{}}}}}", levels.collect::<Vec<_>>().join(", "));
+    assert!(catalog_engine(&schema).err().unwrap().contains("over 1000000 values"));
 }
