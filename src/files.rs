@@ -1,9 +1,60 @@
-//! Finds the manifests that a path names.
+//! Finds the manifests that a path names, and reads them within a limit.
 
-use std::io;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use walkdir::{DirEntry, WalkDir};
+
+const FILE_LIMIT: u64 = 1 << 30;
+/// A pipe has a lower limit than a file, because it shows that it is too long only once that much is in memory.
+const PIPE_LIMIT: u64 = 250 << 20;
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Whether a path can be read only once: standard input, the shell's `<(...)`, or a device.
+pub fn is_pipe(path: &Path) -> bool {
+    is_stdin(path) || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// All of a file or a pipe, where `-` is standard input. Whatever users name as an input is read through here.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    if is_stdin(path) {
+        return read_at_most(io::stdin().lock(), 0, PIPE_LIMIT);
+    }
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() { read_at_most(file, metadata.len(), FILE_LIMIT) } else { read_at_most(file, 0, PIPE_LIMIT) }
+}
+
+fn read_at_most(reader: impl Read, known_size: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let too_large = || {
+        let message = format!("it is larger than {} MiB: give it as several smaller files", limit >> 20);
+        io::Error::new(io::ErrorKind::FileTooLarge, message)
+    };
+    if known_size > limit {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(known_size as usize)?;
+    if reader.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Like [`read`], but a pipe gives the same bytes each time. So one pipe can hold tests, their policy and its CRD.
+pub fn read_kept(path: &Path) -> io::Result<Arc<Vec<u8>>> {
+    static PIPES: Mutex<BTreeMap<PathBuf, Arc<Vec<u8>>>> = Mutex::new(BTreeMap::new());
+    if !is_pipe(path) {
+        return read(path).map(Arc::new);
+    }
+    let mut pipes = PIPES.lock().unwrap_or_else(PoisonError::into_inner);
+    let bytes = pipes.get(path).cloned().map_or_else(|| read(path).map(Arc::new), Ok)?;
+    pipes.insert(path.to_owned(), Arc::clone(&bytes));
+    Ok(bytes)
+}
 
 /// A file, or what could not be opened and why.
 pub type Listed = Result<PathBuf, (PathBuf, io::Error)>;
@@ -19,18 +70,32 @@ pub fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
 ///
 /// Hidden entries are left out, so a mounted ConfigMap's `..data` is not read twice, nor `.git` at all.
 pub fn walk(root: &Path) -> impl Iterator<Item = Listed> {
-    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.path());
-    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
-    entries.filter_map(move |entry| match entry {
+    // Links can lead to one folder in exponentially many ways, so only the first link to a folder is followed.
+    let mut linked = foldhash::HashSet::default();
+    let mut is_seen = move |entry: &DirEntry| {
+        let is_link_to_folder = entry.path_is_symlink() && entry.file_type().is_dir();
+        is_link_to_folder && fs::canonicalize(entry.path()).is_ok_and(|folder| !linked.insert(folder))
+    };
+    let is_wanted = move |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.path()) && !is_seen(entry);
+    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted);
+    let (stdin, entries) = if is_stdin(root) { (Some(Ok(root.to_owned())), None) } else { (None, Some(entries)) };
+    let found = entries.into_iter().flatten().filter_map(move |entry| match entry {
         Ok(entry) if entry.depth() == 0 => (!entry.file_type().is_dir()).then(|| Ok(entry.into_path())),
         Ok(entry) => (entry.file_type().is_file() && is_manifest(entry.path())).then(|| Ok(entry.into_path())),
         Err(error) => {
             let path = error.path().unwrap_or(root).to_owned();
-            let matters = error.depth() == 0 || (!is_hidden(&path) && (is_manifest(&path) || path.is_dir()));
+            let matters = error.depth() == 0 || (!is_hidden(&path) && (is_manifest(&path) || is_folder(&path)));
             // A link to a folder above it is no I/O error: what it holds is listed anyway.
             error.into_io_error().filter(|_| matters).map(|error| Err((path, error)))
         }
-    })
+    });
+    stdin.into_iter().chain(found)
+}
+
+/// True also at the end of more links than the system follows in one path, so that such a folder is not lost in silence.
+fn is_folder(path: &Path) -> bool {
+    let parent = path.parent().and_then(|parent| fs::canonicalize(parent).ok());
+    parent.zip(path.file_name()).is_some_and(|(parent, name)| parent.join(name).is_dir())
 }
 
 fn is_hidden(path: &Path) -> bool {
@@ -44,7 +109,6 @@ fn is_manifest(path: &Path) -> bool {
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
-    use std::fs;
     use std::os::unix::fs::symlink;
 
     use super::*;
@@ -68,6 +132,35 @@ mod tests {
         assert_eq!(names(root), ["a.yaml", "b/c.YML", "z.json"]);
         assert_eq!(names(&root.join("..data")), ["a.yaml"]);
         assert_eq!(list(&root.join("notes.txt")).unwrap(), [root.join("notes.txt")]);
+    }
+
+    /// Folders `0` to `depth`, each with two links to the next, and a file in the last.
+    fn chain(depth: usize) -> tempfile::TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        (0..=depth).for_each(|level| fs::create_dir(folder.path().join(level.to_string())).unwrap());
+        for (level, name) in (0..depth).flat_map(|level| [(level, "a"), (level, "b")]) {
+            symlink(format!("../{}", level + 1), folder.path().join(format!("{level}/{name}"))).unwrap();
+        }
+        fs::write(folder.path().join(format!("{depth}/x.yaml")), "").unwrap();
+        folder
+    }
+
+    #[test]
+    fn a_folder_that_many_links_lead_to_is_walked_once() {
+        assert_eq!(names(&chain(25).path().join("0")), ["a/".repeat(25) + "x.yaml"]);
+    }
+
+    #[test]
+    fn a_folder_behind_more_links_than_the_system_follows_is_an_error() {
+        assert!(list(&chain(70).path().join("0")).unwrap_err().to_string().contains("/a/a/a"));
+    }
+
+    #[test]
+    fn an_input_past_its_limit_is_refused_even_if_it_never_ends() {
+        assert_eq!(read_at_most(&b"abc"[..], 0, 3).unwrap(), b"abc");
+        for refused in [read_at_most(io::repeat(b'a'), 0, 3), read_at_most(io::empty(), 4, 3)] {
+            assert_eq!(refused.unwrap_err().kind(), io::ErrorKind::FileTooLarge);
+        }
     }
 
     #[test]

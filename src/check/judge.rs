@@ -31,7 +31,7 @@ pub struct Settings {
 
 /// The outcomes of the new objects in the order of their files, then those of the old set.
 pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<Vec<Outcome>> {
-    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| source::is_stdin(path));
+    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| crate::files::is_stdin(path));
     anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
     let progress = Progress::start();
     let new_sources = source::list(&settings.paths, &settings.old_paths, warnings);

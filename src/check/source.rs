@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fs;
 use std::hash::BuildHasher;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -40,11 +40,8 @@ impl Source {
 
     fn open(path: PathBuf, is_in_folder: bool) -> Source {
         let name = path.to_string_lossy().into();
-        if is_stdin(&path) {
-            let mut bytes = Vec::new();
-            Source::held(name, io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-        } else if !is_in_folder && (!path.is_file() || path.starts_with("/dev")) {
-            Source::held(name, fs::read(path))
+        if !is_in_folder && (files::is_pipe(&path) || !path.is_file() || path.starts_with("/dev")) {
+            Source::held(name, files::read(&path))
         } else {
             Source { name, is_in_folder, content: Content::File(path, OnceLock::new()) }
         }
@@ -55,16 +52,12 @@ impl Source {
         match &self.content {
             Content::Held(held) => Ok(held.as_deref().map(Cow::Borrowed).map_err(String::clone)),
             Content::File(path, first_hash) => {
-                let read = fs::read(path).map(Cow::Owned).map_err(|error| error.to_string());
+                let read = files::read(path).map(Cow::Owned).map_err(|error| error.to_string());
                 let hash = foldhash::quality::FixedState::default().hash_one(&read);
                 if *first_hash.get_or_init(|| hash) == hash { Ok(read) } else { Err(Changed(self.name.clone())) }
             }
         }
     }
-}
-
-pub fn is_stdin(path: &Path) -> bool {
-    path.as_os_str() == "-"
 }
 
 /// Each file under the paths once, in their order. Folders of `apart` that lie inside them are left out, as CI often
@@ -76,7 +69,7 @@ pub fn list(paths: &[PathBuf], apart: &[PathBuf], warnings: &mut Vec<Diagnostic>
         let resolved_root = resolve(root);
         let mut inner: Vec<_> = apart.iter().filter(|folder| folder.is_dir()).map(resolve).collect();
         inner.retain(|folder| folder.starts_with(&resolved_root) && *folder != resolved_root);
-        for listed in if is_stdin(root) { vec![Ok(root.clone())] } else { files::walk(root).collect() } {
+        for listed in files::walk(root) {
             let (Ok(path) | Err((path, _))) = &listed;
             let (resolved, is_in_folder) = (resolve(path), path != root);
             if inner.iter().any(|folder| resolved.starts_with(folder)) || !seen.insert(resolved) {
@@ -102,7 +95,7 @@ pub fn list(paths: &[PathBuf], apart: &[PathBuf], warnings: &mut Vec<Diagnostic>
 fn chart_of_template(file: &Path) -> Option<&Path> {
     let charts = file.ancestors().filter(|folder| folder.ends_with("templates")).filter_map(Path::parent);
     let chart = charts.filter(|chart| chart.join("Chart.yaml").is_file()).last()?;
-    memchr::memmem::find(&fs::read(file).ok()?, b"{{").map(|_| chart)
+    memchr::memmem::find(&files::read(file).ok()?, b"{{").map(|_| chart)
 }
 
 #[cfg(test)]

@@ -63,7 +63,7 @@ pub fn run() -> ExitCode {
         // A reader such as `head` has gone away on purpose, and needs no message.
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
             let message = format!("{error:#}");
-            let lines: Vec<_> = message.lines().map(text::printable).collect();
+            let lines: Vec<_> = message.lines().map(text::printable_line).collect();
             let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
         }
         ExitCode::from(CANNOT_RUN)

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
-use crdgate_core::text::{printable, quote};
+use crdgate_core::text::{printable_line, quote};
 use jiff::Timestamp;
 
 use crate::load::{Loaded, Sources};
@@ -41,7 +41,7 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
         },
     };
     let mut out = io::stdout().lock();
-    report::allow_closed_pipe(text.lines().try_for_each(|line| writeln!(out, "{}", printable(line))))?;
+    report::allow_closed_pipe(text.lines().try_for_each(|line| writeln!(out, "{}", printable_line(line))))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -13,7 +13,7 @@ use crate::suite::Suite;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// PolicyTest documents: a file or a folder. Policies and CRDs among them are loaded too
+    /// PolicyTest documents: a file, a folder, or - for standard input. Policies and CRDs among them are loaded too
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// Also list the cases that pass, with their findings

@@ -109,7 +109,7 @@ impl Reloader {
             for (path, _) in
                 files.iter().filter(|(path, _)| seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.clone())))
             {
-                policies.add(path, &fs::read(path).with_context(|| shown(path))?, !is_folder);
+                policies.add(path, &files::read_kept(path).with_context(|| shown(path))?, !is_folder);
             }
         }
         warnings.extend(policies.keep_from_emptied_files(&self.policies_in_force));

@@ -14,6 +14,7 @@ use crdgate_core::syntax::names;
 use memchr::memmem;
 
 use super::{located, shown, skim, unparsable};
+use crate::files;
 
 pub struct SchemaFile {
     path: PathBuf,
@@ -88,7 +89,7 @@ impl SchemaFile {
     fn contents(&self) -> &Contents {
         self.contents.get_or_init(|| {
             let mut contents = Contents::default();
-            match fs::read(&self.path) {
+            match files::read_kept(&self.path) {
                 Ok(bytes) => self.compile_all(&bytes, &mut contents),
                 Err(error) => {
                     let problem = Diagnostic::error(Code::Unreadable, error.to_string());
@@ -193,7 +194,7 @@ fn starts_like_a_crd(path: &Path) -> bool {
 /// None if only reading the whole file can tell.
 fn skim_summaries(path: &Path) -> Option<Vec<Summary>> {
     let mut summaries = Vec::new();
-    for document in document::read(&skim::without_schemas(&fs::read(path).ok()?)) {
+    for document in document::read(&skim::without_schemas(&files::read_kept(path).ok()?)) {
         let objects = document.ok()?.into_objects();
         if objects.iter().any(|object| is_openapi(&object.value)) {
             return None;

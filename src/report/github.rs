@@ -4,22 +4,36 @@ use std::io::{self, Write};
 
 use crdgate_core::text;
 
+use super::repository::Whereabouts;
 use super::{Outcome, level};
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome]) -> io::Result<()> {
     for outcome in outcomes {
+        let whereabouts = outcome.whereabouts();
         for (remark, sentence) in outcome.sentences() {
             write!(out, "::{} ", level(remark.finding.action))?;
-            if let Some(file) = &outcome.file {
-                write!(out, "file={},", escape_property(file.trim_start_matches("./")))?;
+            if let Some(Whereabouts::Inside(file)) = &whereabouts {
+                write!(out, "file={},", escape_property(file))?;
+                if let Some(position) = &remark.position {
+                    write!(out, "line={},col={},", position.line, position.column)?;
+                }
             }
-            if let Some(position) = &remark.position {
-                write!(out, "line={},col={},", position.line, position.column)?;
-            }
-            writeln!(out, "title={}::{}", escape_property(outcome.rule(remark)), escape(&sentence))?;
+            let line = remark.position.as_ref().map(|position| position.line);
+            let place = whereabouts.as_ref().map(|whereabouts| place(whereabouts, line)).unwrap_or_default();
+            writeln!(out, "title={}::{}", escape_property(outcome.rule(remark)), escape(&(place + &sentence)))?;
         }
     }
     Ok(())
+}
+
+/// A job's log shows only the text of an annotation, so the text says where the finding is.
+fn place(whereabouts: &Whereabouts, line: Option<usize>) -> String {
+    let (input, separator) = match whereabouts {
+        Whereabouts::Inside(file) => (file.clone(), ":"),
+        Whereabouts::Outside(name) => (format!("{name} outside the repository"), ", line "),
+        Whereabouts::Pipe => ("the input".to_owned(), ", line "),
+    };
+    format!("{input}{}: ", line.map(|line| format!("{separator}{line}")).unwrap_or_default())
 }
 
 fn escape(message: &str) -> String {

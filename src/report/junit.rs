@@ -50,7 +50,8 @@ fn write_case(xml: &mut Writer<impl Write>, outcome: &Outcome, suite: &str, fail
     }
     let lines = outcome.sentences().map(|(remark, sentence)| {
         let place = remark.position.as_ref().map(|at| format!("{suite}:{}:{}: ", at.line, at.column));
-        format!("{}{}: {sentence}", place.unwrap_or_default(), super::level(remark.finding.action))
+        let line = format!("{}{}: {sentence}", place.unwrap_or_default(), super::level(remark.finding.action));
+        text::printable_line(&line).into_owned()
     });
     let details = lines.collect::<Vec<_>>().join("\n");
     let worst = outcome.remarks.iter().min_by_key(|remark| remark.finding.action == Action::Warn);

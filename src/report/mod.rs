@@ -4,6 +4,7 @@ mod github;
 mod json;
 mod junit;
 mod outcome;
+mod repository;
 mod sarif;
 mod text;
 

@@ -9,6 +9,8 @@ use crdgate_core::json::{Text, Value};
 use crdgate_core::path::FieldPath;
 use crdgate_core::text;
 
+use super::repository::Whereabouts;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -112,6 +114,11 @@ impl Outcome {
         self.remarks.iter_mut().for_each(|remark| remark.position = Some(locate(&remark.finding)));
         self.remarks.sort_by_key(|remark| remark.position.as_ref().map(|position| (position.line, position.column)));
         self
+    }
+
+    /// None if it is from no file, or has no finding to place.
+    pub(super) fn whereabouts(&self) -> Option<Whereabouts> {
+        self.file.as_deref().filter(|_| !self.remarks.is_empty()).map(Whereabouts::of)
     }
 
     pub(super) fn rule<'a>(&self, remark: &'a Remark) -> &'a str {

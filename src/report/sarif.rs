@@ -8,16 +8,22 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::outcome::Remark;
+use super::repository::Whereabouts;
 use super::{Outcome, Verdict, level};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome]) -> io::Result<()> {
-    let findings = || outcomes.iter().flat_map(|outcome| outcome.sentences().map(move |found| (outcome, found)));
-    let rules: BTreeSet<_> = findings().map(|(outcome, (remark, _))| outcome.rule(remark)).collect();
+    let (mut rules, mut results) = (BTreeSet::new(), Vec::new());
+    for outcome in outcomes.iter().filter(|outcome| !outcome.remarks.is_empty()) {
+        let uri = utf8_percent_encode(&artifact(outcome), ESCAPED_IN_URI).to_string();
+        for (remark, sentence) in outcome.sentences() {
+            rules.insert(outcome.rule(remark));
+            results.push(result(outcome, remark, &uri, &sentence));
+        }
+    }
     let rules: Vec<_> = rules.into_iter().map(rule).collect();
-    let results: Vec<_> = findings().map(|(outcome, (remark, sentence))| result(outcome, remark, &sentence)).collect();
     let mut run = json!({
         "tool": {"driver": {"name": "crdgate", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
         "invocations": [{"executionSuccessful": outcomes.iter().all(|outcome| outcome.verdict != Verdict::Error)}],
@@ -41,15 +47,10 @@ fn rule(id: &str) -> Value {
     json!({"id": id, "shortDescription": {"text": description}, "help": {"text": help}})
 }
 
-fn result(outcome: &Outcome, remark: &Remark, sentence: &str) -> Value {
-    let mut location = json!({});
-    if let Some(file) = &outcome.file {
-        location["physicalLocation"] = json!({"artifactLocation": {"uri": uri(file)}});
-        if let Some(position) = &remark.position {
-            location["physicalLocation"]["region"] =
-                json!({"startLine": position.line, "startColumn": position.column});
-        }
-    }
+fn result(outcome: &Outcome, remark: &Remark, uri: &str, sentence: &str) -> Value {
+    let (line, column) = remark.position.as_ref().map_or((1, 1), |position| (position.line, position.column));
+    let region = json!({"startLine": line, "startColumn": column});
+    let mut location = json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}});
     if let Some(subject) = &outcome.subject {
         location["logicalLocations"] = json!([{"fullyQualifiedName": subject.to_string(), "kind": "resource"}]);
     }
@@ -62,14 +63,19 @@ fn result(outcome: &Outcome, remark: &Remark, sentence: &str) -> Value {
     })
 }
 
-fn uri(file: &str) -> String {
-    let path = file.replace(std::path::MAIN_SEPARATOR, "/");
-    let scheme = if path.starts_with('/') { "file://" } else { "" };
-    format!(
-        "{scheme}{}",
-        utf8_percent_encode(
-            path.strip_prefix("./").map_or(&*path, |rest| rest.trim_start_matches('/')),
-            ESCAPED_IN_URI
-        )
-    )
+/// Code scanning refuses a result with no relative path, so what is no file of the repository gets a made-up one. It
+/// stays the same from run to run, because an alert is tracked by it.
+fn artifact(outcome: &Outcome) -> String {
+    match outcome.whereabouts() {
+        Some(Whereabouts::Inside(path)) => path,
+        Some(Whereabouts::Outside(name)) => format!("outside-the-repository/{name}"),
+        Some(Whereabouts::Pipe) => "piped-input".to_owned(),
+        None => {
+            let parts = outcome.subject.iter().flat_map(|subject| {
+                let group = subject.api_version.as_deref().and_then(|written| Some(written.split_once('/')?.0));
+                [group, subject.kind.as_deref(), subject.namespace.as_deref(), subject.name.as_deref()]
+            });
+            std::iter::once("cluster").chain(parts.flatten()).collect::<Vec<_>>().join("/")
+        }
+    }
 }

@@ -51,6 +51,11 @@ fn describe<'a>(outcome: &'a Outcome, remark: &'a Remark) -> Group<'a> {
     let subject = outcome.subject.as_ref().map(ToString::to_string);
     let group = Group::with_title(title);
     match (outcome.file.as_deref().map(text::printable), position) {
+        // The document may hold a Secret.
+        (Some(file), Some(position)) if position.excerpt.text.is_empty() => {
+            let origin = Origin::path(file).line(position.line).char_column(position.column);
+            group.element(origin).elements(subject.map(|subject| Level::NOTE.message(format!("in {subject}"))))
+        }
         (Some(file), Some(position)) => {
             let mark = AnnotationKind::Primary.span(position.excerpt.marked.clone()).label(subject);
             group.element(Snippet::source(&position.excerpt.text).path(file).line_start(position.line).annotation(mark))
@@ -65,6 +70,9 @@ fn with_true_column(rendered: String, remark: &Remark) -> String {
     else {
         return rendered;
     };
+    if excerpt.text.is_empty() {
+        return rendered;
+    }
     let counted = excerpt.text.get(..excerpt.marked.start).unwrap_or_default().chars().count() + 1;
     format!("{title}\n{}", rest.replacen(&format!(":{line}:{counted}"), &format!(":{line}:{column}"), 1))
 }

@@ -36,11 +36,11 @@ pub fn tests(paths: &[PathBuf], sources: &mut Sources) -> anyhow::Result<Vec<Tes
     let (mut tests, mut problems, mut seen) = (Vec::new(), Vec::new(), foldhash::HashSet::default());
     let listed = paths.iter().map(|path| files::list(path)).collect::<Result<Vec<_>, _>>()?;
     for file in listed.concat() {
-        if !seen.insert(fs::canonicalize(&file).with_context(|| shown(&file))?) {
+        if !seen.insert(fs::canonicalize(&file).unwrap_or_else(|_| file.clone())) {
             continue;
         }
         let mut others = Vec::new();
-        for document in document::read(&fs::read(&file).with_context(|| shown(&file))?) {
+        for document in document::read(&files::read_kept(&file).with_context(|| shown(&file))?) {
             match document {
                 Ok(document) if is_meant_as_test(&document.value) => {
                     problems.extend(load::duplicate_keys(&file, &document));

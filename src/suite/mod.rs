@@ -14,7 +14,7 @@ use anyhow::ensure;
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::engine::{Engine, Scrutiny};
 use crdgate_core::policy::{self, Policy};
-use crdgate_core::text::{counted, printable};
+use crdgate_core::text::{counted, printable, printable_line};
 use jiff::Timestamp;
 
 use crate::load::{Sources, refusal};
@@ -48,7 +48,7 @@ impl Suite {
 
         let (mut cases, mut problems) = (Vec::new(), Vec::new());
         for test in &documents {
-            match read::cases(&test.document.value, &engine, now) {
+            match read::cases(&test.document, &engine, now) {
                 Ok(read) => cases.extend(read.into_iter().map(|case| (test.line_of(&case.at), case))),
                 Err(mistakes) => problems.extend(mistakes.into_iter().map(|mistake| test.located(mistake))),
             }
@@ -116,7 +116,10 @@ impl Results<'_> {
             let name = printable(&case.name);
             if !trial.differences.is_empty() {
                 writeln!(out, "FAIL {place}: {name}")?;
-                trial.differences.iter().try_for_each(|difference| writeln!(out, "  {}", printable(difference)))?;
+                trial
+                    .differences
+                    .iter()
+                    .try_for_each(|difference| writeln!(out, "  {}", printable_line(difference)))?;
             } else if verbose {
                 writeln!(out, "ok   {place}: {name}")?;
                 trial

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use crdgate_core::diagnostic::Diagnostic;
+use crdgate_core::document::Document;
 use crdgate_core::engine::{Engine, ObjectId, Operation, Review};
 use crdgate_core::finding::{Action, RuleId};
 use crdgate_core::json::{Map, Text, Value};
@@ -21,9 +22,10 @@ const CASE_KEYS: [&str; 11] =
     ["name", "operation", "object", "oldObject", "user", "groups", "dryRun", "namespace", "peers", "time", "expect"];
 
 /// `now` is for the cases that give no time.
-pub fn cases(document: &Value, engine: &Engine, now: Timestamp) -> Result<Vec<Case>, Vec<Diagnostic>> {
+pub fn cases(document: &Document, engine: &Engine, now: Timestamp) -> Result<Vec<Case>, Vec<Diagnostic>> {
     let mistakes = RefCell::new(Vec::new());
-    let cases = test(Part::root(document, &mistakes), engine, now);
+    let root = Part::root(&document.value, &mistakes).hiding_values(document.positions.may_hold_secret());
+    let cases = test(root, engine, now);
     let mistakes = mistakes.into_inner();
     cases.filter(|_| mistakes.is_empty()).ok_or(mistakes)
 }
@@ -35,17 +37,17 @@ fn test(document: Part, engine: &Engine, now: Timestamp) -> Option<Vec<Case>> {
             part.mistake(format!("must be {}, not {}", quote(&wanted), show(part.value)));
         }
     }
-    let reader = Reader { engine, now, base: document.get("base").filter(is_map).map(|base| base.value) };
+    let reader = CaseReader { engine, now, base: document.get("base").filter(is_map).map(|base| base.value) };
     Some(document.require("cases")?.at_least_one().into_iter().filter_map(|part| reader.case(part)).collect())
 }
 
-struct Reader<'r> {
+struct CaseReader<'r> {
     engine: &'r Engine,
     now: Timestamp,
     base: Option<&'r Value>,
 }
 
-impl Reader<'_> {
+impl CaseReader<'_> {
     fn case(&self, part: Part) -> Option<Case> {
         let part = part.with_keys(&CASE_KEYS)?;
         let name = part.require("name").and_then(|name| name.text());
@@ -191,7 +193,7 @@ fn texts(part: &Part, key: &str) -> Vec<Text> {
 
 /// Notes a mistake if it is not.
 fn is_map(part: &Part) -> bool {
-    part.noting(part.value.as_map().ok_or_else(|| format!("must be a map, not {}", show(part.value)))).is_some()
+    part.noting(part.value.as_map().ok_or_else(|| format!("must be a map, not {}", part.shown()))).is_some()
 }
 
 /// The patch that puts an object in a Namespace.

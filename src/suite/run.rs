@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crdgate_core::engine::{Engine, Index, Scrutiny};
+use crdgate_core::engine::{Engine, Index, Review, Scrutiny};
 use crdgate_core::finding::{Action, Finding, Findings};
 use crdgate_core::json::Value;
 use crdgate_core::path::Segment;
@@ -26,7 +26,7 @@ impl Trial {
         let filled = engine.fill(&mut case.review.clone(), &index).filled;
         let mut review = case.review.clone();
         let findings = engine.admit_with(scrutiny, &mut review, &index);
-        let differences = differences(&case.expect, &findings, review.subject().unwrap_or(&Value::Null));
+        let differences = differences(&case.expect, &findings, &review);
         Trial { findings, filled, differences }
     }
 
@@ -36,7 +36,9 @@ impl Trial {
     }
 }
 
-fn differences(expect: &Expectation, findings: &Findings, object: &Value) -> Vec<String> {
+fn differences(expect: &Expectation, findings: &Findings, review: &Review) -> Vec<String> {
+    // What a case expects of a Secret is likely to be one of its values too.
+    let (object, is_secret) = (review.subject().unwrap_or(&Value::Null), review.holds_secret());
     let is_from =
         |finding: &Finding, action: &Action, id: &str| finding.action == *action && finding.rule.as_str() == id;
     let noun = |action| if action == Action::Deny { "denial" } else { "warning" };
@@ -47,20 +49,24 @@ fn differences(expect: &Expectation, findings: &Findings, object: &Value) -> Vec
         .filter(|finding| !expect.findings.iter().any(|(action, id)| is_from(finding, action, id)))
         .map(|finding| format!("unexpected {}: {finding}", noun(finding.action)));
     let lines: Vec<_> = findings.iter().map(ToString::to_string).collect();
-    let unsaid = expect.messages.iter().filter(|words| !lines.iter().any(|line| line.contains(words.as_str())));
-    let unsaid = unsaid.flat_map(|words| {
+    let unsaid =
+        (1..).zip(&expect.messages).filter(|(_, words)| !lines.iter().any(|line| line.contains(words.as_str())));
+    let unsaid = unsaid.flat_map(|(number, words)| {
+        let words = if is_secret { format!("number {number} in `messages`") } else { quote(words) };
         let said = lines.iter().map(|line| format!("  found: {line}"));
-        std::iter::once(format!("missing message: {}", quote(words))).chain(said)
+        std::iter::once(format!("missing message: {words}")).chain(said)
     });
     let wrong = expect.defaults.iter().filter_map(|(path, expected)| {
         let found = select(object, path.segments());
-        (found != *expected).then(|| format!("{path}: expected {}, found {}", shown(expected), shown(&found)))
+        let shown = |value: &Value, in_a_secret: &str| match value {
+            Value::Null => "nothing".into(),
+            _ if is_secret => in_a_secret.into(),
+            _ => show(value),
+        };
+        let (wanted, other) = (shown(expected, "one value"), shown(&found, "a different value"));
+        (found != *expected).then(|| format!("{path}: expected {wanted}, found {other}"))
     });
     missing.chain(unexpected).chain(unsaid).chain(wrong).collect()
-}
-
-fn shown(value: &Value) -> String {
-    if value.is_null() { "nothing".into() } else { show(value) }
 }
 
 /// Null where there is nothing. Each `[*]` gives a list.

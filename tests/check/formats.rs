@@ -114,6 +114,62 @@ fn github_gets_one_command_for_each_finding() {
     assert_eq!(commands, expected);
 }
 
+/// The file of the first result in SARIF, and the first annotation.
+fn places(repo: &Repo, folder: &str, path: &str) -> (String, String) {
+    let [sarif, github] = ["sarif", "github"].map(|format| {
+        let mut command = repo.command(&format!("check {path} --format {format}"));
+        let input = fs::File::open(repo.0.path().join("old/a.yaml")).unwrap();
+        Run::of(command.current_dir(repo.0.path().join(folder)).stdin(input))
+    });
+    let place = &sarif.json()["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    (place["artifactLocation"]["uri"].as_str().unwrap().into(), github.stdout)
+}
+
+#[test]
+fn sarif_and_annotations_name_a_file_from_the_root_of_its_repository() {
+    let denied = stack("a", "my-shop");
+    let repo = Repo::with(&[("ours/.git", ""), ("ours/apps/a.yaml", &denied), ("old/a.yaml", &denied)]);
+    let absolute = repo.0.path().join("ours/apps/a.yaml");
+    for (folder, path) in
+        [("ours/apps", "."), ("ours/apps", "../apps/a.yaml"), ("ours", absolute.to_str().unwrap()), ("", "ours")]
+    {
+        let (uri, annotation) = places(&repo, folder, path);
+        assert_eq!(uri, "apps/a.yaml");
+        let start = "::error file=apps/a.yaml,line=7,col=11,title=stack/slug-format::apps/a.yaml:7: Stack \"a\": ";
+        assert!(annotation.starts_with(start), "{annotation}");
+    }
+}
+
+#[test]
+fn no_pipe_and_no_path_outside_the_repository_is_named_as_a_file() {
+    let denied = stack("a", "my-shop");
+    let checkouts = [("ours/.git", ""), ("ours/base/.git", ""), ("ours/base/a.yaml", &denied), ("old/a.yaml", &denied)];
+    let repo = Repo::with(&checkouts);
+    let outside = ("outside-the-repository/a.yaml", "a.yaml outside the repository");
+    for (path, (expected, words)) in [("-", ("piped-input", "the input")), ("../old", outside), ("base", outside)] {
+        let (uri, annotation) = places(&repo, "ours", path);
+        assert_eq!(uri, expected);
+        assert!(annotation.starts_with(&format!("::error title=stack/slug-format::{words}, line 7: ")), "{annotation}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_ci_runner_finds_no_command_in_users_text() {
+    let input = stack("'##[error]'", "\"##vso[task] \u{200f}\u{61c}\"") + "    '::stop': 1\n";
+    let broken = [("::stop::a.yaml", "a: b: c"), ("::stop::b.yaml", "a: b: c")];
+    let repo = Repo::with(&[("::stop::.yaml", &input), ("##[error].yaml", &input), broken[0], broken[1]]);
+    let files = "::stop::.yaml ##[error].yaml ::stop::a.yaml ::stop::b.yaml";
+    let checks = ["text", "json", "sarif", "junit", "github"].map(|format| format!("check --format {format}"));
+    for command in checks.iter().map(String::as_str).chain(["render", "render --format json", "test"]) {
+        let run = repo.run(&format!("{command} {files}"));
+        let printed = format!("{}{}", run.says("stop").stdout, run.stderr);
+        assert!(!printed.contains(['\u{200f}', '\u{61c}']), "{printed}");
+        assert!(!printed.contains("##[") && !printed.contains("##vso["), "{printed}");
+        assert!(!printed.lines().any(|line| line.trim_start().starts_with("::stop")), "{printed}");
+    }
+}
+
 #[test]
 #[cfg(unix)]
 fn users_text_stays_text_in_every_format() {

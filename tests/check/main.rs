@@ -6,6 +6,7 @@ mod formats;
 mod inputs;
 mod render;
 mod schemas;
+mod secrets;
 mod updates;
 
 use std::fs;

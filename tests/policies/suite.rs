@@ -172,3 +172,20 @@ No case made these fire:
 "#,
         );
 }
+
+#[test]
+#[cfg(unix)]
+fn one_pipe_can_hold_the_cases_and_their_policy() {
+    use std::io::Write;
+
+    let cases = test_file("- {name: huge, object: {data: {size: huge}}, expect: {deny: house/small}}");
+    // The second is a pipe with a path, as the shell's `<(...)` is.
+    for path in ["-", "/dev/stdin"] {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        write!(writer, "{HOUSE}---\n{cases}").unwrap();
+        drop(writer);
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_crdgate"));
+        let output = command.args(["test", path]).stdin(reader).output().unwrap();
+        assert!(output.stdout.ends_with(b"1 case: 1 passed, 0 failed\n"), "{output:?}");
+    }
+}

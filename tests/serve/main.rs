@@ -12,5 +12,6 @@ mod load;
 mod monitoring;
 mod reload;
 mod reviews;
+mod secrets;
 mod shutdown;
 mod stalls;

@@ -17,15 +17,20 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// Whether a character can move the cursor, break a line or reorder what a terminal shows.
+/// Whether a character can move the cursor, break a line, reorder what a terminal shows, or hide in it.
 fn is_unprintable(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    let breaks_line = matches!(c, '\u{2028}' | '\u{2029}');
+    let sets_direction =
+        matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let has_no_width = matches!(c, '\u{180e}' | '\u{200b}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
+        || matches!(c, '\u{fff9}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e007f}');
+    c.is_control() || breaks_line || sets_direction || has_no_width || matches!(c, '\u{fffe}' | '\u{ffff}')
 }
 
-/// Whether a character in a value would pass for a space, or for nothing.
+/// Whether a character in a value would pass for a space, or for nothing. Prose needs these: Persian and emoji are
+/// written with the two joiners.
 fn is_invisible(c: char) -> bool {
-    c != ' ' && c.is_whitespace() || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}')
+    c != ' ' && c.is_whitespace() || matches!(c, '\u{ad}' | '\u{200c}' | '\u{200d}')
 }
 
 /// The text on one line, with what is unprintable written as Go escapes it.
@@ -33,21 +38,40 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped(text, is_unprintable)
 }
 
+/// Whether the character at `at` is the bracket of `##[`, `##vso[` or their like, which CI runners obey anywhere in a
+/// line of a job's output.
+pub fn opens_ci_command(text: &str, at: usize) -> bool {
+    text[at..].starts_with('[') && text[..at].trim_end_matches(|c: char| c.is_ascii_alphabetic()).ends_with("##")
+}
+
+/// Whether GitHub Actions would obey this line as a command.
+pub fn is_ci_command(line: &str) -> bool {
+    line.trim_start().starts_with("::")
+}
+
+/// Like [`printable`] for text that is a whole line of output, or begins one.
+pub fn printable_line(text: &str) -> Cow<'_, str> {
+    let line = printable(text);
+    if is_ci_command(&line) { line.replacen(':', "\\x3a", 1).into() } else { line }
+}
+
 fn escaped(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.chars().any(&needs_escape) {
+    let needs_escape = |at, c| needs_escape(c) || c == '[' && opens_ci_command(text, at);
+    if !text.char_indices().any(|(at, c)| needs_escape(at, c)) {
         return text.into();
     }
     let mut line = String::with_capacity(text.len() + 8);
-    for c in text.chars() {
+    for (at, c) in text.char_indices() {
         let _ = match c {
             '\n' => line.write_str("\\n"),
             '\r' => line.write_str("\\r"),
             '\t' => line.write_str("\\t"),
             '\x0b' => line.write_str("\\v"),
             '\x0c' => line.write_str("\\f"),
-            c if c.is_ascii_control() => write!(line, "\\x{:02x}", c as u32),
-            c if needs_escape(c) => write!(line, "\\u{:04x}", c as u32),
-            c => line.write_char(c),
+            c if !needs_escape(at, c) => line.write_char(c),
+            '\0'..='\x7f' => write!(line, "\\x{:02x}", c as u32),
+            '\u{80}'..='\u{ffff}' => write!(line, "\\u{:04x}", c as u32),
+            c => write!(line, "\\U{:08x}", c as u32),
         };
     }
     line.into()
@@ -105,6 +129,20 @@ mod tests {
     #[test]
     fn quoted_text_holds_no_control_codes() {
         assert_eq!(quote("a\"\\\n\x1b[0m\u{9b}\u{202e}é"), r#""a\"\\\n\x1b[0m\u009b\u202eé""#);
+    }
+
+    #[test]
+    fn no_mark_of_direction_and_no_hidden_character_passes() {
+        let marks = "\u{61c}\u{200e}\u{200f}\u{202a}\u{2067}\u{206e}\u{200b}\u{e0041}";
+        assert_eq!(printable(marks), r"\u061c\u200e\u200f\u202a\u2067\u206e\u200b\U000e0041");
+        assert_eq!(printable("می\u{200c}روم"), "می\u{200c}روم");
+    }
+
+    #[test]
+    fn a_ci_runner_finds_no_command() {
+        assert_eq!(printable("a ##[error] ##vso[task] # a[0]"), r"a ##\x5berror] ##vso\x5btask] # a[0]");
+        assert_eq!(printable_line("  ::error::a"), r"  \x3a:error::a");
+        assert_eq!(printable_line("at ::1"), "at ::1");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::json::Value;
-use crate::path::FieldPath;
+use crate::path::{FieldPath, Step};
 use crate::text;
 
 /// How many denials, and how many warnings, one verdict spells out. The rest are counted.
@@ -64,6 +64,26 @@ impl Reason {
     pub fn blocks_cel(self) -> bool {
         !matches!(self, Reason::Invalid | Reason::Forbidden | Reason::Duplicate | Reason::UnknownField)
     }
+
+    /// Whether the API server's messages of this type show the value. Those of the schema layer do as they do.
+    fn shows_value(self) -> bool {
+        matches!(self, Reason::Invalid | Reason::TypeInvalid | Reason::NotSupported | Reason::Duplicate)
+    }
+
+    /// The API server's words for it.
+    fn title(self) -> &'static str {
+        match self {
+            Reason::Invalid => "Invalid value",
+            Reason::TypeInvalid => "Invalid type or format",
+            Reason::Required => "Required value",
+            Reason::NotSupported => "Unsupported value",
+            Reason::Forbidden => "Forbidden",
+            Reason::Duplicate => "Duplicate value",
+            Reason::TooLong => "Too long",
+            Reason::TooMany => "Too many",
+            Reason::UnknownField => "unknown field",
+        }
+    }
 }
 
 /// Who found something.
@@ -91,14 +111,42 @@ pub struct Finding {
     pub reason: Reason,
     /// One printable line of bounded length, without the field or the rule id.
     pub message: String,
+    /// The message for a Secret. Whoever writes it may use the schema and the policy, and no value of the object.
+    pub without_values: Option<String>,
 }
 
 impl Finding {
     const MESSAGE_LIMIT: usize = 5 * 1024;
 
     pub fn new(rule: RuleId, action: Action, field: FieldPath, reason: Reason, message: &str) -> Finding {
-        let message = text::printable(&text::clip(message, Self::MESSAGE_LIMIT)).into_owned();
-        Finding { rule, action, field, reason, message }
+        Finding { rule, action, field, reason, message: Self::line(message), without_values: None }
+    }
+
+    fn line(message: &str) -> String {
+        text::printable(&text::clip(message, Self::MESSAGE_LIMIT)).into_owned()
+    }
+
+    /// Sets [`Finding::without_values`].
+    pub fn or_without_values(self, message: &str) -> Finding {
+        Finding { without_values: Some(Self::line(message)), ..self }
+    }
+
+    /// Drops the message, which may quote a Secret in any form, for words that cannot.
+    pub fn conceal(&mut self) {
+        let had_value_in_key = cut_values_from_keys(&mut self.field);
+        if self.rule == RuleId::Schema && !had_value_in_key && self.is_about_a_name() {
+            return;
+        }
+        let generic = || format!("{} (the values of a Secret are not shown)", self.reason.title());
+        // The message about an unknown field repeats its key.
+        let prepared = self.without_values.clone().filter(|_| self.reason != Reason::UnknownField);
+        self.message = prepared.unwrap_or_else(generic);
+    }
+
+    /// The schema layer quotes only the field that a finding is about, and no name is secret.
+    fn is_about_a_name(&self) -> bool {
+        let names = ["apiVersion", "kind", "type", "metadata.name", "metadata.generateName", "metadata.namespace"];
+        self.reason == Reason::UnknownField || names.contains(&self.field.to_string().as_str())
     }
 
     /// The field as one printable line of bounded length. It is empty for the whole object.
@@ -121,6 +169,20 @@ impl Finding {
             RuleId::Policy(_) => format!("{}{}", self.message, self.tag()).into(),
         }
     }
+}
+
+/// Inside braces, YAML reads `password:hunter2` and `password=hunter2` as keys. Tells whether the path had such a key.
+fn cut_values_from_keys(field: &mut FieldPath) -> bool {
+    let mut has_cut = false;
+    for step in &mut field.0 {
+        if let Step::Field(key) | Step::Key(key) = step
+            && let Some(separator) = key.find([':', '='])
+        {
+            *key = format!("{}…", &key[..=separator]).into();
+            has_cut = true;
+        }
+    }
+    has_cut
 }
 
 /// `field: message [policy/rule]`
@@ -168,23 +230,41 @@ impl Findings {
         }
     }
 
-    /// Adds a denial by the schema layer. `describe` gives its field and message.
+    /// Adds a denial by the schema layer. `describe` gives its field and message, which quotes no value if the API
+    /// server's messages for this reason quote none.
     pub fn deny(&mut self, reason: Reason, describe: impl FnOnce() -> (FieldPath, String)) {
         self.tally.blockers += usize::from(reason.blocks_cel());
-        self.deny_by_rule(reason, describe);
+        self.push_with(Action::Deny, || {
+            let finding = denial(reason, describe());
+            Finding { without_values: (!reason.shows_value()).then(|| finding.message.clone()), ..finding }
+        });
+    }
+
+    /// Like [`Findings::deny`] for a message that quotes the value. After the field and the message, `describe` gives
+    /// what is wanted of the value, in words that do not quote it.
+    pub fn deny_value(&mut self, reason: Reason, describe: impl FnOnce() -> (FieldPath, String, String)) {
+        self.tally.blockers += usize::from(reason.blocks_cel());
+        self.push_with(Action::Deny, || {
+            let (field, message, wanted) = describe();
+            denial(reason, (field, message)).or_without_values(&format!("{}: {wanted}", reason.title()))
+        });
     }
 
     /// Like [`Findings::deny`] for a CRD's CEL rule, which blocks nothing whatever reason it gives.
     pub fn deny_by_rule(&mut self, reason: Reason, describe: impl FnOnce() -> (FieldPath, String)) {
-        self.push_with(Action::Deny, || {
-            let (field, message) = describe();
-            Finding::new(RuleId::Schema, Action::Deny, field, reason, &message)
+        self.push_with(Action::Deny, || denial(reason, describe()));
+    }
+
+    /// Adds the API server's `Invalid value: 5: detail`. The detail must not quote the value.
+    pub fn invalid(&mut self, field: impl FnOnce() -> FieldPath, value: &Value, detail: impl fmt::Display) {
+        self.deny_value(Reason::Invalid, || {
+            (field(), format!("Invalid value: {}: {detail}", text::show(value)), detail.to_string())
         });
     }
 
-    /// Adds the API server's `Invalid value: 5: detail`.
-    pub fn invalid(&mut self, field: impl FnOnce() -> FieldPath, value: &Value, detail: impl fmt::Display) {
-        self.deny(Reason::Invalid, || (field(), format!("Invalid value: {}: {detail}", text::show(value))));
+    /// Makes every finding fit to be shown about a Secret.
+    pub fn conceal(&mut self) {
+        self.kept.iter_mut().for_each(Finding::conceal);
     }
 
     pub fn append(&mut self, other: Findings) {
@@ -240,9 +320,24 @@ impl Findings {
     }
 }
 
+fn denial(reason: Reason, (field, message): (FieldPath, String)) -> Finding {
+    Finding::new(RuleId::Schema, Action::Deny, field, reason, &message)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_finding_whose_author_gave_no_thought_to_secrets_is_concealed_all_the_same() {
+        let (mut findings, field) = (Findings::default(), FieldPath::default().field("data"));
+        findings.push(Finding::new(RuleId::Schema, Action::Warn, field.clone(), Reason::Forbidden, "hunter2"));
+        findings.deny_by_rule(Reason::Required, || (field, "hunter2".into()));
+        findings.conceal();
+        let messages: Vec<_> = findings.iter().map(|finding| finding.message.as_str()).collect();
+        let note = "(the values of a Secret are not shown)";
+        assert_eq!(messages, [format!("Forbidden {note}"), format!("Required value {note}")]);
+    }
 
     #[test]
     fn findings_past_the_limit_are_counted_and_still_block() {

@@ -12,5 +12,6 @@ pub mod native;
 pub mod path;
 pub mod policy;
 pub mod schema;
+pub mod secret;
 
 pub use crdgate_cel::{json, near_miss, pattern, syntax, text};

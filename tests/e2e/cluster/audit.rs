@@ -1,5 +1,8 @@
 //! `crdgate audit`
 
+#[path = "../../common/secrets.rs"]
+mod marker;
+
 use std::net::Ipv4Addr;
 
 use super::*;
@@ -81,6 +84,28 @@ fn an_audit_judges_stored_objects_before_the_install_and_on_a_schedule() {
     cluster.stop_api_server();
     let outcome = cluster.as_admin(crdgate(), &["audit"], "");
     assert!(outcome.code == 2 && outcome.messages.contains("cannot reach the cluster at https://127."), "{outcome:?}");
+}
+
+#[test]
+fn an_audit_gives_each_object_a_place_in_sarif_and_shows_no_value_of_a_secret() {
+    let cluster = cluster_with_vendor_crds();
+    cluster.create("/api/v1/namespaces/default/secrets", &marker::secret(marker::ENCODED)).ok();
+    let policy = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&policy, marker::POLICY).unwrap();
+    let [.., sarif] = ["text", "json", "junit", "github", "sarif"].map(|format| {
+        let outcome = cluster.as_admin(
+            crdgate(),
+            &["audit", "--format", format, "--policy", policy.path().to_str().unwrap()],
+            "",
+        );
+        assert!(outcome.code == 1 && outcome.output.contains("use the vault"), "{outcome:?}");
+        marker::assert_no_trace(&format!("{}{}", outcome.output, outcome.messages));
+        outcome.output
+    });
+    let log: Value = serde_json::from_str(&sarif).unwrap();
+    let place =
+        json!({"artifactLocation": {"uri": "cluster/Secret/default/db"}, "region": {"startLine": 1, "startColumn": 1}});
+    assert_eq!(log["runs"][0]["results"][0]["locations"][0]["physicalLocation"], place);
 }
 
 #[test]

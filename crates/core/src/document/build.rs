@@ -44,40 +44,50 @@ pub struct Built {
     /// Where each of the top-level `items` begins.
     pub item_starts: Vec<usize>,
     pub duplicates: Vec<(FieldPath, Range<usize>)>,
+    /// The top-level `items` that are past a limit, each with its index. A null stands in their place.
+    pub refused_items: Vec<(usize, SyntaxFault)>,
 }
 
-pub fn value(text: &str, chunk: &Chunk) -> Result<Built, SyntaxFault> {
-    build(text, chunk, None)
+/// What aliases add is taken from `alias_allowance`.
+pub fn value(text: &str, chunk: &Chunk, alias_allowance: &mut usize) -> Result<Built, SyntaxFault> {
+    build(text, chunk, alias_allowance, None)
 }
 
 /// Reads a document again for where its values are. Most have no finding, and never need that.
 pub fn places(text: &str, chunk: &Chunk) -> Extent {
     let mut root = Extent::default();
     // It was read once without a fault.
-    let _ = build(text, chunk, Some(&mut root));
+    let _ = build(text, chunk, &mut { usize::MAX }, Some(&mut root));
     root
 }
 
-fn build(text: &str, chunk: &Chunk, place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
+fn build(text: &str, chunk: &Chunk, allowance: &mut usize, place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
     let range = chunk.range.clone();
     if range.len() > SIZE_LIMIT && !text[range.clone()].contains("items") {
         return Err(SyntaxFault::too_large(range.start));
     }
     match &chunk.syntax {
-        Syntax::Json => Builder::run(JsonEvents::new(text, range.clone()), range, place),
-        Syntax::Yaml => build_yaml(text, range, place),
+        Syntax::Json => ValueBuilder::run(JsonEvents::new(text, range.clone()), range, place),
+        Syntax::Yaml => build_yaml(text, range, allowance, place),
         Syntax::BrokenJson { offset, message } => {
-            build_yaml(text, range, place).map_err(|_| SyntaxFault::new(*offset, message))
+            build_yaml(text, range, allowance, place).map_err(|_| SyntaxFault::new(*offset, message))
         }
     }
 }
 
-fn build_yaml(text: &str, range: Range<usize>, mut place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
+fn build_yaml(
+    text: &str,
+    range: Range<usize>,
+    allowance: &mut usize,
+    mut place: Option<&mut Extent>,
+) -> Result<Built, SyntaxFault> {
     let mut text = Cow::Borrowed(&text[range.clone()]);
     // Each repair costs another reading, so all of them together get what the largest document takes.
     let mut repairs_left = SIZE_LIMIT / text.len().max(1);
     loop {
-        match Builder::run(YamlEvents::new(&text, range.start), range.clone(), place.as_deref_mut()) {
+        let built =
+            ValueBuilder::run(YamlEvents::new(&text, range.start, allowance), range.clone(), place.as_deref_mut());
+        match built {
             Err(SyntaxFault { repair: Some(repair), .. }) if repairs_left > 0 => {
                 repairs_left -= 1;
                 text.to_mut().replace_range(repair.range(), &repair.with);
@@ -87,12 +97,14 @@ fn build_yaml(text: &str, range: Range<usize>, mut place: Option<&mut Extent>) -
     }
 }
 
-struct Builder<E> {
+struct ValueBuilder<E> {
     events: E,
     built: Built,
     /// Where the document begins, or the item of a List. The limits count from here.
     object_start: usize,
     object_duplicates: usize,
+    /// How many lists and maps have begun and not ended.
+    open: usize,
 }
 
 /// Where the builder is in the value.
@@ -103,9 +115,10 @@ struct At<'a> {
     is_items: bool,
 }
 
-impl<E: Events> Builder<E> {
+impl<E: Events> ValueBuilder<E> {
     fn run(events: E, range: Range<usize>, place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
-        let mut builder = Builder { events, built: Built::default(), object_start: range.start, object_duplicates: 0 };
+        let mut builder =
+            ValueBuilder { events, built: Built::default(), object_start: range.start, object_duplicates: 0, open: 0 };
         let first = builder.next()?;
         let start = first.span.start;
         let value = builder.node(first, At { trail: &Trail::ROOT, depth: 0, is_items: false }, place)?;
@@ -116,14 +129,24 @@ impl<E: Events> Builder<E> {
 
     fn check_size(&self, end: usize) -> Result<(), SyntaxFault> {
         if end.saturating_sub(self.object_start) > SIZE_LIMIT {
-            Err(SyntaxFault::too_large(self.object_start))
+            Err(SyntaxFault { is_skippable: true, ..SyntaxFault::too_large(self.object_start) })
         } else {
             Ok(())
         }
     }
 
-    fn next(&mut self) -> Result<Event, SyntaxFault> {
+    fn next_of_any_size(&mut self) -> Result<Event, SyntaxFault> {
         let event = self.events.next()?;
+        match event.token {
+            Token::ListStart | Token::MapStart => self.open += 1,
+            Token::End => self.open = self.open.saturating_sub(1),
+            Token::Scalar(_) => {}
+        }
+        Ok(event)
+    }
+
+    fn next(&mut self) -> Result<Event, SyntaxFault> {
+        let event = self.next_of_any_size()?;
         self.check_size(event.span.end)?;
         Ok(event)
     }
@@ -140,7 +163,8 @@ impl<E: Events> Builder<E> {
         }
         match token {
             Token::Scalar(scalar) => scalar.into_value().map_err(|why| SyntaxFault::beyond_json(span.start, why)),
-            _ if at.depth >= MAX_DEPTH => Err(SyntaxFault::too_deep(span.start)),
+            _ if at.depth >= MAX_DEPTH => Err(SyntaxFault { is_skippable: true, ..SyntaxFault::too_deep(span.start) }),
+            Token::ListStart if at.is_items => self.items(at, place),
             Token::ListStart => self.list(at, place),
             Token::MapStart => self.map(at, place),
             Token::End => Err(SyntaxFault::new(span.start, "a value is missing")),
@@ -149,20 +173,44 @@ impl<E: Events> Builder<E> {
 
     fn list(&mut self, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
         let mut items = Vec::new();
-        if at.is_items {
-            self.built.item_starts.clear();
-        }
         while let Some(first) = self.next_inside()? {
-            if at.is_items {
-                self.built.item_starts.push(first.span.start);
-                self.object_start = self.object_start.max(first.span.start);
-                self.object_duplicates = 0;
-            }
-            let inside = At { trail: &at.trail.index(items.len()), depth: at.depth + 1, is_items: false };
-            let place = place.as_deref_mut().map(|place| place.child(Text::default(), 0..0));
-            items.push(self.node(first, inside, place)?);
+            items.push(self.item(first, items.len(), at, place.as_deref_mut())?);
         }
         Ok(Value::List(items))
+    }
+
+    fn item(&mut self, first: Event, index: usize, at: At, list: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
+        let inside = At { trail: &at.trail.index(index), depth: at.depth + 1, is_items: false };
+        self.node(first, inside, list.map(|list| list.child(Text::default(), 0..0)))
+    }
+
+    /// The objects of a List. Each has the limits to itself, and one that is past them costs the others nothing.
+    fn items(&mut self, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
+        let (mut items, level) = (Vec::new(), self.open);
+        self.built.item_starts.clear();
+        self.built.refused_items.clear();
+        loop {
+            let first = self.next_of_any_size()?;
+            self.object_start = self.object_start.max(first.span.start);
+            if matches!(first.token, Token::End) {
+                return Ok(Value::List(items));
+            }
+            self.built.item_starts.push(first.span.start);
+            self.object_duplicates = 0;
+            let end = first.span.end;
+            let item = self.item(first, items.len(), at, place.as_deref_mut());
+            match item.and_then(|item| self.check_size(end).map(|()| item)) {
+                Ok(item) => items.push(item),
+                Err(fault) if fault.is_skippable => {
+                    while self.open > level {
+                        self.next_of_any_size()?;
+                    }
+                    self.built.refused_items.push((items.len(), fault));
+                    items.push(Value::Null);
+                }
+                Err(fault) => return Err(fault),
+            }
+        }
     }
 
     fn map(&mut self, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {

@@ -19,12 +19,14 @@ pub use write::{to_yaml, write_json};
 
 use crate::json::{MAX_DEPTH, Map, Text, Value};
 use crate::path::{FieldPath, Step, Trail};
-use crate::text;
-use position::Source;
+use crate::{secret, text};
+use position::{Passage, Source};
 use split::Chunk;
 
 /// The most that a document may hold, or each item of a List, as a dump of a cluster is larger.
 pub const SIZE_LIMIT: usize = 8 << 20;
+/// Aliases may add [`SIZE_LIMIT`] to a file, and this many times the length of its documents.
+const ALIAS_GROWTH: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -53,18 +55,20 @@ impl fmt::Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
-/// A [`ReadError`] at a byte of the text.
+/// A [`ReadError`] at a byte of the text. Its message never quotes the text, which may be that of a Secret.
 #[derive(Debug)]
 struct SyntaxFault {
     offset: usize,
     message: String,
     repair: Option<dialect::Repair>,
     is_valid_yaml: bool,
+    /// The events after it can still be read.
+    is_skippable: bool,
 }
 
 impl SyntaxFault {
     fn new(offset: usize, message: impl Into<String>) -> SyntaxFault {
-        SyntaxFault { offset, message: message.into(), repair: None, is_valid_yaml: false }
+        SyntaxFault { offset, message: message.into(), repair: None, is_valid_yaml: false, is_skippable: false }
     }
 
     fn beyond_json(offset: usize, message: impl Into<String>) -> SyntaxFault {
@@ -79,9 +83,9 @@ impl SyntaxFault {
         SyntaxFault::new(offset, format!("the document nests deeper than {MAX_DEPTH}"))
     }
 
-    fn locate(self, source: &Source) -> ReadError {
-        let Position { line, column, excerpt } = source.position(self.offset..self.offset);
-        let is_foreign = self.is_valid_yaml && !source.text().contains("apiVersion");
+    fn locate(self, passage: &Passage) -> ReadError {
+        let Position { line, column, excerpt } = passage.position(self.offset..self.offset);
+        let is_foreign = self.is_valid_yaml && !passage.source.says_api_version();
         ReadError { line, column, message: text::printable(&self.message).into_owned(), excerpt, is_foreign }
     }
 }
@@ -95,19 +99,37 @@ pub fn read(bytes: &[u8]) -> impl Iterator<Item = Result<Document, ReadError>> +
         text.push('\n');
     }
     let source = Arc::new(Source::new(text, is_damaged));
-    split::split(source.text()).into_iter().filter_map(move |chunk| {
-        chunk.and_then(|chunk| parse(&source, chunk)).map_err(|fault| fault.locate(&source)).transpose()
+    let mut alias_allowance = SIZE_LIMIT;
+    split::split(source.text()).into_iter().flat_map(move |chunk| match chunk {
+        Ok(chunk) => {
+            alias_allowance = alias_allowance.saturating_add(chunk.range.len().saturating_mul(ALIAS_GROWTH));
+            parse(&source, chunk, &mut alias_allowance)
+        }
+        Err(fault) => vec![Err(fault.locate(&Passage::withheld(&source)))],
     })
 }
 
-fn parse(source: &Arc<Source>, chunk: Chunk) -> Result<Option<Document>, SyntaxFault> {
-    let built = build::value(source.text(), &chunk)?;
-    if built.value.is_null() {
-        return Ok(None);
-    }
-    let duplicate_keys = built.duplicates.into_iter().map(|(path, span)| (path, source.position(span))).collect();
-    let positions = Positions::new(Arc::clone(source), chunk, built.start, built.item_starts);
-    Ok(Some(Document { value: built.value, positions, duplicate_keys }))
+/// A document, and after it an error for each of its items that is past a limit.
+fn parse(source: &Arc<Source>, chunk: Chunk, alias_allowance: &mut usize) -> Vec<Result<Document, ReadError>> {
+    let judged_by_text = || Passage::new(source, &chunk, secret::may_be_in_text(&source.text()[chunk.range.clone()]));
+    let mut built = match build::value(source.text(), &chunk, alias_allowance) {
+        Ok(built) if built.value.is_null() => return Vec::new(),
+        Ok(built) => built,
+        Err(fault) => return vec![Err(fault.locate(&judged_by_text()))],
+    };
+    let has_lost_values = !built.duplicates.is_empty() || !built.refused_items.is_empty();
+    let passage = match secret::may_be_in_document(&built.value) {
+        false if has_lost_values => judged_by_text(),
+        may_hold_secret => Passage::new(source, &chunk, may_hold_secret),
+    };
+    let (refused, errors): (Vec<_>, Vec<_>) =
+        built.refused_items.drain(..).map(|(index, fault)| (index, Err(fault.locate(&passage)))).unzip();
+    let duplicate_keys = built.duplicates.into_iter().map(|(path, span)| (path, passage.position(span))).collect();
+    let positions = Positions::new(passage, chunk, built.start, built.item_starts, refused);
+    let document = Document { value: built.value, positions, duplicate_keys };
+    // Only the items of a List stand for themselves.
+    let is_usable = errors.is_empty() || document.is_list();
+    is_usable.then_some(Ok(document)).into_iter().chain(errors).collect()
 }
 
 impl Document {
@@ -151,7 +173,8 @@ impl Document {
                 object.duplicate_keys.push((path, position));
             }
         }
-        objects.into_iter().flat_map(Document::into_objects).collect()
+        let read = objects.into_iter().enumerate().filter(|(index, _)| !self.positions.is_refused_item(*index));
+        read.flat_map(|(_, object)| object.into_objects()).collect()
     }
 }
 

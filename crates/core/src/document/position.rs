@@ -12,6 +12,8 @@ use crate::text;
 
 /// An excerpt keeps about this many bytes of each of its parts, as a JSON file may be one long line.
 const EXCERPT_LIMIT: usize = 120;
+/// The characters are counted once for each block of this many bytes, so a column costs no more on a long line.
+const BLOCK_BYTES: usize = 1024;
 
 /// A line and a column, from 1. Columns count characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub struct Position {
     pub excerpt: Excerpt,
 }
 
-/// A source line, made printable, and the bytes of it to underline.
+/// A source line, made printable, and the bytes of it to underline. It is empty where the document may hold a Secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Excerpt {
     pub text: String,
@@ -33,12 +35,28 @@ pub struct Source {
     text: String,
     /// Whether some bytes could not be decoded.
     is_damaged: bool,
+    /// Where the last line that holds something ends.
+    content_end: usize,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters come before each block.
+    block_characters: OnceLock<Vec<usize>>,
+    says_api_version: OnceLock<bool>,
 }
 
 impl Source {
     pub fn new(text: String, is_damaged: bool) -> Source {
-        Source { text, is_damaged, line_starts: OnceLock::new() }
+        Source {
+            content_end: text.trim_end().len(),
+            text,
+            is_damaged,
+            line_starts: OnceLock::new(),
+            block_characters: OnceLock::new(),
+            says_api_version: OnceLock::new(),
+        }
+    }
+
+    pub fn says_api_version(&self) -> bool {
+        *self.says_api_version.get_or_init(|| self.text.contains("apiVersion"))
     }
 
     pub fn text(&self) -> &str {
@@ -56,30 +74,67 @@ impl Source {
         (line, starts[line - 1])
     }
 
-    pub fn position(&self, span: Range<usize>) -> Position {
-        let text = self.text.as_str();
-        // A fault at the very end belongs to the last line that holds something.
-        let start = text.floor_char_boundary(span.start.min(text.trim_end().len()));
-        let (line, line_start) = self.line(start);
-        let reach = text.floor_char_boundary(start + 2 * EXCERPT_LIMIT);
-        let line_end = text[start..reach].find(['\r', '\n']).map(|end| start + end);
-        let (from, to) =
-            (text.ceil_char_boundary(start.saturating_sub(EXCERPT_LIMIT)).max(line_start), line_end.unwrap_or(reach));
-        let end = text.floor_char_boundary(span.end.clamp(start, to));
-        let mut shown = String::from(if from > line_start { "…" } else { "" });
-        shown.push_str(&text::printable(&text[from..start]));
-        let marked = text::printable(&text[start..end]);
-        let range = shown.len()..shown.len() + marked.len();
-        shown.extend([&*marked, &text::printable(&text[end..to])]);
-        if line_end.is_none() && reach < text.len() {
-            shown.push('…');
+    /// The number of characters from one byte up to another.
+    fn characters(&self, range: Range<usize>) -> usize {
+        let bytes = self.text.as_bytes();
+        let count = |bytes: &[u8]| bytes.iter().filter(|byte| !matches!(byte, 0x80..0xc0)).count();
+        if range.len() <= BLOCK_BYTES {
+            return count(&bytes[range]);
         }
-        Position {
-            line,
-            column: text[line_start..start].chars().count() + 1,
-            excerpt: Excerpt { text: shown, marked: range },
-        }
+        let blocks = self.block_characters.get_or_init(|| {
+            let totals = bytes.chunks(BLOCK_BYTES).scan(0, |total, block| {
+                *total += count(block);
+                Some(*total)
+            });
+            std::iter::once(0).chain(totals).collect()
+        });
+        let before = |end: usize| blocks[end / BLOCK_BYTES] + count(&bytes[end - end % BLOCK_BYTES..end]);
+        before(range.end) - before(range.start)
     }
+}
+
+/// The part of a file that one document takes up. Every excerpt comes from here.
+pub struct Passage {
+    pub source: Arc<Source>,
+    /// The bytes that an excerpt may show, and none if the document may hold a Secret. Another document can share its
+    /// line.
+    shown: Option<Range<usize>>,
+}
+
+impl Passage {
+    pub fn new(source: &Arc<Source>, chunk: &Chunk, may_hold_secret: bool) -> Passage {
+        Passage { source: Arc::clone(source), shown: (!may_hold_secret).then(|| chunk.range.clone()) }
+    }
+
+    /// For text that belongs to no document, so that nothing tells what it is.
+    pub fn withheld(source: &Arc<Source>) -> Passage {
+        Passage { source: Arc::clone(source), shown: None }
+    }
+
+    pub fn position(&self, span: Range<usize>) -> Position {
+        let source = &*self.source;
+        // A fault at the very end belongs to the last line that holds something.
+        let start = source.text.floor_char_boundary(span.start.min(source.content_end));
+        let (line, line_start) = source.line(start);
+        let shown = self.shown.as_ref().filter(|shown| shown.contains(&start));
+        let excerpt = shown.map(|shown| excerpt(&source.text[..shown.end], line_start, shown.start, start..span.end));
+        Position { line, column: source.characters(line_start..start) + 1, excerpt: excerpt.unwrap_or_default() }
+    }
+}
+
+/// The line around `marked`, with nothing from before `earliest`.
+fn excerpt(text: &str, line_start: usize, earliest: usize, marked: Range<usize>) -> Excerpt {
+    let start = marked.start;
+    let reach = text.floor_char_boundary(start + 2 * EXCERPT_LIMIT);
+    let line_end = text[start..reach].find(['\r', '\n']).map(|end| start + end);
+    let from = text.ceil_char_boundary(start.saturating_sub(EXCERPT_LIMIT)).max(line_start).max(earliest);
+    let to = line_end.unwrap_or(reach);
+    let end = text.floor_char_boundary(marked.end.clamp(start, to));
+    let opening = if from > line_start { "…" } else { "" };
+    let closing = if line_end.is_none() && reach < text.len() { "…" } else { "" };
+    // How a character is escaped depends on those before it, so the line is never escaped in pieces.
+    let shown_up_to = |end| format!("{opening}{}", text::printable(&text[from..end]));
+    Excerpt { text: shown_up_to(to) + closing, marked: shown_up_to(start).len()..shown_up_to(end).len() }
 }
 
 /// Where a value and all that it holds were written.
@@ -127,25 +182,33 @@ impl Extent {
 }
 
 /// What the objects of one document share.
-struct Layout {
-    source: Arc<Source>,
+struct DocumentLayout {
+    passage: Passage,
     chunk: Chunk,
     item_starts: Vec<usize>,
+    /// The indices of the items that are past a limit, in order.
+    refused_items: Vec<usize>,
     root: OnceLock<Extent>,
 }
 
 /// Finds the fields of one object in its file.
 #[derive(Clone)]
 pub struct Positions {
-    layout: Arc<Layout>,
+    layout: Arc<DocumentLayout>,
     /// The way from the document to the object, if that is an item of a List.
     prefix: FieldPath,
     start: usize,
 }
 
 impl Positions {
-    pub(super) fn new(source: Arc<Source>, chunk: Chunk, start: usize, item_starts: Vec<usize>) -> Positions {
-        let layout = Arc::new(Layout { source, chunk, item_starts, root: OnceLock::new() });
+    pub(super) fn new(
+        passage: Passage,
+        chunk: Chunk,
+        start: usize,
+        item_starts: Vec<usize>,
+        refused_items: Vec<usize>,
+    ) -> Positions {
+        let layout = Arc::new(DocumentLayout { passage, chunk, item_starts, refused_items, root: OnceLock::new() });
         Positions { layout, prefix: FieldPath::default(), start }
     }
 
@@ -161,19 +224,28 @@ impl Positions {
     }
 
     pub(super) fn is_file_damaged(&self) -> bool {
-        self.layout.source.is_damaged
+        self.layout.passage.source.is_damaged
+    }
+
+    pub(super) fn is_refused_item(&self, index: usize) -> bool {
+        self.prefix.is_root() && self.layout.refused_items.binary_search(&index).is_ok()
+    }
+
+    /// Whether the document may hold a Secret, so that none of its values may be shown.
+    pub fn may_hold_secret(&self) -> bool {
+        self.layout.passage.shown.is_none()
     }
 
     /// The line on which the object begins.
     pub fn line(&self) -> usize {
-        self.layout.source.line(self.start).0
+        self.layout.passage.source.line(self.start).0
     }
 
     /// Where a field's value is, or its key if the value is no scalar. For a missing field, the nearest that exists.
     pub fn locate(&self, path: &FieldPath) -> Position {
         let (place, is_exact) = self.nearest(path);
         let shows_value = is_exact && place.is_scalar && !place.value.is_empty();
-        self.layout.source.position(if shows_value { place.value.clone() } else { place.head() })
+        self.layout.passage.position(if shows_value { place.value.clone() } else { place.head() })
     }
 
     /// Whether the file holds this very field.
@@ -183,12 +255,12 @@ impl Positions {
 
     /// Where a field's key is, for a finding about the name.
     pub fn locate_key(&self, path: &FieldPath) -> Position {
-        self.layout.source.position(self.nearest(path).0.head())
+        self.layout.passage.position(self.nearest(path).0.head())
     }
 
     fn nearest(&self, path: &FieldPath) -> (&Extent, bool) {
-        let Layout { source, chunk, root, .. } = &*self.layout;
-        let mut place = root.get_or_init(|| build::places(source.text(), chunk));
+        let DocumentLayout { passage, chunk, root, .. } = &*self.layout;
+        let mut place = root.get_or_init(|| build::places(passage.source.text(), chunk));
         for step in self.prefix.0.iter().chain(&path.0) {
             let Some(child) = place.get(step) else { return (place, false) };
             place = child;

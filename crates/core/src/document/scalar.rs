@@ -4,7 +4,6 @@ use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use base64::{Engine, alphabet};
 
 use crate::json::{Text, Value};
-use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scalar {
@@ -45,9 +44,7 @@ impl Scalar {
             | ("float", found @ Scalar::Float(_))
             | ("merge", found @ Scalar::Merge) => Ok(found),
             ("timestamp", found @ Scalar::Text(_)) if begins_with_year(word) => Ok(found),
-            ("null" | "bool" | "int" | "float" | "timestamp", _) => {
-                Err(format!("{} is no !!{name}", text::quote(word)))
-            }
+            ("null" | "bool" | "int" | "float" | "timestamp", _) => Err(format!("this value is no !!{name}")),
             _ => Ok(Scalar::Text(word.into())),
         }
     }

@@ -24,9 +24,11 @@ impl serde_json::ser::Formatter for PrintableJson {
         if is_printable(fragment) {
             return out.write_all(fragment.as_bytes());
         }
-        fragment.chars().try_for_each(|c| match is_printable(c.encode_utf8(&mut [0; 4])) {
-            true => write!(out, "{c}"),
-            false => write!(out, "\\u{:04x}", c as u32),
+        fragment.char_indices().try_for_each(|(at, c)| {
+            if is_printable(c.encode_utf8(&mut [0; 4])) && !text::opens_ci_command(fragment, at) {
+                return write!(out, "{c}");
+            }
+            c.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(out, "\\u{unit:04x}"))
         })
     }
 }
@@ -99,14 +101,8 @@ fn write_string(out: &mut String, text: &str) {
     if is_safe_plain(text) {
         return out.push_str(text);
     }
-    out.push('"');
-    for c in text.chars() {
-        let _ = match c {
-            '"' | '\\' => write!(out, "\\{c}"),
-            c => out.write_str(&text::printable(c.encode_utf8(&mut [0; 4]))),
-        };
-    }
-    out.push('"');
+    // Go's escapes are YAML's too.
+    let _ = write!(out, "\"{}\"", text::printable(&text.replace('\\', "\\\\").replace('"', "\\\"")));
 }
 
 fn is_printable(text: &str) -> bool {
@@ -131,6 +127,7 @@ fn fits_block(text: &str) -> bool {
     text.contains('\n')
         && !text.starts_with([' ', '\t', '\n'])
         && !text.ends_with("\n\n")
+        && !text.lines().any(text::is_ci_command)
         && text.split('\n').all(|line| !line.ends_with([' ', '\t']) && line.split('\t').all(is_printable))
 }
 

@@ -8,6 +8,9 @@ use super::build::{Event, Events, Token};
 use super::scalar::Scalar;
 use super::{SIZE_LIMIT, SyntaxFault, dialect};
 
+/// What a list, a map or a scalar costs of the allowance for aliases, besides its text.
+const ALIASED_VALUE_BYTES: usize = 16;
+
 pub struct YamlEvents<'t> {
     parser: Parser<'t, StrInput<'t>>,
     text: &'t str,
@@ -27,6 +30,8 @@ pub struct YamlEvents<'t> {
     playing: Vec<Range<usize>>,
     last_alias: usize,
     growth: Growth,
+    /// The bytes that aliases may still add to the file.
+    allowance: &'t mut usize,
 }
 
 #[derive(Clone)]
@@ -59,7 +64,7 @@ impl Growth {
 }
 
 impl<'t> YamlEvents<'t> {
-    pub fn new(text: &'t str, base: usize) -> YamlEvents<'t> {
+    pub fn new(text: &'t str, base: usize, allowance: &'t mut usize) -> YamlEvents<'t> {
         let options = granit_parser::options! { emit_comments: false, block_scalar_indent_at_least_one: true };
         YamlEvents {
             text,
@@ -74,6 +79,7 @@ impl<'t> YamlEvents<'t> {
             playing: Vec::new(),
             last_alias: 0,
             growth: Growth::default(),
+            allowance,
         }
     }
 
@@ -110,7 +116,7 @@ impl<'t> YamlEvents<'t> {
                 let held_back = self.text.get(self.parsed_to..offset - self.base).unwrap_or_default();
                 let opens_brackets = held_back.matches(['[', '{']).count() > held_back.matches([']', '}']).count();
                 let repair = dialect::repair(self.text, error, self.brackets > 0 || opens_brackets);
-                SyntaxFault { repair, ..self.explained(offset, &format!("invalid YAML: {}", error.info())) }
+                SyntaxFault { repair, ..self.explained(offset, &format!("invalid YAML: {}", describe(error))) }
             }
         }
     }
@@ -158,15 +164,18 @@ impl<'t> YamlEvents<'t> {
         let Some(recorded) = self.playing.last_mut().and_then(|rest| self.tape.get(rest.next()?)) else {
             return Ok(None);
         };
-        match recorded {
+        let bytes = match recorded {
             Recorded::Event(Event { token: Token::End, .. }) => return Ok(Some(recorded.clone())),
-            Recorded::Event(Event { token: Token::Scalar(_), span }) => self.growth.aliased_bytes += span.len(),
-            _ => {}
-        }
+            Recorded::Event(Event { token: Token::Scalar(_), span }) => span.len(),
+            _ => 0,
+        };
+        self.growth.aliased_bytes += bytes;
         self.growth.aliased_nodes += 1;
         if self.growth.is_excessive() {
             return Err(SyntaxFault::new(self.last_alias, "aliases make the document too large"));
         }
+        let left = self.allowance.checked_sub(ALIASED_VALUE_BYTES + bytes);
+        *self.allowance = left.ok_or_else(|| SyntaxFault::new(self.last_alias, "aliases make the file too large"))?;
         Ok(Some(recorded.clone()))
     }
 }
@@ -193,6 +202,18 @@ impl Events for YamlEvents<'_> {
             }
             None => Ok(()),
         }
+    }
+}
+
+/// Some of the parser's messages quote a character, which may be part of a password.
+fn describe(error: &ScanError) -> String {
+    match error.kind() {
+        ErrorKind::UnexpectedCharacter { .. } => {
+            "unexpected character; if it begins a value, put that in quotes".into()
+        }
+        ErrorKind::MismatchedFlowCollectionEnd { .. } => "a bracket is closed by one of the other kind".into(),
+        ErrorKind::UnclosedFlowCollection { .. } => "unclosed bracket".into(),
+        _ => error.info(),
     }
 }
 

@@ -72,6 +72,7 @@ impl Treatment {
             }
         }
         review.object = Some(object);
+        review.conceal(&mut warnings);
         // An object with too many defaults gets no patch at all. /validate then refuses it and says why.
         let patch = if filler.overflowed() { Vec::new() } else { filler.into_patch() };
         (Mutation { patch, warnings, filled }, budget)

@@ -30,6 +30,7 @@ impl Engine {
             Some(layout) => self.admit_native(&layout, review, index, scrutiny),
             None => self.admit_custom(review, index),
         }));
+        review.conceal(&mut findings);
         findings
     }
 
@@ -75,6 +76,7 @@ impl Engine {
             REVIEW_BUDGET,
             &mut findings,
         );
+        review.conceal(&mut findings);
         findings
     }
 }

@@ -3,9 +3,11 @@
 use jiff::Timestamp;
 
 use super::Treatment;
+use crate::finding::Findings;
 use crate::json::{Text, Value};
 use crate::policy::{Context, Index, Operation, Request};
 use crate::schema::{FieldValidation, Gvk};
+use crate::secret;
 
 /// The most that an object may [weigh](Value::weight). Judging takes some hundred bytes for each value, and what etcd
 /// stores by default, 1.5 MiB, cannot hold this many.
@@ -57,6 +59,17 @@ impl Review {
     /// The object being written or deleted.
     pub fn subject(&self) -> Option<&Value> {
         self.object.as_ref().or(self.old_object.as_ref())
+    }
+
+    pub fn holds_secret(&self) -> bool {
+        secret::is_kind(&self.kind) || self.object.iter().chain(&self.old_object).any(secret::is_held_by)
+    }
+
+    /// Takes a Secret's values out of the findings. All findings pass through here before they leave the engine.
+    pub(super) fn conceal(&self, findings: &mut Findings) {
+        if findings.iter().len() > 0 && self.holds_secret() {
+            findings.conceal();
+        }
     }
 
     pub(super) fn is_too_heavy(&self) -> bool {

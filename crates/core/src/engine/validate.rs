@@ -20,6 +20,7 @@ impl Engine {
         } else {
             self.treatment(&review.kind).validate(review, index, REVIEW_BUDGET, &mut findings);
         }
+        review.conceal(&mut findings);
         findings
     }
 
@@ -27,7 +28,9 @@ impl Engine {
     pub fn try_validate(&self, review: &mut Review, index: &Index) -> Option<Findings> {
         let treatment = self.at_hand(&review.kind).filter(|_| !policy::is_policy(&review.kind))?;
         let mut findings = Findings::default();
-        (treatment.validate(review, index, QUICK_BUDGET, &mut findings) > 0).then_some(findings)
+        let budget_left = treatment.validate(review, index, QUICK_BUDGET, &mut findings);
+        review.conceal(&mut findings);
+        (budget_left > 0).then_some(findings)
     }
 
     /// Judges a Policy object by loading it.

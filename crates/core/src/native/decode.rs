@@ -128,7 +128,9 @@ impl Decoder<'_> {
                 GoType::List(_) => "must be a list",
                 _ => "must be a map",
             };
-            self.findings.deny(Reason::TypeInvalid, || (at.path(), format!("Invalid value: {shown}: {advice}")));
+            self.findings.deny_value(Reason::TypeInvalid, || {
+                (at.path(), format!("Invalid value: {shown}: {advice}"), advice.into())
+            });
         }
         value.clone()
     }

@@ -75,6 +75,7 @@ impl FieldDefault {
                                 Reason::Invalid,
                                 &message,
                             )
+                            .or_without_values("the default was skipped, as it could not be evaluated")
                         });
                         if failure.is_cost_limit() {
                             return ControlFlow::Break(());

@@ -164,7 +164,8 @@ impl Rule {
             },
         };
         let field = keyword.map_or_else(|| place.trail.path(), |finding| finding.field.clone());
-        Finding::new(RuleId::Policy(self.heading.id.clone()), action, field, reason, &message)
+        let finding = Finding::new(RuleId::Policy(self.heading.id.clone()), action, field, reason, &message);
+        self.guard_secrets(finding, scope, fault, keyword.copied())
     }
 }
 

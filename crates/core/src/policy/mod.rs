@@ -18,6 +18,7 @@ mod reads;
 mod request;
 mod rule_set;
 mod scope;
+mod secrets;
 mod target;
 
 use std::sync::Arc;

@@ -14,11 +14,27 @@ pub struct Part<'d> {
     pub value: &'d Value,
     pub at: FieldPath,
     mistakes: &'d RefCell<Vec<Diagnostic>>,
+    hides_values: bool,
 }
 
 impl<'d> Part<'d> {
     pub fn root(value: &'d Value, mistakes: &'d RefCell<Vec<Diagnostic>>) -> Part<'d> {
-        Part { value, at: FieldPath::default(), mistakes }
+        Part { value, at: FieldPath::default(), mistakes, hides_values: false }
+    }
+
+    /// For a document that may hold a Secret.
+    pub fn hiding_values(self, hides_values: bool) -> Part<'d> {
+        Part { hides_values, ..self }
+    }
+
+    /// The value as a mistake may show it.
+    pub fn shown(&self) -> String {
+        match self.value {
+            Value::Map(_) if self.hides_values => "a map".into(),
+            Value::List(_) if self.hides_values => "a list".into(),
+            _ if self.hides_values => "this value".into(),
+            value => show(value),
+        }
     }
 
     pub fn mistake(&self, message: impl Into<String>) {
@@ -109,7 +125,7 @@ impl<'d> Part<'d> {
 
     fn expect<T>(&self, read: Option<T>, wanted: &str) -> Option<T> {
         if read.is_none() {
-            self.mistake(format!("must be {wanted}, not {}", show(self.value)));
+            self.mistake(format!("must be {wanted}, not {}", self.shown()));
         }
         read
     }

@@ -114,7 +114,7 @@ type Variables<'a> = &'a [Cell<Option<Evaluation<'a>>>];
 /// One policy's view of a judgement.
 pub struct Scope<'f, 'a> {
     pub facts: &'f Facts<'a>,
-    policy: &'a Policy,
+    pub policy: &'a Policy,
     variables: Variables<'a>,
 }
 

@@ -148,10 +148,11 @@ impl<'f> Walk<'f> {
         if allowed.is_empty() || allowed.iter().any(|entry| numbers::matches_entry(value, entry)) {
             return;
         }
-        self.findings.deny(Reason::NotSupported, || {
+        self.findings.deny_value(Reason::NotSupported, || {
             let quoted = |entry: &Value| entry.as_str().map_or_else(|| quote(&entry.to_string()), quote);
             let supported: Vec<_> = allowed.iter().map(quoted).collect();
-            (at.path(), format!("Unsupported value: {}: supported values: {}", show(value), supported.join(", ")))
+            let wanted = format!("supported values: {}", supported.join(", "));
+            (at.path(), format!("Unsupported value: {}: {wanted}", show(value)), wanted)
         });
     }
 
@@ -270,15 +271,17 @@ impl<'f> Walk<'f> {
     }
 
     fn wrong_type(&mut self, at: &Trail, wanted: &str, got: &str) {
-        self.findings.deny(Reason::TypeInvalid, || {
+        self.findings.deny_value(Reason::TypeInvalid, || {
             let (got, name) = (quote(got), name(at, self.hidden_steps));
-            (at.path(), format!("Invalid value: {got}: {name} in body must be of type {wanted}: {got}"))
+            let wanted = format!("must be of type {wanted}");
+            (at.path(), format!("Invalid value: {got}: {name} in body {wanted}: {got}"), wanted)
         });
     }
 
     fn invalid(&mut self, at: &Trail, value: &Value, fault: impl FnOnce() -> String) {
-        self.findings.deny(Reason::Invalid, || {
-            (at.path(), format!("Invalid value: {}: {} in body {}", show(value), name(at, self.hidden_steps), fault()))
+        self.findings.deny_value(Reason::Invalid, || {
+            let (name, fault) = (name(at, self.hidden_steps), fault());
+            (at.path(), format!("Invalid value: {}: {name} in body {fault}", show(value)), fault)
         });
     }
 }

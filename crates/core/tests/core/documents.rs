@@ -98,7 +98,7 @@ fn a_stream_is_cut_into_documents() {
 
 #[test]
 fn a_file_reads_alike_however_it_was_saved() {
-    let text = "a: |\n  é\n  x\nb: \"1\n  2\"\n---\nc: 3\n";
+    let text = "a: |\n  é\n  x\nb: \"1\n  2\"\n---\nc: 3\nkind: A\n";
     let crlf = text.replace('\n', "\r\n");
     let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{crlf}").encode_utf16().flat_map(order).collect();
     let saved: [Vec<u8>; 6] = [
@@ -110,7 +110,7 @@ fn a_file_reads_alike_however_it_was_saved() {
         utf16(u16::to_be_bytes),
     ];
     for bytes in saved {
-        assert_eq!(shown(&bytes), [r#"{"a":"é\nx\n","b":"1 2"}"#, r#"{"c":3}"#]);
+        assert_eq!(shown(&bytes), [r#"{"a":"é\nx\n","b":"1 2"}"#, r#"{"c":3,"kind":"A"}"#]);
         assert_eq!(marked(&documents(&bytes)[1].as_ref().unwrap().positions.locate(&path("c"))), "7:4 3");
     }
 }
@@ -134,7 +134,7 @@ fn a_broken_document_is_named_and_hides_no_other() {
         ("~: 1", "3:1: a key cannot be null"),
         ("a: {{ .Values.a }}", "3:5: a key cannot be a list or a map"),
         ("<<: 1", "3:1: << takes a map"),
-        ("a: !!int x", "3:10: \"x\" is no !!int"),
+        ("a: !!int x", "3:10: this value is no !!int"),
         ("a: [::1]", "3:5: inside brackets"),
         (r#"a: "\/""#, "3:4: kubectl knows"),
         ("--- a: 1", "3:4: kubectl allows only a comment"),
@@ -195,12 +195,48 @@ fn size_is_limited_for_each_document_and_each_item_of_a_list() {
     );
     let list = |first, second| format!("{{\"kind\": \"List\", \"items\": [{}, {}]}}", entry(first), entry(second));
     assert_eq!(document(&list(5 << 20, 5 << 20)).into_objects().len(), 2);
-    assert!(shown(list(1, SIZE_LIMIT))[0].ends_with("larger than 8 MiB"));
+}
+
+#[test]
+fn an_item_past_a_limit_is_refused_and_the_other_items_are_read() {
+    let large = format!("\"{}\"", "x".repeat(SIZE_LIMIT));
+    let deep = format!("{}{}", "[".repeat(MAX_DEPTH), "]".repeat(MAX_DEPTH));
+    for (value, error) in [(large, "larger than 8 MiB"), (deep, "nests deeper than 128")] {
+        let bad = format!("{{\"a\": [{value}], \"b\": {{}}}}");
+        for list in [
+            format!("{{\"items\": [\n{{\"x\": 1}},\n{bad},\n{{\"x\": 2}},\n{bad}], \"kind\": \"List\"}}"),
+            format!("items:\n- x: 1\n- {bad}\n- x: 2\n- {bad}\nkind: List"),
+        ] {
+            let mut read = documents(list);
+            let objects = read.remove(0).unwrap().into_objects();
+            let found = objects.iter().map(|one| (one.value.to_string(), one.positions.locate(&path("x")).line));
+            assert_eq!(found.collect::<Vec<_>>(), [(r#"{"x":1}"#.into(), 2), (r#"{"x":2}"#.into(), 4)]);
+            let errors = read.into_iter().map(Result::unwrap_err).map(|one| (one.line, one.message.ends_with(error)));
+            assert_eq!(errors.collect::<Vec<_>>(), [(3, true), (5, true)]);
+        }
+    }
+}
+
+#[test]
+fn the_documents_of_a_file_share_one_allowance_for_aliases() {
+    let swelling = format!("a: &a {}\nb: [{}]\n---\n", "x".repeat(50_000), "*a,".repeat(100));
+    let read = documents(swelling.repeat(3) + "a: &a [1, 2]\nb: *a");
+    let errors: Vec<_> = read.iter().map(|one| one.as_ref().err().map(|error| error.message.as_str())).collect();
+    let refused = Some("aliases make the file too large");
+    assert_eq!(errors, [None, refused, refused, None]);
+}
+
+#[test]
+fn a_column_counts_characters_however_long_the_line_is() {
+    let items = vec![r#"{"é":"😀"}"#; 1000].join(",");
+    let objects = document(&format!("{{\"kind\": \"List\", \"ü\": 1, \"items\":\n[{items}]}}")).into_objects();
+    let columns = objects.iter().map(|object| object.positions.locate(&path("é")).column);
+    assert!(columns.eq((0..1000).map(|index| 7 + 10 * index)));
 }
 
 #[test]
 fn a_field_is_found_where_it_was_written() {
-    let yaml = "# note\nbase: &base\n  é: \"x\"\nspec:\n  <<: *base\n  empty:\n  list:\n  - a: 1\n  - b\n  twice: 1\n  twice: 2\n";
+    let yaml = "# note\nbase: &base\n  é: \"x\"\nspec:\n  <<: *base\n  empty:\n  list:\n  - a: 1\n  - b\n  twice: 1\n  twice: 2\nkind: A\n";
     let Document { positions, duplicate_keys, .. } = document(yaml);
     for (field, place) in [
         ("", "2:1 base"),
@@ -225,16 +261,16 @@ fn a_field_is_found_where_it_was_written() {
 fn an_excerpt_is_short_and_printable() {
     let long = "\u{9b}".repeat(5000);
     let position =
-        document(&format!("{{\"a\": \"{long}\", \"b\": true, \"c\": \"{long}\"}}")).positions.locate(&path("b"));
+        document(&format!("{{\"a\": \"{long}\", \"b\": true, \"kind\": \"{long}\"}}")).positions.locate(&path("b"));
     assert_eq!(marked(&position), "1:5016 true");
     assert!(position.excerpt.text.len() < 1500 && !position.excerpt.text.contains('\u{9b}'));
 }
 
 #[test]
 fn a_list_gives_its_items() {
-    let list = "apiVersion: v1\nkind: SecretList\nitems:\n- a: 1\n- kind: List\n  items:\n  - {kind: X, b: 1, b: 2}\n";
+    let list = "apiVersion: v1\nkind: PodList\nitems:\n- a: 1\n- kind: List\n  items:\n  - {kind: X, b: 1, b: 2}\n";
     let objects = document(list).into_objects();
-    assert_eq!(objects[0].value.to_string(), r#"{"apiVersion":"v1","kind":"Secret","a":1}"#);
+    assert_eq!(objects[0].value.to_string(), r#"{"apiVersion":"v1","kind":"Pod","a":1}"#);
     assert_eq!((objects.len(), objects[0].positions.line(), objects[1].positions.line()), (2, 4, 7));
     assert_eq!(marked(&objects[1].positions.locate(&path("b"))), "7:24 2");
     assert_eq!(objects[1].duplicate_keys[0].0, path("b"));
@@ -249,7 +285,7 @@ fn yaml_is_written_in_kubectls_layout() {
 }
 
 fn random_text(random: &mut fastrand::Rng) -> Text {
-    let pieces: Vec<_> = "a|no|~|0|1e3|.5|_|-|---|<<|:|#| | |\n|\n|\t|\r|\"|'|\\|/|[|{|,|&|*|!|?|é|😀|\0|\u{85}|\u{a0}|\u{2028}|\u{feff}".split('|').collect();
+    let pieces: Vec<_> = "a|no|~|0|1e3|.5|_|-|---|<<|:|#| | |\n|\n|\t|\r|\"|'|\\|/|[|{|,|&|*|!|?|é|😀|\0|\u{85}|\u{a0}|\u{2028}|\u{feff}|\u{e0041}|##[|::".split('|').collect();
     let repeats = if random.u8(..50) == 0 { 400 } else { 1 };
     (0..random.usize(..5)).map(|_| pieces[random.usize(..pieces.len())]).collect::<Text>().repeat(repeats)
 }
@@ -273,7 +309,8 @@ fn what_is_written_reads_back_the_same() {
         write_json(&mut json, &value).unwrap();
         for text in [to_yaml(&value), String::from_utf8(json).unwrap()] {
             assert_eq!(document(&text).value.to_string(), value.to_string(), "{text}");
-            assert!(!text.contains(['\0', '\r', '\u{85}']));
+            assert!(!text.contains(['\0', '\r', '\u{85}', '\u{e0041}']) && !text.contains("##["), "{text}");
+            assert!(!text.lines().any(text::is_ci_command), "{text}");
         }
     }
 }

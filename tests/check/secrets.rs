@@ -1,0 +1,124 @@
+//! No output but that of `render` holds a value of a Secret.
+
+#[path = "../common/secrets.rs"]
+mod marker;
+
+use marker::{ENCODED, PLAIN, POLICY, RULES, STORED, assert_no_trace, secret};
+
+use crate::*;
+
+/// Runs `check` in each format, and returns the run in text.
+#[track_caller]
+fn check_discreetly(repo: &Repo, arguments: &str) -> Run {
+    let [.., text] = ["json", "sarif", "junit", "github", "text"].map(|format| {
+        let run = repo.run(&format!("check {arguments} --format {format}"));
+        assert_no_trace(&format!("{}{}", run.stdout, run.stderr));
+        assert_ne!(run.code, 0, "{run:?}");
+        run
+    });
+    text
+}
+
+#[test]
+fn a_rule_names_the_field_and_says_its_message_and_shows_no_value() {
+    let (new, old) = (secret(ENCODED).to_string(), secret(STORED).to_string());
+    let repo = Repo::with(&[("policy.yaml", POLICY), ("new.json", &new), ("old.json", &old)]);
+    let run = check_discreetly(&repo, "new.json --policy policy.yaml");
+    RULES.iter().for_each(|id| _ = run.says(&format!("[echo/{id}]")));
+    run.says("data[a]: Invalid value: should be at least 99 chars long").says("use the vault");
+    run.says("data[b]: Duplicate value, also at data[a]").says("--> new.json:1:").says("Secret \"default/db\"");
+    check_discreetly(&repo, "new.json --old old.json --policy policy.yaml").says("data[a]: cannot be changed\n");
+}
+
+#[test]
+fn only_the_standard_output_of_render_holds_the_values() {
+    let repo = Repo::with(&[("policy.yaml", POLICY), ("new.json", &secret(ENCODED).to_string())]);
+    for format in ["yaml", "json"] {
+        let run = repo.run(&format!("render new.json --policy policy.yaml --format {format}"));
+        assert!(run.stdout.contains(ENCODED) && run.stderr.contains("the default was skipped"), "{run:?}");
+        assert_no_trace(&run.stderr);
+    }
+}
+
+#[test]
+fn a_secret_among_the_peers_does_not_show_in_the_finding_of_another_kind() {
+    let policy = config_map_policy(
+        "rules: [{id: twin, peers: {key: '1', value: object.data}, rule: peers.size() == 0, message: has a twin,
+            messageExpression: 'peers[0].value.a'}]",
+    );
+    let policy = policy.replace("ConfigMap}", "ConfigMap}, {group: '', kind: Secret}");
+    let input = format!("{CONFIG_MAP}data: {{a: b}}\n---\n{}", secret(ENCODED));
+    let repo = Repo::with(&[("policy.yaml", &policy), ("in.yaml", &input)]);
+    check_discreetly(&repo, "in.yaml --policy policy.yaml").says("has a twin").says("ConfigMap \"settings\"");
+}
+
+/// Each has a mistake on a line with the value, which `VALUE` stands for.
+const MISTAKES: [&str; 22] = [
+    "apiVersion: v1\nkind: Secret\nstringData:\n  a: @VALUE",
+    "apiVersion: v1\nkind: Secret\nstringData:\n  a: !!int VALUE",
+    "apiVersion: v1\nkind: Secret\nstringData:\n  a: *VALUE",
+    "apiVersion: v1\nkind: Secret\nstringData:\n  a: |\n---VALUE",
+    "apiVersion: v1\nkind: Secret\nstringData:\n  a: b\n---\n  c: VALUE",
+    "apiVersion: v1\nkind: Secret\nstringData:\n  a: b\n  a: VALUE",
+    "apiVersion: v1\nkind: Secret\ndata: {a: b, a: VALUE}\nkind: ConfigMap\ndata: {}",
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\ndata: {a: VALUE!}",
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\ndata: {a: [VALUE]}",
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: a=VALUE",
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {a:VALUE}",
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db, labels: {a: &value VALUE!}}\nstringData: {a: *value}",
+    "apiVersion: v1\nkind: Secrte\ndata: {a: b, a: VALUE}",
+    "{apiVersion: v1, kind: Sekrit, data: {a: VALUE}, metadata: {name: db}}",
+    "{apiVersion: core/v1, kind: secret, data: {a: VALUE}, metadata: {name: db}}",
+    "{apiVersion: v1, data: {a: VALUE}, metadata: {name: db}}",
+    "  a: @VALUE",
+    "name: &kind Secret\nkind: *kind\ndata:\n  a: @VALUE",
+    "apiVersion: v1\nkind: SecretList\nitems:\n- {data: {a: VALUE}, metadata: {name: 'a/b'}}",
+    "apiVersion: v1\nkind: List\nitems: [{kind: Secret, data: {a: VALUE}}, {kind: ConfigMap}]",
+    r#"{"apiVersion": "v1", "kind": "Secret", "data": {"a": "VALUE"}}{"kind": "ConfigMap"}"#,
+    r#"{"apiVersion": "v1", "kind": "Secret", "data": {"a": "VALUE" "b": 1}}"#,
+];
+
+#[test]
+fn no_mistake_in_a_secret_shows_its_line() {
+    let repo = Repo::with(&[("policy.yaml", POLICY)]);
+    let mut names = String::new();
+    for (number, mistake) in MISTAKES.iter().enumerate() {
+        repo.write(&format!("{number}.yaml"), mistake.replace("VALUE", PLAIN).as_bytes());
+        names += &format!(" {number}.yaml");
+    }
+    let run = check_discreetly(&repo, &format!("{names} --policy policy.yaml --require-schema"));
+    (0..MISTAKES.len()).for_each(|number| _ = run.says(&format!("--> {number}.yaml:")));
+    assert!(!run.stdout.contains('@'), "the parser quotes the first character: {run:?}");
+    for command in ["render .", "test .", "rules --policy .", "rules --schema .", "check policy.yaml --old ."] {
+        let run = repo.run(command);
+        assert_no_trace(&run.stderr);
+        if !command.starts_with("render") {
+            assert_no_trace(&run.stdout);
+        }
+    }
+}
+
+#[test]
+fn a_broken_document_that_is_clearly_no_secret_keeps_its_line() {
+    let input = format!("{}\n---\n{}---\n{CONFIG_MAP}data:\n  a: @b\n", secret(ENCODED), stack("a", "@shop"));
+    check_discreetly(&Repo::with(&[("in.yaml", &input)]), "in.yaml").says("|     slug: @shop\n").says("|   a: @b\n");
+}
+
+#[test]
+fn a_failing_or_malformed_test_of_a_secret_shows_no_value() {
+    let expect = format!("{{messages: [{PLAIN}], defaults: {{data.a: {STORED}, data: {{}}}}}}");
+    for (case, code, words) in [
+        (format!("expect: {expect}"), 1, "data.a: expected one value, found a different value"),
+        (format!("oldObject: {{data: {{a: {STORED}}}}}"), 1, "data[a]: cannot be changed [echo/fixed]"),
+        (format!("peers: {{data: {{a: {STORED}}}}}"), 2, "must be a list, not a map"),
+        (format!("object: a={PLAIN}"), 2, "must be a map"),
+    ] {
+        let test = format!(
+            "apiVersion: crdgate.dev/v1alpha1\nkind: PolicyTest\nbase: {}\ncases:\n- name: a\n  {case}",
+            secret(ENCODED)
+        );
+        let run = Repo::with(&[("policy.yaml", POLICY), ("test.yaml", &test)]).run("test . --verbose");
+        assert_eq!(run.says(words).code, code);
+        assert_no_trace(&format!("{}{}", run.stdout, run.stderr));
+    }
+}
