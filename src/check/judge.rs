@@ -16,6 +16,7 @@ use super::objects::{Object, Provenance};
 use super::plan::{self, Plan};
 use super::progress::Progress;
 use super::source::{self, Changed};
+use crate::files;
 use crate::load::Sources;
 use crate::report::{Outcome, Subject};
 
@@ -31,7 +32,7 @@ pub struct Settings {
 
 /// The outcomes of the new objects in the order of their files, then those of the old set.
 pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<Vec<Outcome>> {
-    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| crate::files::is_stdin(path));
+    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| files::is_stdin(path));
     anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
     let progress = Progress::start();
     let new_sources = source::list(&settings.paths, &settings.old_paths, warnings);

@@ -7,11 +7,11 @@ use crdgate_core::document::write_json;
 use crdgate_core::finding::Action;
 use serde::Serialize;
 
-use super::{Outcome, Summary, Verdict};
+use super::{Outcome, Verdict, VerdictCounts};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry<'a> {
+struct JsonResult<'a> {
     file: Option<&'a str>,
     line: Option<usize>,
     api_version: Option<&'a str>,
@@ -19,13 +19,13 @@ struct Entry<'a> {
     namespace: Option<&'a str>,
     name: Option<&'a str>,
     verdict: Verdict,
-    findings: Vec<Finding<'a>>,
+    findings: Vec<JsonFinding<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     omitted: Option<usize>,
 }
 
 #[derive(Serialize)]
-struct Finding<'a> {
+struct JsonFinding<'a> {
     rule: &'a str,
     action: Action,
     field: String,
@@ -36,7 +36,7 @@ struct Finding<'a> {
 }
 
 /// Each result has its own line, so that two reports can be compared with `diff`.
-pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &Summary) -> io::Result<()> {
+pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &VerdictCounts) -> io::Result<()> {
     out.write_all(b"{\"results\":[")?;
     for (index, outcome) in outcomes.iter().enumerate() {
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
@@ -47,8 +47,8 @@ pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &Summary) -> i
     out.write_all(b"}\n")
 }
 
-fn entry(outcome: &Outcome) -> Entry<'_> {
-    let findings = outcome.remarks.iter().map(|remark| Finding {
+fn entry(outcome: &Outcome) -> JsonResult<'_> {
+    let findings = outcome.remarks.iter().map(|remark| JsonFinding {
         rule: outcome.rule(remark),
         action: remark.finding.action,
         field: remark.finding.field_text(),
@@ -58,7 +58,7 @@ fn entry(outcome: &Outcome) -> Entry<'_> {
         column: remark.position.as_ref().map(|position| position.column),
     });
     let subject = outcome.subject.as_ref();
-    Entry {
+    JsonResult {
         file: outcome.file.as_deref(),
         line: outcome.line,
         api_version: subject.and_then(|subject| subject.api_version.as_deref()),

@@ -7,7 +7,7 @@ use crdgate_core::text;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::{FailOn, Outcome, Summary, Verdict};
+use super::{FailOn, Outcome, Verdict, VerdictCounts};
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome], fail_on: FailOn) -> io::Result<()> {
     let mut xml = Writer::new_with_indent(&mut *out, ' ', 2);
@@ -32,7 +32,7 @@ fn write_group<W: Write>(
 ) -> io::Result<()> {
     let (failed, rest): (Vec<_>, Vec<_>) = outcomes.iter().partition(|outcome| fail_on.fails(outcome));
     let skipped = rest.iter().filter(|outcome| outcome.verdict == Verdict::Skipped).count();
-    let errors = Summary::of(outcomes).error;
+    let errors = VerdictCounts::of(outcomes).error;
     let counts = [("tests", outcomes.len()), ("failures", failed.len()), ("errors", errors), ("skipped", skipped)];
     let group = xml.create_element(element).with_attribute(("name", name));
     let group = counts.iter().fold(group, |group, (key, count)| group.with_attribute((*key, &*count.to_string())));

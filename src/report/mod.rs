@@ -23,15 +23,15 @@ pub use outcome::{Outcome, Subject, Verdict};
 #[group(id = "report")]
 pub struct Options {
     /// The form of the report
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    format: ReportFormat,
     /// The mildest finding that gives exit code 1
     #[arg(long, value_enum, value_name = "ACTION", default_value_t = FailOn::Deny)]
     fail_on: FailOn,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug)]
-enum Format {
+enum ReportFormat {
     Text,
     Json,
     Sarif,
@@ -54,17 +54,17 @@ impl FailOn {
 impl Options {
     /// Prints the report to stdout, in the order given.
     pub fn print(self, outcomes: &[Outcome]) -> io::Result<ExitCode> {
-        let summary = Summary::of(outcomes);
+        let summary = VerdictCounts::of(outcomes);
         let mut out = BufWriter::new(io::stdout().lock());
         let written = match self.format {
-            Format::Text => text::write(&mut out, outcomes, &summary, has_colour(&io::stdout())),
-            Format::Json => json::write(&mut out, outcomes, &summary),
-            Format::Sarif => sarif::write(&mut out, outcomes),
-            Format::Junit => junit::write(&mut out, outcomes, self.fail_on),
-            Format::Github => github::write(&mut out, outcomes),
+            ReportFormat::Text => text::write(&mut out, outcomes, &summary, has_colour(&io::stdout())),
+            ReportFormat::Json => json::write(&mut out, outcomes, &summary),
+            ReportFormat::Sarif => sarif::write(&mut out, outcomes),
+            ReportFormat::Junit => junit::write(&mut out, outcomes, self.fail_on),
+            ReportFormat::Github => github::write(&mut out, outcomes),
         };
         allow_closed_pipe(written.and_then(|()| out.flush()))?;
-        if matches!(self.format, Format::Github) {
+        if matches!(self.format, ReportFormat::Github) {
             // A job's log would otherwise not show that anything was checked.
             let _ = writeln!(io::stderr(), "{summary}");
         }
@@ -111,7 +111,7 @@ fn level(action: Action) -> &'static str {
 }
 
 #[derive(Default, serde::Serialize)]
-struct Summary {
+struct VerdictCounts {
     allowed: usize,
     denied: usize,
     skipped: usize,
@@ -120,10 +120,10 @@ struct Summary {
     warnings: usize,
 }
 
-impl Summary {
-    fn of(outcomes: &[Outcome]) -> Summary {
+impl VerdictCounts {
+    fn of(outcomes: &[Outcome]) -> VerdictCounts {
         let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
-        Summary {
+        VerdictCounts {
             allowed: count(Verdict::Allowed),
             denied: count(Verdict::Denied),
             skipped: count(Verdict::Skipped),
@@ -134,9 +134,9 @@ impl Summary {
 }
 
 /// `3 objects: 1 allowed, 1 denied, 1 skipped; 2 warnings`
-impl fmt::Display for Summary {
+impl fmt::Display for VerdictCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Summary { allowed, denied, skipped, error, warnings } = *self;
+        let VerdictCounts { allowed, denied, skipped, error, warnings } = *self;
         let objects = counted(allowed + denied + skipped, "object");
         write!(f, "{objects}: {allowed} allowed, {denied} denied, {skipped} skipped")?;
         if warnings > 0 {

@@ -10,12 +10,12 @@ use crdgate_core::finding::Action;
 use crdgate_core::text;
 
 use super::outcome::Remark;
-use super::{Outcome, Summary, Verdict};
+use super::{Outcome, Verdict, VerdictCounts};
 
 /// How many of the skipped kinds are named.
 const KIND_LIMIT: usize = 8;
 
-pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &Summary, colour: bool) -> io::Result<()> {
+pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &VerdictCounts, colour: bool) -> io::Result<()> {
     write_findings(out, outcomes.iter(), colour)?;
     if summary.skipped > 0 {
         writeln!(out, "No schema or policy for: {}", skipped_kinds(outcomes))?;

@@ -22,7 +22,7 @@ fn neither_an_answer_nor_the_log_holds_a_value_of_a_secret() {
         ("/validate", review(Some(&new), Some(&old)), "data[a]: cannot be changed"),
         ("/validate", malformed, "JSON object"),
     ] {
-        let answer = server.client().post(route, &review.to_string()).unwrap().body;
+        let answer = server.client().post(route, review.to_string()).unwrap().body;
         assert!(answer.contains(words), "{answer}");
         assert_no_trace(&answer);
     }

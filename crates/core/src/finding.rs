@@ -65,9 +65,9 @@ impl Reason {
         !matches!(self, Reason::Invalid | Reason::Forbidden | Reason::Duplicate | Reason::UnknownField)
     }
 
-    /// Whether the API server's messages of this type show the value. Those of the schema layer do as they do.
+    /// Whether the API server's messages of this type show the value.
     fn shows_value(self) -> bool {
-        matches!(self, Reason::Invalid | Reason::TypeInvalid | Reason::NotSupported | Reason::Duplicate)
+        !matches!(self, Reason::Required | Reason::Forbidden | Reason::TooLong | Reason::TooMany)
     }
 
     /// The API server's words for it.
@@ -81,6 +81,7 @@ impl Reason {
             Reason::Duplicate => "Duplicate value",
             Reason::TooLong => "Too long",
             Reason::TooMany => "Too many",
+            Reason::NotFound => "Not found",
             Reason::UnknownField => "unknown field",
         }
     }
@@ -129,6 +130,11 @@ impl Finding {
     /// Sets [`Finding::without_values`].
     pub fn or_without_values(self, message: &str) -> Finding {
         Finding { without_values: Some(Self::line(message)), ..self }
+    }
+
+    /// Declares that the message quotes a value only if the API server's messages for this reason do.
+    pub(crate) fn in_the_api_servers_manner(self) -> Finding {
+        Finding { without_values: (!self.reason.shows_value()).then(|| self.message.clone()), ..self }
     }
 
     /// Drops the message, which may quote a Secret in any form, for words that cannot.
@@ -234,10 +240,7 @@ impl Findings {
     /// server's messages for this reason quote none.
     pub fn deny(&mut self, reason: Reason, describe: impl FnOnce() -> (FieldPath, String)) {
         self.tally.blockers += usize::from(reason.blocks_cel());
-        self.push_with(Action::Deny, || {
-            let finding = denial(reason, describe());
-            Finding { without_values: (!reason.shows_value()).then(|| finding.message.clone()), ..finding }
-        });
+        self.push_with(Action::Deny, || denial(reason, describe()).in_the_api_servers_manner());
     }
 
     /// Like [`Findings::deny`] for a message that quotes the value. After the field and the message, `describe` gives

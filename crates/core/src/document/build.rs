@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::json::JsonEvents;
 use super::position::Extent;
-use super::scalar::Scalar;
-use super::split::{Chunk, Syntax};
+use super::scalar::WrittenScalar;
+use super::split::{Chunk, ChunkSyntax};
 use super::yaml::YamlEvents;
 use super::{SIZE_LIMIT, SyntaxFault};
 use crate::finding::FINDING_LIMIT;
@@ -22,7 +22,7 @@ pub struct Event {
 
 #[derive(Clone)]
 pub enum Token {
-    Scalar(Scalar),
+    Scalar(WrittenScalar),
     ListStart,
     MapStart,
     End,
@@ -67,9 +67,9 @@ fn build(text: &str, chunk: &Chunk, allowance: &mut usize, place: Option<&mut Ex
         return Err(SyntaxFault::too_large(range.start));
     }
     match &chunk.syntax {
-        Syntax::Json => ValueBuilder::run(JsonEvents::new(text, range.clone()), range, place),
-        Syntax::Yaml => build_yaml(text, range, allowance, place),
-        Syntax::BrokenJson { offset, message } => {
+        ChunkSyntax::Json => ValueBuilder::run(JsonEvents::new(text, range.clone()), range, place),
+        ChunkSyntax::Yaml => build_yaml(text, range, allowance, place),
+        ChunkSyntax::BrokenJson { offset, message } => {
             build_yaml(text, range, allowance, place).map_err(|_| SyntaxFault::new(*offset, message))
         }
     }
@@ -219,7 +219,7 @@ impl<E: Events> ValueBuilder<E> {
         let mut merged = foldhash::HashSet::default();
         while let Some(Event { token, span }) = self.next_inside()? {
             let key = match token {
-                Token::Scalar(Scalar::Merge) => {
+                Token::Scalar(WrittenScalar::Merge) => {
                     // With kubectl, a merge also replaces the keys above it.
                     for (key, value) in self.merge(at, span.start, place.as_deref_mut())? {
                         if map.insert(key.clone(), value).is_none() {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::SyntaxFault;
 use super::build::{Event, Events, Token};
-use super::scalar::Scalar;
+use super::scalar::WrittenScalar;
 
 pub struct JsonEvents<'t> {
     /// Ends with the document.
@@ -37,24 +37,26 @@ impl Events for JsonEvents<'_> {
 }
 
 /// The scalar that `rest` begins with, and its length.
-fn scalar(rest: &str) -> Result<(Scalar, usize), &'static str> {
+fn scalar(rest: &str) -> Result<(WrittenScalar, usize), &'static str> {
     if let Some(string) = rest.strip_prefix('"') {
         if let Some(end) = memchr::memchr2(b'"', b'\\', string.as_bytes()).filter(|&end| string[end..].starts_with('"'))
         {
-            return Ok((Scalar::Text(string[..end].into()), end + 2));
+            return Ok((WrittenScalar::Text(string[..end].into()), end + 2));
         }
         let mut strings = serde_json::Deserializer::from_str(rest).into_iter();
         let text = strings.next().and_then(Result::ok).ok_or("the string holds half of a surrogate pair")?;
-        return Ok((Scalar::Text(text), strings.byte_offset()));
+        return Ok((WrittenScalar::Text(text), strings.byte_offset()));
     }
     let word = rest.split([' ', '\t', '\r', '\n', ',', '}', ']', '{', '[', '"']).next().unwrap_or_default();
     let scalar = match word {
-        "null" => Scalar::Null,
-        "true" => Scalar::Bool(true),
-        "false" => Scalar::Bool(false),
-        _ => {
-            word.parse().map(Scalar::Int).or_else(|_| word.parse().map(Scalar::Float)).map_err(|_| "invalid number")?
-        }
+        "null" => WrittenScalar::Null,
+        "true" => WrittenScalar::Bool(true),
+        "false" => WrittenScalar::Bool(false),
+        _ => word
+            .parse()
+            .map(WrittenScalar::Int)
+            .or_else(|_| word.parse().map(WrittenScalar::Float))
+            .map_err(|_| "invalid number")?,
     };
     Ok((scalar, word.len()))
 }

@@ -20,7 +20,7 @@ pub use write::{to_yaml, write_json};
 use crate::json::{MAX_DEPTH, Map, Text, Value};
 use crate::path::{FieldPath, Step, Trail};
 use crate::{secret, text};
-use position::{Passage, Source};
+use position::{Passage, SourceText};
 use split::Chunk;
 
 /// The most that a document may hold, or each item of a List, as a dump of a cluster is larger.
@@ -98,7 +98,7 @@ pub fn read(bytes: &[u8]) -> impl Iterator<Item = Result<Document, ReadError>> +
     if !text.ends_with('\n') {
         text.push('\n');
     }
-    let source = Arc::new(Source::new(text, is_damaged));
+    let source = Arc::new(SourceText::new(text, is_damaged));
     let mut alias_allowance = SIZE_LIMIT;
     split::split(source.text()).into_iter().flat_map(move |chunk| match chunk {
         Ok(chunk) => {
@@ -110,7 +110,7 @@ pub fn read(bytes: &[u8]) -> impl Iterator<Item = Result<Document, ReadError>> +
 }
 
 /// A document, and after it an error for each of its items that is past a limit.
-fn parse(source: &Arc<Source>, chunk: Chunk, alias_allowance: &mut usize) -> Vec<Result<Document, ReadError>> {
+fn parse(source: &Arc<SourceText>, chunk: Chunk, alias_allowance: &mut usize) -> Vec<Result<Document, ReadError>> {
     let judged_by_text = || Passage::new(source, &chunk, secret::may_be_in_text(&source.text()[chunk.range.clone()]));
     let mut built = match build::value(source.text(), &chunk, alias_allowance) {
         Ok(built) if built.value.is_null() => return Vec::new(),

@@ -31,7 +31,7 @@ pub struct Excerpt {
 }
 
 /// The text of a file.
-pub struct Source {
+pub struct SourceText {
     text: String,
     /// Whether some bytes could not be decoded.
     is_damaged: bool,
@@ -43,9 +43,9 @@ pub struct Source {
     says_api_version: OnceLock<bool>,
 }
 
-impl Source {
-    pub fn new(text: String, is_damaged: bool) -> Source {
-        Source {
+impl SourceText {
+    pub fn new(text: String, is_damaged: bool) -> SourceText {
+        SourceText {
             content_end: text.trim_end().len(),
             text,
             is_damaged,
@@ -95,19 +95,19 @@ impl Source {
 
 /// The part of a file that one document takes up. Every excerpt comes from here.
 pub struct Passage {
-    pub source: Arc<Source>,
+    pub source: Arc<SourceText>,
     /// The bytes that an excerpt may show, and none if the document may hold a Secret. Another document can share its
     /// line.
     shown: Option<Range<usize>>,
 }
 
 impl Passage {
-    pub fn new(source: &Arc<Source>, chunk: &Chunk, may_hold_secret: bool) -> Passage {
+    pub fn new(source: &Arc<SourceText>, chunk: &Chunk, may_hold_secret: bool) -> Passage {
         Passage { source: Arc::clone(source), shown: (!may_hold_secret).then(|| chunk.range.clone()) }
     }
 
     /// For text that belongs to no document, so that nothing tells what it is.
-    pub fn withheld(source: &Arc<Source>) -> Passage {
+    pub fn withheld(source: &Arc<SourceText>) -> Passage {
         Passage { source: Arc::clone(source), shown: None }
     }
 

@@ -9,11 +9,11 @@ use super::{SyntaxFault, dialect};
 #[derive(Clone, Debug)]
 pub struct Chunk {
     pub range: Range<usize>,
-    pub syntax: Syntax,
+    pub syntax: ChunkSyntax,
 }
 
 #[derive(Clone, Debug)]
-pub enum Syntax {
+pub enum ChunkSyntax {
     /// Known to be well-formed.
     Json,
     Yaml,
@@ -28,20 +28,20 @@ pub enum Syntax {
 pub fn split(text: &str) -> Vec<Result<Chunk, SyntaxFault>> {
     let mut chunks = Vec::new();
     if !text.trim_start().starts_with('{') {
-        split_yaml(text, 0, Syntax::Yaml, &mut chunks);
+        split_yaml(text, 0, ChunkSyntax::Yaml, &mut chunks);
         return chunks;
     }
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let mut start = 0;
     while let Some(value) = values.next() {
         let Err(error) = value else {
-            chunks.push(Ok(Chunk { range: start..values.byte_offset(), syntax: Syntax::Json }));
+            chunks.push(Ok(Chunk { range: start..values.byte_offset(), syntax: ChunkSyntax::Json }));
             start = values.byte_offset();
             continue;
         };
         let SyntaxFault { offset, message, .. } = json_fault(text, &error);
         match chunks.len() {
-            0 | 1 => split_yaml(text, start, Syntax::BrokenJson { offset, message }, &mut chunks),
+            0 | 1 => split_yaml(text, start, ChunkSyntax::BrokenJson { offset, message }, &mut chunks),
             _ => chunks.push(Err(SyntaxFault::new(offset, message))),
         }
         break;
@@ -59,12 +59,12 @@ fn json_fault(text: &str, error: &serde_json::Error) -> SyntaxFault {
 }
 
 /// Any line that begins with `---` ends a document, whatever it stands in.
-fn split_yaml(text: &str, mut start: usize, mut syntax: Syntax, chunks: &mut Vec<Result<Chunk, SyntaxFault>>) {
+fn split_yaml(text: &str, mut start: usize, mut syntax: ChunkSyntax, chunks: &mut Vec<Result<Chunk, SyntaxFault>>) {
     let (from, bytes) = (start, text.as_bytes());
     let dashes = memchr::memmem::find_iter(&bytes[from..], "---").map(|found| from + found);
     let mut refused = false;
     for separator in dashes.filter(|&at| at == from || bytes[at - 1] == b'\n') {
-        let syntax = std::mem::replace(&mut syntax, Syntax::Yaml);
+        let syntax = std::mem::replace(&mut syntax, ChunkSyntax::Yaml);
         if !refused {
             chunks.push(Ok(Chunk { range: start..separator, syntax }));
         }

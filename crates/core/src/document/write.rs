@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::io;
 
-use super::scalar::Scalar;
+use super::scalar::WrittenScalar;
 use crate::json::Value;
 use crate::text;
 
@@ -119,7 +119,7 @@ fn is_safe_plain(text: &str) -> bool {
         && !text.contains(": ")
         && !text.contains(" #")
         && is_printable(text)
-        && matches!(Scalar::plain(text), Scalar::Text(_))
+        && matches!(WrittenScalar::plain(text), WrittenScalar::Text(_))
 }
 
 /// Whether `|` can hold the text with no indicator but `-`, and with no blank at a line's end for an editor to trim.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarKind, ScanError, StrInput, StructureStyle};
 
 use super::build::{Event, Events, Token};
-use super::scalar::Scalar;
+use super::scalar::WrittenScalar;
 use super::{SIZE_LIMIT, SyntaxFault, dialect};
 
 /// What a list, a map or a scalar costs of the allowance for aliases, besides its text.
@@ -129,7 +129,10 @@ impl<'t> YamlEvents<'t> {
     /// The next thing in the text, which goes on the tape if an anchor is open.
     fn read(&mut self) -> Result<Recorded, SyntaxFault> {
         let Some((parsed, span)) = self.parse()? else {
-            return Ok(Recorded::Event(Event { token: Token::Scalar(Scalar::Null), span: self.base..self.base }));
+            return Ok(Recorded::Event(Event {
+                token: Token::Scalar(WrittenScalar::Null),
+                span: self.base..self.base,
+            }));
         };
         if let Some(id) = parsed.anchor_id() {
             self.open.push(OpenAnchor { id, depth: self.depth, start: self.tape.len() });
@@ -220,9 +223,11 @@ fn describe(error: &ScanError) -> String {
 fn token(parsed: Parsed) -> Result<Token, String> {
     Ok(match parsed {
         Parsed::Scalar { value, style, tag, .. } => Token::Scalar(match tag {
-            Some(tag) => Scalar::tagged(&tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default(), &value)?,
-            None if style.kind() == ScalarKind::Plain => Scalar::plain(&value),
-            None => Scalar::Text(value.as_ref().into()),
+            Some(tag) => {
+                WrittenScalar::tagged(&tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default(), &value)?
+            }
+            None if style.kind() == ScalarKind::Plain => WrittenScalar::plain(&value),
+            None => WrittenScalar::Text(value.as_ref().into()),
         }),
         Parsed::SequenceStart { .. } => Token::ListStart,
         Parsed::MappingStart { .. } => Token::MapStart,

@@ -17,8 +17,6 @@ pub struct Decoder<'d> {
     pub unknown_fields: Option<Action>,
     /// Whether kustomize or Flux may still replace a placeholder.
     pub is_fragment: bool,
-    /// Messages must not show its values.
-    pub is_secret: bool,
     pub findings: Findings,
 }
 
@@ -120,7 +118,6 @@ impl Decoder<'_> {
             let shown = match value {
                 Value::List(_) => "a list".into(),
                 Value::Map(_) => "a map".into(),
-                _ if self.is_secret => "(hidden)".into(),
                 _ => show(value),
             };
             let advice = match type_ {

@@ -50,7 +50,6 @@ impl Layout {
             release,
             unknown_fields: Some(self.unknown_fields),
             is_fragment,
-            is_secret: self.gvk.kind == "Secret",
             findings: Findings::default(),
         };
         (decoder.value(&GoType::Struct(self.struct_name.clone()), object, &Trail::ROOT), decoder.findings)

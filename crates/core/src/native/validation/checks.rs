@@ -58,7 +58,8 @@ impl<'a> Field<'a> {
     /// Checks a piece of text that belongs to this field, such as its key.
     pub fn part_is(self, text: &str, syntax: Syntax) {
         if !syntax.accepts(text) {
-            self.refuse(Reason::Invalid, format_args!("{} is not {}", quote(text), syntax.advice()));
+            let message = format_args!("{} is not {}", quote(text), syntax.advice());
+            self.wanted_as(syntax.advice()).refuse(Reason::Invalid, message);
         }
     }
 

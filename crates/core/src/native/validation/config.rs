@@ -76,8 +76,10 @@ fn json_object(encoded: Field) {
     // Go takes bytes that are not UTF-8 in a string, and null for an object.
     let text = String::from_utf8_lossy(&bytes);
     if !text.trim_start().starts_with(['{', 'n']) || serde_json::from_str::<IgnoredAny>(&text).is_err() {
+        let message = "does not hold a JSON object: make it with kubectl create secret docker-registry";
         encoded
-            .refuse(Reason::Invalid, "does not hold a JSON object: make it with kubectl create secret docker-registry");
+            .wanted_as("a JSON object, as kubectl create secret docker-registry makes it")
+            .refuse(Reason::Invalid, message);
     }
 }
 

@@ -29,7 +29,7 @@ impl Walk {
     }
 
     pub fn root<'a>(&'a self, value: &'a Value) -> Field<'a> {
-        Field { value, link: None, walk: self, since: 0, before: None, ratchet: None }
+        Field { value, link: None, walk: self, since: 0, before: None, ratchet: None, wanted: None }
     }
 
     pub fn into_findings(self) -> Findings {
@@ -55,6 +55,8 @@ pub struct Field<'a> {
     since: u8,
     before: Option<u8>,
     ratchet: Option<&'static str>,
+    /// What the value must be. A finding about a Secret says this in place of a message that may quote the value.
+    wanted: Option<&'static str>,
 }
 
 /// Moving about.
@@ -176,6 +178,10 @@ impl<'a> Field<'a> {
 
 /// Reporting.
 impl Field<'_> {
+    pub fn wanted_as(self, words: &'static str) -> Self {
+        Field { wanted: Some(words), ..self }
+    }
+
     pub fn refuse(self, reason: Reason, message: impl Display) {
         self.refuse_at(|| self.path(), reason, message);
     }
@@ -206,7 +212,13 @@ impl Field<'_> {
                 return;
             }
         }
-        let finding = || Finding::new(RuleId::Schema, action, path(), reason, &message.to_string());
+        let finding = || {
+            let finding = Finding::new(RuleId::Schema, action, path(), reason, &message.to_string());
+            match self.wanted {
+                Some(words) => finding.or_without_values(&format!("must be {words}")),
+                None => finding.in_the_api_servers_manner(),
+            }
+        };
         self.walk.findings.borrow_mut().push_with(action, finding);
     }
 
