@@ -66,7 +66,9 @@ spec:
     kind: Policy
     listKind: PolicyList
     plural: policies
-    singular: policy
+    # Not `policy`, which kubectl would then take for ours in a cluster that also has Kyverno's.
+    singular: crdgatepolicy
+    shortNames: [cgpol]
     categories: [crdgate]
   versions:
     - name: v1alpha1
@@ -128,6 +130,13 @@ rules:
   - apiGroups: [crdgate.dev]
     resources: [policies/status]
     verbs: [patch]
+  # The review of a scale or an eviction lacks the object that rules are about.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods, replicationcontrollers]
+    verbs: [get]
   - apiGroups: [crdgate.dev]
     resources: [policies]
     verbs: [list, watch]
@@ -227,8 +236,6 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
@@ -264,6 +271,11 @@ spec:
             - --name=crdgate
             - --listen=0.0.0.0:10250
             - --metrics-listen=0.0.0.0:8080
+            - --exempt-namespace=crdgate
+            - --exempt-namespace=kube-system
+            - --provider-service-account=crossplane-system/*provider*
+            - --provider-service-account=upbound-system/*provider*
+            - --provider-service-account=capg-system/capg-manager
           ports:
             - {name: https, containerPort: 10250}
             - {name: metrics, containerPort: 8080}
@@ -283,8 +295,11 @@ metadata:
   labels:
     app.kubernetes.io/name: crdgate
     app.kubernetes.io/instance: "crdgate"
+  annotations:
+    # AKS otherwise edits each namespaceSelector, and the next upgrade conflicts with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
-  # The only entry that an outage fails. The emergency switch finds it by its place, the first.
+  # An outage fails only the first two entries. The emergency switch finds them by their places.
   - name: mutate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -302,8 +317,31 @@ webhooks:
     reinvocationPolicy: IfNeeded
     timeoutSeconds: 10
     matchConditions:
-      - name: blocked-by-an-outage
-        expression: "request.operation != 'UPDATE' || !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k]))"
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+  - name: wildcards.mutate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "(!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') || request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')) && (request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.mutate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -322,8 +360,32 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 3
     matchConditions:
-      - name: not-blocked-by-an-outage
-        expression: "!(request.operation != 'UPDATE' || !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])))"
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+  - name: fail-open.wildcards.mutate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -332,8 +394,11 @@ metadata:
   labels:
     app.kubernetes.io/name: crdgate
     app.kubernetes.io/instance: "crdgate"
+  annotations:
+    # AKS otherwise edits each namespaceSelector, and the next upgrade conflicts with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
-  # The only entry that an outage fails. The emergency switch finds it by its place, the first.
+  # An outage fails only the first two entries. The emergency switch finds them by their places.
   - name: validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -350,8 +415,30 @@ webhooks:
           values: ["crdgate","kube-system"]
     timeoutSeconds: 10
     matchConditions:
-      - name: blocked-by-an-outage
-        expression: "request.operation != 'UPDATE' || !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k]))"
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+  - name: wildcards.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "(!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') || request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')) && (request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -369,8 +456,94 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 3
     matchConditions:
-      - name: not-blocked-by-an-outage
-        expression: "!(request.operation != 'UPDATE' || !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])))"
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+  - name: fail-open.wildcards.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+  - name: fail-open.controllers.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$')"
+  - name: fail-open.users.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$')"
+  - name: fail-open.metadata.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(k, object.metadata[?k] != oldObject.metadata[?k])"
   - name: policies.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -387,6 +560,9 @@ webhooks:
           values: ["crdgate","kube-system"]
     failurePolicy: Ignore
     timeoutSeconds: 5
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
   - name: deletes.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -403,3 +579,6 @@ webhooks:
           values: ["crdgate","kube-system"]
     failurePolicy: Ignore
     timeoutSeconds: 10
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'

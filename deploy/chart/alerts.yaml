@@ -23,6 +23,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Calls to {{ $labels.name }} failed or timed out, and the writes were admitted unjudged. Run crdgate audit.
+      - alert: CrdgatePolicyNotReady
+        expr: min by (policy) (crdgate_policy_ready{job="crdgate"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Policy {{ $labels.policy }} is not enforced as written. kubectl get cgpol, or else the log, says why.
       - alert: CrdgateCertificateExpires
         expr: crdgate_certificate_expiry_timestamp_seconds{job="crdgate"} - time() < 7 * 86400
         for: 15m

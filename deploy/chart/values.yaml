@@ -18,16 +18,30 @@ schemaConfigMap: ""
 
 # What an outage does to creates, deletes and spec changes of guarded kinds: Fail or Ignore.
 failurePolicy: Fail
-# An outage never blocks an update by these. Each is NAMESPACE/NAME, and may hold *.
+# Namespaces that are never sent to crdgate, and never audited. The release's own and kube-system are always exempt.
+exemptNamespaces: []
+# The controllers that copy values from a cloud into objects. An outage never blocks their updates, and a policy only
+# warns about a field that they fill in late. Each is NAMESPACE/NAME, and may hold *.
 providerServiceAccounts:
   - crossplane-system/*provider*
   - upbound-system/*provider*
   - capg-system/capg-manager
+# Users that restore backups, such as velero/velero. Policies only warn them. Each is a username or NAMESPACE/NAME.
+restoreUsers: []
 
 rbac:
-  # More kinds that crdgate may list and watch: for peers, CRD and namespace deletes, and the audit.
+  # More kinds that crdgate may read: for peers, CRD and namespace deletes, scales, and the audit.
+  # RBAC has no patterns: a name is either written in full or is "*" alone.
   #   - {apiGroups: [s3.aws.upbound.io], resources: [buckets]}
   read: []
+  # ClusterRoles to bind for the same purpose, such as crossplane-view, which covers every provider's kinds.
+  clusterRoles: []
+
+# Lets only `from` post reviews. It takes a NetworkPolicy's peers, and must cover the API server.
+#   from: [{ipBlock: {cidr: 172.16.0.0/28}}]
+networkPolicy:
+  enabled: false
+  from: []
 
 # By default crdgate runs its own CA. At most one of certManager and tls.secretName replaces it.
 certManager:

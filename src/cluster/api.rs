@@ -46,6 +46,10 @@ impl Failure {
         Failure { code: None, message: text::printable(&text::clip(message.as_ref(), 1024)).into_owned() }
     }
 
+    pub fn is_forbidden(&self) -> bool {
+        self.code == Some(403)
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.code == Some(404)
     }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use crdgate_core::assembly::{Assembly, Candidate, assemble};
 use crdgate_core::catalogue::{Catalogue, Origin, Summary, Version};
+use crdgate_core::diagnostic::Diagnostic;
+use crdgate_core::engine::Engine;
 use crdgate_core::json::Value;
-use crdgate_core::policy::Policy;
+use crdgate_core::policy::{Accounts, Policy};
 use crdgate_core::schema::Gvk;
 
 pub fn yaml(text: &str) -> Value {
@@ -13,7 +15,7 @@ pub fn yaml(text: &str) -> Value {
     Value::from_json(json.to_string().as_bytes()).unwrap()
 }
 
-/// What discovery reports.
+/// What discovery reports. Zones have two versions.
 pub fn served_kinds() -> Vec<Summary> {
     let kinds = [
         ("example.com", "Dial", "dials", true, &["status"][..]),
@@ -22,24 +24,44 @@ pub fn served_kinds() -> Vec<Summary> {
         ("", "Pod", "pods", true, &["status", "resize", "ephemeralcontainers", "eviction"]),
         ("apps", "Deployment", "deployments", true, &["status", "scale"]),
     ];
-    let summaries = kinds.map(|(group, kind, plural, namespaced, subresources)| Summary {
+    let mut summaries = kinds.map(|(group, kind, plural, namespaced, subresources)| Summary {
         plural: plural.into(),
         namespaced: Some(namespaced),
         versions: vec![Version { name: "v1".into(), subresources: subresources.iter().map(|&it| it.into()).collect() }],
         ..Summary::named(&Gvk::new(group, "v1", kind), Origin::Discovery)
     });
+    summaries[1].versions.push(Version { name: "v2".into(), subresources: Vec::new() });
     summaries.into()
 }
 
-/// A Policy named `house`.
+fn compile(name: &str, spec: &str) -> Result<Arc<Policy>, Vec<Diagnostic>> {
+    let object =
+        format!("{{apiVersion: crdgate.dev/v1alpha1, kind: Policy, metadata: {{name: {name}}}, spec: {spec}}}");
+    Policy::compile(&yaml(&object)).map(Arc::new)
+}
+
+fn catalogue() -> Catalogue {
+    let mut catalogue = Catalogue::default();
+    served_kinds().into_iter().for_each(|summary| catalogue.add(Arc::new(summary.into())));
+    catalogue
+}
+
+/// A stored Policy named `house`.
 pub fn candidate(spec: &str) -> Candidate {
-    let object = format!("{{apiVersion: crdgate.dev/v1alpha1, kind: Policy, metadata: {{name: house}}, spec: {spec}}}");
-    let newest = Policy::compile(&yaml(&object)).map(Arc::new);
-    Candidate { name: "house".into(), newest, last_good: None, is_trusted: false, is_stored: true }
+    Candidate {
+        name: "house".into(),
+        newest: compile("house", spec),
+        last_good: None,
+        is_trusted: false,
+        is_stored: true,
+    }
 }
 
 pub fn assembled(candidate: Candidate) -> Assembly {
-    let mut catalogue = Catalogue::default();
-    served_kinds().into_iter().for_each(|summary| catalogue.add(Arc::new(summary.into())));
-    assemble(catalogue, &[candidate], Default::default())
+    assemble(catalogue(), &[candidate], Accounts::default())
+}
+
+pub fn engine_with(specs: &[&str]) -> Engine {
+    let policies = specs.iter().enumerate().map(|(number, spec)| compile(&format!("p{number}"), spec).unwrap());
+    Engine::new(catalogue(), policies.collect())
 }

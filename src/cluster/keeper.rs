@@ -8,12 +8,13 @@ use crdgate_core::assembly::Standing;
 use crdgate_core::diagnostic::Diagnostic;
 use crdgate_core::engine::Engine;
 use crdgate_core::json::Value;
+use jiff::Timestamp;
 use kube::Client;
 use tokio::sync::watch;
 
 use super::discovery::{Revision, ServedKinds};
 use super::index::PeerFeeds;
-use super::rules::RegistrationPlan;
+use super::plan::RegistrationPlan;
 use super::status::PolicyReports;
 use super::view::{ClusterAssembly, View};
 use super::watch::{Backoff, Mirror, Task, changed, publish, sleep_for};
@@ -32,6 +33,8 @@ pub struct Keeper {
     state: Arc<State>,
     /// The warnings of the last engine, which are not logged again.
     warnings: BTreeSet<Diagnostic>,
+    /// When an override next runs out, which can change what an outage must block.
+    plan_expiry: Option<Timestamp>,
     pub peers: PeerFeeds,
     pub plans: watch::Sender<RegistrationPlan>,
     pub reports: watch::Sender<PolicyReports>,
@@ -46,6 +49,7 @@ impl Keeper {
             client,
             state,
             warnings: BTreeSet::new(),
+            plan_expiry: None,
             plans: watch::Sender::default(),
             reports: watch::Sender::default(),
             is_synced: watch::Sender::default(),
@@ -82,7 +86,7 @@ impl Keeper {
                 tracing::warn!("{warning}");
                 self.state.metrics.reload_failed(Reload::Cluster);
             }
-            if is_new || refresh.changed {
+            if is_new || refresh.changed || self.plan_expiry.is_some_and(|end| end < Timestamp::now()) {
                 self.put_in_force(&mut view, is_complete);
             }
             publish(&self.is_synced, is_complete && !refresh.unfinished);
@@ -94,7 +98,10 @@ impl Keeper {
                 }
                 None => refresh.unfinished.then_some(Duration::ZERO),
             };
+            let until_expiry =
+                self.plan_expiry.map(|end| Timestamp::now().duration_until(end).try_into().unwrap_or_default());
             tokio::select! {
+                () = sleep_for(until_expiry) => {}
                 () = changed(&mut given) => {}
                 () = changed(&mut resources) => {}
                 () = changed(&mut crds) => {}
@@ -109,7 +116,9 @@ impl Keeper {
         let engine = Arc::new(engine);
         self.state.engine.store(engine.clone());
         self.peers.follow(&engine);
-        publish(&self.plans, RegistrationPlan::new(&engine, |it| view.schemas.is_custom(it), is_complete));
+        let now = Timestamp::now();
+        self.plan_expiry = engine.next_expiry(now);
+        publish(&self.plans, RegistrationPlan::new(&engine, |it| view.schemas.is_custom(it), is_complete, now));
 
         warnings.difference(&self.warnings).for_each(|warning| tracing::warn!("{warning}"));
         self.warnings = warnings;

@@ -8,19 +8,25 @@
 mod api;
 mod audit;
 mod authorities;
+mod configuration;
 mod discovery;
+mod entries;
 #[cfg(test)]
 mod fixtures;
 mod guard;
 mod index;
 mod keeper;
 mod limiter;
+mod plan;
 mod policies;
 mod registration;
 mod renewal;
+mod rights;
 mod rules;
 mod schemas;
 mod status;
+mod subresources;
+mod vetting;
 mod view;
 mod watch;
 
@@ -39,10 +45,11 @@ use tokio::time::timeout;
 
 use self::api::Readable;
 pub use self::audit::audit;
+use self::configuration::Shortfall;
 use self::index::FeedState;
 use self::keeper::{Inputs, Keeper};
 use self::limiter::CallLimiter;
-use self::registration::{Registrar, Shortfall};
+use self::registration::Registrar;
 use self::watch::{Task, Watch};
 use crate::flags;
 use crate::replica::{ReadinessHold, STACK_SIZE, State};
@@ -66,6 +73,9 @@ pub struct ClusterOptions {
     /// The name of the Service and of both webhook configurations. The CA's Secret is NAME-ca
     #[arg(long, default_value = "crdgate", requires = "cluster", value_parser = flags::dns_label)]
     name: String,
+    /// A namespace that the webhook configurations leave out, beside the install's and kube-system. May be repeated
+    #[arg(long = "exempt-namespace", value_name = "NS", requires = "cluster", value_parser = flags::dns_label)]
+    exempt_namespaces: Vec<String>,
     /// How long /readyz waits for the first sync with the cluster
     #[arg(long, value_name = "DURATION", default_value = "30s", requires = "cluster", value_parser = flags::duration)]
     sync_timeout: Duration,
@@ -77,6 +87,7 @@ pub struct ClusterOptions {
 struct Install {
     namespace: String,
     name: String,
+    exempt_namespaces: Arc<[String]>,
     ca_overlap: Duration,
 }
 
@@ -95,7 +106,9 @@ pub async fn start(
             Err(error) => return drop(sender.send(Err(error))),
         };
         let namespace = options.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
-        let install = Install { namespace, name: options.name, ca_overlap: options.ca_overlap };
+        let exempt_namespaces =
+            options.exempt_namespaces.into_iter().chain([namespace.clone(), "kube-system".into()]).collect();
+        let install = Install { namespace, name: options.name, exempt_namespaces, ca_overlap: options.ca_overlap };
         let first_sync = spawn_tasks(&client, &install, &state, given, until_certified, options.sync_timeout);
         let _ = sender.send(Ok(()));
         first_sync.await;
@@ -123,16 +136,6 @@ fn spawn_tasks(
     let policies = Watch::new(task("policies"), api::policies().name(), api::policies().api(client, None))
         .mirror(|policy| policy.value);
     let has_namespaces = index::follow_namespaces(client, state.clone());
-    let exempt_namespaces = [install.namespace.clone(), "kube-system".into()].into();
-    let limiter = CallLimiter::default();
-    let guard = guard::Guard {
-        task: task("deletes"),
-        client: client.clone(),
-        limiter,
-        given: given.clone(),
-        exempt_namespaces,
-    };
-    state.cluster_checks.set(vec![Box::new(guard)]);
 
     let keeper = Keeper::new(client.clone(), state.clone());
     let kinds = [
@@ -141,6 +144,23 @@ fn spawn_tasks(
     ];
     let registrations = kinds.map(|kind| Registrar::watch(task("registration"), client, &kind, &install.name));
     let stored = registrations.each_ref().map(|registration| registration.stored.clone());
+    let limiter = CallLimiter::default();
+    let guard = guard::DeleteGuard {
+        task: task("deletes"),
+        client: client.clone(),
+        limiter: limiter.clone(),
+        validating: stored[1].clone(),
+        exempt_namespaces: install.exempt_namespaces.clone(),
+    };
+    state.cluster_checks.set(vec![
+        Box::new(subresources::ParentCheck {
+            task: task("subresources"),
+            client: client.clone(),
+            limiter: limiter.clone(),
+        }),
+        Box::new(vetting::PolicyVetting::new(state.clone(), client.clone(), limiter, given.clone())),
+        Box::new(guard),
+    ]);
     let shortfall =
         Shortfall { plans: keeper.plans.subscribe(), resources: resources.clone(), configurations: stored.clone() };
     let trust = until_certified.map(|hold| renewal::start(task("certificate"), client, install, stored, hold));

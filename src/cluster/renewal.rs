@@ -17,7 +17,7 @@ use tokio::time::sleep;
 
 use super::api::call;
 use super::authorities::{Authorities, Situation};
-use super::registration::Configuration;
+use super::configuration::Configuration;
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish, sole};
 use super::{FIELD_MANAGER, Install};
 use crate::replica::ReadinessHold;

@@ -1,6 +1,6 @@
-//! Writes each Policy's Ready condition.
+//! Writes each Policy's Ready condition, and shows the same in a gauge.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crdgate_core::assembly::Standing;
@@ -14,10 +14,11 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::api::{self, Readable, call};
+use super::configuration::Shortfall;
 use super::index::{FeedState, FeedStates};
 use super::policies::PolicyState;
-use super::registration::Shortfall;
-use super::watch::{Backoff, Mirror, Task, changed, sleep_for};
+use super::rights::Grants;
+use super::watch::{Backoff, Mirror, Task, changed};
 
 /// The wait before a status is written. In it the other replicas load the Policy and the registration is updated, so
 /// that a user who sees Ready can rely on the Policy.
@@ -26,6 +27,10 @@ const HEAD_START: Duration = Duration::from_millis(300);
 /// Replicas of two releases can disagree about a status for a whole rollout. A replica waits this long before it writes
 /// the same status again, so that they do not overwrite each other in a tight loop.
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
+
+/// RBAC cannot be watched, so it is asked again: soon while a right is missing, and otherwise seldom.
+const ASK_SOON: Duration = Duration::from_secs(3);
+const ASK_SELDOM: Duration = Duration::from_secs(30);
 
 /// A Policy's state, and how many of the cluster's kinds it targets.
 pub type PolicyReports = BTreeMap<String, (PolicyState, usize)>;
@@ -61,6 +66,7 @@ impl PolicyStatus {
         state: &PolicyState,
         kinds: usize,
         unregistered: Option<&Resource>,
+        lacking_rights: Option<String>,
         peers: &FeedStates,
         stored: &PolicyStatus,
     ) -> Option<PolicyStatus> {
@@ -86,7 +92,12 @@ impl PolicyStatus {
             Standing::Invalid => (false, "Invalid", problem),
             Standing::NameTaken => (false, "NameTaken", problem),
             _ if unsent.is_some() => (false, "NotRegistered", unsent),
-            _ if unread.is_some() => (false, "PeersUnavailable", unread),
+            _ if unread.is_some() => {
+                (false, "PeersUnavailable", Some(Vec::from_iter(unread.into_iter().chain(lacking_rights)).join("; ")))
+            }
+            _ if lacking_rights.is_some() => {
+                (false, "MissingRights", lacking_rights.map(|it| format!("in force, but {it}")))
+            }
             Standing::Flawed => (true, "InForceWithMistakes", problem),
             Standing::Outdated => (true, "Outdated", problem),
             Standing::Loaded if kinds == 0 => {
@@ -137,17 +148,37 @@ pub async fn keep(
     let params = PatchParams { field_manager: Some(super::FIELD_MANAGER.into()), ..PatchParams::default() };
     // What this replica last wrote, and when, by the Policy's uid.
     let mut written = BTreeMap::<String, (PolicyStatus, Instant)>::new();
-    let mut backoff = Backoff::default();
+    let (mut backoff, mut grants, mut shown) = (Backoff::default(), None, BTreeMap::new());
     loop {
         let due = reports.borrow_and_update().clone();
         sleep(HEAD_START).await;
+        let needs = shortfall.plans.borrow().needs.clone();
+        if !needs.is_empty() {
+            match call(Grants::ask(&client)).await {
+                Ok(answer) => grants = Some(answer),
+                Err(failure) => {
+                    task.failed(format_args!("cannot learn crdgate's own rights, and will try again: {failure}"))
+                }
+            }
+        }
+        let lacking_rights = |policy: &str| grants.as_ref()?.lacking(&needs, policy);
+        // Built-in policies and those from files have no status, so the gauge and the log are all that tells of them.
+        let mut readiness = BTreeMap::new();
+        for name in BTreeSet::from_iter(needs.iter().map(|need| need.policy.as_str())) {
+            let lacking = lacking_rights(name);
+            if let Some(lacking) = lacking.as_ref().filter(|_| shown.get(name) != Some(&false)) {
+                tracing::warn!("policy {name} is not enforced in full, as {lacking}");
+            }
+            readiness.insert(name.to_owned(), lacking.is_none());
+        }
+        let ask_again = if readiness.values().all(|is_ready| *is_ready) { ASK_SELDOM } else { ASK_SOON };
         written.retain(|_, (_, at)| at.elapsed() < REPEAT_AFTER);
         let progress = peers.borrow_and_update().clone();
         objects.mark_unchanged();
         let unregistered = shortfall.unregistered();
         // If the plan changed during the wait, its registration has had no time yet, and is not reported as failed.
         let is_plan_new = reports.has_changed().unwrap_or_default();
-        let mut retry = None;
+        let mut pause = ask_again;
         for (name, (state, kinds)) in due {
             let Some(object) = objects.borrow().as_ref().and_then(|all| all.get(&name).cloned()) else { continue };
             let (metadata, stored) = (&object["metadata"], PolicyStatus::stored(&object));
@@ -159,11 +190,10 @@ pub async fn keep(
             if unregistered.is_some() && is_plan_new {
                 continue;
             }
-            let status = PolicyStatus::due(&state, kinds, unregistered, &progress, &stored)
-                .filter(|status| is_current && *status != stored);
-            let Some(status) = status else { continue };
+            let status = PolicyStatus::due(&state, kinds, unregistered, lacking_rights(&name), &progress, &stored);
+            readiness.insert(name.clone(), status.as_ref().is_some_and(|status| status.is_ready));
+            let Some(status) = status.filter(|status| is_current && *status != stored) else { continue };
             if written.get(&state.uid).is_some_and(|(last, _)| *last == status) {
-                retry = retry.or(Some(REPEAT_AFTER));
                 continue;
             }
             match call(api.patch_status(&name, &params, &Patch::Merge(status.patch(&object)))).await {
@@ -174,16 +204,20 @@ pub async fn keep(
                     task.failed(format_args!(
                         "cannot write the status of Policy {name}, and will try again: {failure}"
                     ));
-                    retry = Some(backoff.next());
+                    pause = backoff.next();
                 }
             }
+        }
+        if readiness != shown {
+            task.state.metrics.policies_are_ready(&readiness);
+            shown = readiness;
         }
         tokio::select! {
             () = changed(&mut objects) => {}
             () = changed(&mut reports) => {}
             () = changed(&mut peers) => {}
             () = shortfall.changed() => {}
-            () = sleep_for(retry) => {}
+            () = sleep(pause) => {}
         }
     }
 }
@@ -206,7 +240,7 @@ mod tests {
     fn due(candidate: Candidate, unregistered: Option<&Resource>, feed: FeedState) -> Option<PolicyStatus> {
         let state = PolicyState { uid: "u".into(), generation: 3, ruling: assembled(candidate).rulings.remove(0) };
         let stored = PolicyStatus::stored(&yaml("status: {lastGoodSpec: recorded}"));
-        PolicyStatus::due(&state, 1, unregistered, &[(dials().name(), (dials(), feed))].into(), &stored)
+        PolicyStatus::due(&state, 1, unregistered, None, &[(dials().name(), (dials(), feed))].into(), &stored)
     }
 
     #[test]
@@ -219,6 +253,17 @@ mod tests {
         assert_eq!(seen(None, refused), Some((false, "PeersUnavailable".into())));
         assert_eq!(seen(Some(&dials), FeedState::Synced), Some((false, "NotRegistered".into())));
         assert_eq!(seen(None, FeedState::Synced), Some((true, "InForce".into())));
+    }
+
+    #[test]
+    fn an_override_whose_rule_is_not_there_yet_is_in_force_and_shown() {
+        let spec = "{overrides: [{rules: [later/rule], action: warn, reason: restored first}]}";
+        let status = due(candidate(spec), None, FeedState::Synced).unwrap();
+        assert!(
+            status.is_ready && status.message.contains("\"later/rule\" matches no known rule"),
+            "{}",
+            status.message
+        );
     }
 
     #[test]

@@ -22,7 +22,6 @@ pub type Amendment = Arc<dyn Fn(&mut Review) + Send + Sync>;
 pub enum Conclusion {
     Add(Findings),
     /// The check has judged the review again. Checks that can do so come first, or they would undo the others.
-    #[expect(dead_code, reason = "no check judges again yet")]
     Replace(Findings),
 }
 

@@ -1,5 +1,6 @@
 //! What Prometheus is told. No label takes its value from a caller.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -87,6 +88,7 @@ pub struct Metrics {
     reload_failures: Family<Label, Counter>,
     cluster_failures: Family<Label, Counter>,
     certificate_expiry: Family<Vec<(&'static str, &'static str)>, Gauge>,
+    policy_readiness: Family<[(&'static str, String); 1], Gauge>,
     pub connections: Gauge,
 }
 
@@ -116,6 +118,7 @@ impl Default for Metrics {
                 "certificate_expiry_timestamp_seconds",
                 "When the served certificate ends",
             ),
+            policy_readiness: register(to, "policy_ready", "Whether a policy is enforced as it is written"),
             connections: register(to, "connections", "Open connections"),
             registry,
         };
@@ -134,6 +137,14 @@ impl Metrics {
     /// Counts a failure of one of the tasks that talk to the API server.
     pub fn cluster_failed(&self, task: &'static str) {
         self.cluster_failures.get_or_create(&[("task", task)]).inc();
+    }
+
+    /// Replaces the series of all policies, by their names.
+    pub fn policies_are_ready(&self, readiness: &BTreeMap<String, bool>) {
+        self.policy_readiness.clear();
+        for (name, is_ready) in readiness {
+            self.policy_readiness.get_or_create(&[("policy", name.clone())]).set(i64::from(*is_ready));
+        }
     }
 
     /// The series exists only once there is a certificate: a zero would read as expired.

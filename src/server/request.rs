@@ -1,6 +1,6 @@
 //! Reads an AdmissionReview, keeping only what a verdict needs.
 
-use crdgate_core::engine::{FieldValidation, Operation, Review};
+use crdgate_core::engine::{FieldValidation, Operation, RequestedResource, Review};
 use crdgate_core::json::{self, Text, Value};
 use crdgate_core::schema::Gvk;
 use crdgate_core::text;
@@ -33,6 +33,7 @@ struct IncomingReview {
 struct AdmissionRequest {
     uid: Option<Text>,
     kind: Option<RequestKind>,
+    resource: Option<GroupVersionResource>,
     operation: Option<Text>,
     sub_resource: Option<Text>,
     namespace: Option<Text>,
@@ -51,6 +52,14 @@ struct RequestKind {
     group: Option<Text>,
     version: Option<Text>,
     kind: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(expecting = "request.resource as a JSON object")]
+struct GroupVersionResource {
+    group: Option<Text>,
+    version: Option<Text>,
+    resource: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -104,9 +113,15 @@ impl AdmissionRequest {
             return Err("it has no request.oldObject".into());
         }
         let options = self.options.unwrap_or_default();
+        let requested = self.resource.unwrap_or_default();
         let review = Review {
             kind: Gvk { group: group.unwrap_or_default(), version: version.unwrap_or_default(), kind },
             operation,
+            resource: RequestedResource {
+                group: requested.group.unwrap_or_default(),
+                version: requested.version.unwrap_or_default(),
+                plural: requested.resource.unwrap_or_default(),
+            },
             sub_resource: self.sub_resource.unwrap_or_default(),
             namespace: self.namespace.unwrap_or_default(),
             dry_run: self.dry_run.unwrap_or_default(),

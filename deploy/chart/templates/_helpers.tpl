@@ -36,9 +36,8 @@ labels:
 {{- define "crdgate.pod" -}}
 enableServiceLinks: false
 securityContext:
+  {{- /* The image names its user. OpenShift assigns another, and refuses a pod that asks for one. */}}
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
 {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
@@ -90,7 +89,20 @@ volumes:
 {{- toJson $volumes }}
 {{- end }}
 
-{{- define "crdgate.sourceArgs" -}}
+{{/* As JSON. */}}
+{{- define "crdgate.exemptNamespaces" -}}
+{{- concat (list .Release.Namespace "kube-system") (.Values.exemptNamespaces | default list) | uniq | toJson }}
+{{- end }}
+
+{{/* The flags that the webhook and the audit share. */}}
+{{- define "crdgate.sharedArgs" -}}
+{{- /* An empty value names no account, where no flag would mean the default. */}}
+{{- range .Values.providerServiceAccounts | default (list "") }}
+- --provider-service-account={{ . }}
+{{- end }}
+{{- range .Values.restoreUsers }}
+- {{ print "--restore-user=" . | quote }}
+{{- end }}
 {{- if not .Values.guardrails }}
 - --no-guardrails
 {{- end }}
@@ -102,10 +114,10 @@ volumes:
 {{- end }}
 {{- end }}
 
-{{/* RBAC rules for the kinds whose objects are read. Takes the root and the verbs. */}}
+{{/* RBAC rules for the kinds whose objects are read. Takes the root, the verbs, and those for rbac.read. */}}
 {{- define "crdgate.readRules" -}}
 {{- $values := (first .).Values }}
-{{- $verbs := last . -}}
+{{- $verbs := index . 1 -}}
 - apiGroups: [crdgate.dev]
   resources: [policies]
   verbs: {{ $verbs }}
@@ -121,9 +133,44 @@ volumes:
   verbs: {{ $verbs }}
 {{- end }}
 {{- range $values.rbac.read }}
+{{- range concat .apiGroups .resources }}
+{{- if and (contains "*" .) (ne . "*") }}
+{{- fail (printf "rbac.read has %q, which RBAC would read as a literal name: list the names, write \"*\" alone, or bind a ClusterRole such as crossplane-view with rbac.clusterRoles" .) }}
+{{- end }}
+{{- end }}
 - apiGroups: {{ toJson .apiGroups }}
   resources: {{ toJson .resources }}
-  verbs: {{ $verbs }}
+  verbs: {{ with .verbs }}{{ toJson . }}{{ else }}{{ last $ }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* Binds each of rbac.clusterRoles. Takes the root and what follows the name of the account. */}}
+{{- define "crdgate.readBindings" -}}
+{{- $root := first . }}
+{{- $account := print (include "crdgate.name" $root) (last .) }}
+{{- range $root.Values.rbac.clusterRoles }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ print $account ":read:" . | quote }}
+  labels:
+    {{- include "crdgate.labels" $root | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote . }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ $root.Release.Namespace | quote }}}
+{{- end }}
+{{- end }}
+
+{{/*
+Not empty if the Policy CRD was kept from an install under another name or in another namespace. Helm refuses to
+install over such an object. `lookup` finds nothing under `helm template`.
+*/}}
+{{- define "crdgate.hasForeignCrd" -}}
+{{- with lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "policies.crdgate.dev" }}
+{{- $name := dig "metadata" "annotations" "meta.helm.sh/release-name" $.Release.Name . }}
+{{- $namespace := dig "metadata" "annotations" "meta.helm.sh/release-namespace" $.Release.Namespace . }}
+{{- if or (ne $name $.Release.Name) (ne $namespace $.Release.Namespace) }}true{{ end }}
 {{- end }}
 {{- end }}
 

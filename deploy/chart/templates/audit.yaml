@@ -15,9 +15,10 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]
-  {{- include "crdgate.readRules" (list . "[list]") | nindent 2 }}
+  {{- include "crdgate.readRules" (list . "[list]" "[list]") | nindent 2 }}
 ---
 {{ include "crdgate.binding" (list . "ClusterRole" "-audit") }}
+{{- include "crdgate.readBindings" (list . "-audit") }}
 ---
 apiVersion: batch/v1
 kind: CronJob
@@ -49,7 +50,7 @@ spec:
               args:
                 - audit
                 - --format={{ .Values.audit.format }}
-                {{- with include "crdgate.sourceArgs" . | trim }}
+                {{- with include "crdgate.sharedArgs" . | trim }}
                 {{- . | nindent 16 }}
                 {{- end }}
           {{- with include "crdgate.volumes" (include "crdgate.sourceVolumes" . | fromJson) | trimPrefix "\n" }}

@@ -1,4 +1,5 @@
 {{- /* A template, because Helm never upgrades what is in crds/. */ -}}
+{{- if not (include "crdgate.hasForeignCrd" .) -}}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -18,7 +19,9 @@ spec:
     kind: Policy
     listKind: PolicyList
     plural: policies
-    singular: policy
+    # Not `policy`, which kubectl would then take for ours in a cluster that also has Kyverno's.
+    singular: crdgatepolicy
+    shortNames: [cgpol]
     categories: [crdgate]
   versions:
     - name: v1alpha1
@@ -61,3 +64,4 @@ spec:
                       message: {type: string}
                       observedGeneration: {type: integer, format: int64}
                       lastTransitionTime: {type: string, format: date-time}
+{{- end }}

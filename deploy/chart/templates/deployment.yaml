@@ -51,7 +51,10 @@ spec:
             - --name={{ $name }}
             - --listen={{ $host }}:{{ .Values.port }}
             - --metrics-listen={{ $host }}:{{ .Values.metricsPort }}
-            {{- with include "crdgate.sourceArgs" . | trim }}
+            {{- range include "crdgate.exemptNamespaces" . | fromJsonArray }}
+            - --exempt-namespace={{ . }}
+            {{- end }}
+            {{- with include "crdgate.sharedArgs" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}
             {{- if .Values.warnOnly }}

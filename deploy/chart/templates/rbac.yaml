@@ -21,6 +21,14 @@ rules:
   - apiGroups: [crdgate.dev]
     resources: [policies/status]
     verbs: [patch]
-  {{- include "crdgate.readRules" (list . "[list, watch]") | nindent 2 }}
+  # The review of a scale or an eviction lacks the object that rules are about.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods, replicationcontrollers]
+    verbs: [get]
+  {{- include "crdgate.readRules" (list . "[list, watch]" "[get, list, watch]") | nindent 2 }}
 ---
 {{ include "crdgate.binding" (list . "ClusterRole" "") }}
+{{- include "crdgate.readBindings" (list . "") }}

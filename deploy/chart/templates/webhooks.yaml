@@ -1,12 +1,14 @@
 {{- /*
 The server writes each entry's rules, by the entry's name, and its caBundle, so neither stands here.
 Nor does `failurePolicy: Fail`, the default: owning it would make an upgrade conflict with the emergency switch.
+src/cluster/entries.rs says what each entry is for.
 */}}
 
-{{- /* Takes the root, the entry's name and its route. */}}
+{{- /* Takes the root, the route, what goes before it in the name, the failure policy, the timeout and a condition. */}}
 {{- define "crdgate.entry" -}}
-{{- $root := first . -}}
-- name: {{ index . 1 }}
+{{- $root := first . }}
+{{- $route := index . 1 -}}
+- name: {{ index . 2 }}{{ $route }}.crdgate.dev
   admissionReviewVersions: [v1]
   sideEffects: None
   clientConfig:
@@ -14,7 +16,7 @@ Nor does `failurePolicy: Fail`, the default: owning it would make an upgrade con
       name: {{ include "crdgate.name" $root }}
       namespace: {{ $root.Release.Namespace | quote }}
       port: 10250
-      path: /{{ last . }}
+      path: /{{ $route }}
     {{- with $root.Values.tls.caBundle }}
     caBundle: {{ b64enc . }}
     {{- end }}
@@ -22,54 +24,72 @@ Nor does `failurePolicy: Fail`, the default: owning it would make an upgrade con
     matchExpressions:
       - key: kubernetes.io/metadata.name
         operator: NotIn
-        values: {{ list $root.Release.Namespace "kube-system" | uniq | toJson }}
-  {{- if eq (last .) "mutate" }}
+        values: {{ include "crdgate.exemptNamespaces" $root }}
+  {{- if eq $route "mutate" }}
   reinvocationPolicy: IfNeeded
   {{- end }}
+  {{- if eq (index . 3) "Ignore" }}
+  failurePolicy: Ignore
+  {{- end }}
+  timeoutSeconds: {{ index . 4 }}
+  matchConditions:
+    {{- /* An API server cannot start if a write to itself fails. */}}
+    - name: not-the-api-server
+      expression: request.userInfo.username != 'system:apiserver'
+    {{- with last . }}
+    - name: belongs-to-this-entry
+      expression: {{ quote . }}
+    {{- end }}
 {{- end }}
 
-{{- /* True for the writes that an outage blocks. */}}
-{{- $blocked := "[object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k]))" }}
+{{- /* True for an update that an outage blocks. */}}
+{{- $update := "[object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k]))" }}
 {{- with .Values.providerServiceAccounts }}
 {{- $accounts := join "|" . | replace "." "[.]" | replace "*" "[^:]*" | replace "/" ":" }}
-{{- $blocked = printf "!request.userInfo.username.matches('^system:serviceaccount:(%s)$') && %s" $accounts $blocked }}
+{{- $update = printf "!request.userInfo.username.matches('^system:serviceaccount:(%s)$') && %s" $accounts $update }}
 {{- end }}
-{{- $blocked = printf "request.operation != 'UPDATE' || %s" $blocked }}
+
+{{- /* True for the delete of one of the chart's own cluster-wide objects. */}}
+{{- $name := include "crdgate.name" . }}
+{{- $own := printf "policies[.]crdgate[.]dev|%s(-audit)?(:read:.*)?" $name }}
+{{- $uninstall := printf "request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(%s)$')" $own }}
+
+{{- /* True for any write that an outage blocks. */}}
+{{- $blocked := printf "(request.operation == 'UPDATE' ? %s : !(request.operation == 'DELETE' && %s))" $update $uninstall }}
+
+{{- /* True for Kubernetes' own controllers. The engine has the same list. */}}
+{{- $controller := "request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$')" }}
+
+{{- /* These two delete whatever has lost its namespace or its owner. Unjudged, they would take protected objects too. */}}
+{{- $sweep := "request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')" }}
+
+{{- $metadata := "['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(k, object.metadata[?k] != oldObject.metadata[?k])" }}
 
 {{- range $route, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}WebhookConfiguration
 metadata:
-  name: {{ include "crdgate.name" $ }}
+  name: {{ $name }}
   labels:
     {{- include "crdgate.labels" $ | nindent 4 }}
-  {{- if $.Values.certManager.enabled }}
   annotations:
-    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ include "crdgate.name" $ }}
-  {{- end }}
-webhooks:
-  # The only entry that an outage fails. The emergency switch finds it by its place, the first.
-  {{- include "crdgate.entry" (list $ (print $route ".crdgate.dev") $route) | nindent 2 }}
-    {{- if eq $.Values.failurePolicy "Ignore" }}
-    failurePolicy: Ignore
+    # AKS otherwise edits each namespaceSelector, and the next upgrade conflicts with that.
+    admissions.enforcer/disabled: "true"
+    {{- if $.Values.certManager.enabled }}
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
     {{- end }}
-    timeoutSeconds: 10
-    matchConditions:
-      - name: blocked-by-an-outage
-        expression: {{ quote $blocked }}
-  {{- include "crdgate.entry" (list $ (print "fail-open." $route ".crdgate.dev") $route) | nindent 2 }}
-    failurePolicy: Ignore
-    timeoutSeconds: 3
-    matchConditions:
-      - name: not-blocked-by-an-outage
-        expression: {{ printf "!(%s)" $blocked | quote }}
+webhooks:
+  # An outage fails only the first two entries. The emergency switch finds them by their places.
+  {{- include "crdgate.entry" (list $ $route "" $.Values.failurePolicy 10 $blocked) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "wildcards." $.Values.failurePolicy 10 (printf "(!%s || %s) && %s" $controller $sweep $blocked)) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open." "Ignore" 3 (print "!" $blocked)) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.wildcards." "Ignore" 3 (printf "!%s && !%s" $controller $blocked)) | nindent 2 }}
   {{- if eq $route "validate" }}
-  {{- include "crdgate.entry" (list $ "policies.validate.crdgate.dev" $route) | nindent 2 }}
-    failurePolicy: Ignore
-    timeoutSeconds: 5
-  {{- include "crdgate.entry" (list $ "deletes.validate.crdgate.dev" $route) | nindent 2 }}
-    failurePolicy: Ignore
-    timeoutSeconds: 10
+  {{- include "crdgate.entry" (list $ $route "fail-open.controllers." "Ignore" 3 $controller) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.users." "Ignore" 3 (print "!" $controller)) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.metadata." "Ignore" 3 $metadata) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "policies." "Ignore" 5 "") | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "deletes." "Ignore" 10 "") | nindent 2 }}
   {{- end }}
 {{- end }}

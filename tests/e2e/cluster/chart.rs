@@ -32,6 +32,10 @@ fn wrong_values_are_refused_by_name() {
         ("replicas: 3", "replicas"),
         ("failurePolicy: ignore", "failurePolicy"),
         ("providerServiceAccounts: [\"a/b')||true\"]", "providerServiceAccounts"),
+        ("rbac: {read: [{apiGroups: ['*.gcp.upbound.io'], resources: ['*']}]}", "rbac.clusterRoles"),
+        ("rbac: {read: [{apiGroups: [a], resources: [b], verbs: [delete]}]}", "verbs"),
+        ("exemptNamespaces: ['team-*']", "exemptNamespaces"),
+        ("networkPolicy: {enabled: true}", "networkPolicy.from"),
         ("hostNetwork: true", "kubelet's 10250"),
         ("tls: {secretName: mine}", "tls.caBundle"),
         ("{tls: {secretName: mine}, certManager: {enabled: true}}", "not both"),
@@ -48,6 +52,95 @@ fn on_the_host_network_a_rollout_needs_no_spare_node_unless_there_is_one_replica
         let strategy = &find(&manifest, "Deployment", "crdgate").unwrap()["spec"]["strategy"];
         assert_eq!(strategy["rollingUpdate"], json!({"maxUnavailable": unavailable, "maxSurge": surge}));
     }
+}
+
+#[test]
+fn the_network_policy_opens_the_review_port_only_to_the_given_peers() {
+    assert!(find(&template("").ok(), "NetworkPolicy", "crdgate").is_none());
+    let manifest =
+        template("{port: 9443, networkPolicy: {enabled: true, from: [{ipBlock: {cidr: 10.0.0.0/28}}]}}").ok();
+    let spec = &find(&manifest, "NetworkPolicy", "crdgate").unwrap()["spec"];
+    assert_eq!(spec["podSelector"], find(&manifest, "Deployment", "crdgate").unwrap()["spec"]["selector"]);
+    assert_eq!(
+        spec["ingress"],
+        yaml("[{ports: [{port: 9443}], from: [{ipBlock: {cidr: 10.0.0.0/28}}]}, {ports: [{port: 8080}]}]")
+    );
+}
+
+#[test]
+fn the_chart_leaves_aks_and_openshift_nothing_to_edit_or_refuse() {
+    let manifest = template("audit: {enabled: true}").ok();
+    for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
+        let annotations = &find(&manifest, kind, "crdgate").unwrap()["metadata"]["annotations"];
+        assert_eq!(annotations["admissions.enforcer/disabled"], "true");
+    }
+    assert!(!manifest.contains("runAsUser"));
+    // The kubelet can check `runAsNonRoot` only against a number.
+    assert!(std::fs::read_to_string(repository("Dockerfile")).unwrap().contains("\nUSER 65532:65532\n"));
+}
+
+#[test]
+fn the_values_that_name_namespaces_accounts_and_roles_take_effect() {
+    let cluster = cluster_with_vendor_crds();
+    cluster.install_crd(&dial_crd());
+    let reader =
+        "{metadata: {name: dial-view}, rules: [{apiGroups: [example.com], resources: [dials], verbs: [list]}]}";
+    cluster.create("/apis/rbac.authorization.k8s.io/v1/clusterroles", &yaml(reader)).ok();
+    let values = "
+exemptNamespaces: [sandbox]
+restoreUsers: [velero/velero]
+providerServiceAccounts: [clouds/grafana]
+rbac: {clusterRoles: [dial-view]}";
+    let [_pod] = Release::install(&cluster, values).start(&cluster);
+    cluster.put_in_force(&dial_policy("dials", "id: never, rule: 'false', operations: [CREATE, DELETE]"));
+    cluster.comes_to_deny(DIALS, &dial("a", json!({})), "[dials/never]");
+
+    cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "sandbox"}})).ok();
+    cluster.create("/apis/example.com/v1/namespaces/sandbox/dials", &dial("a", json!({}))).ok();
+    cluster.delete(&format!("{CRDS}/dials.example.com?dryRun=All")).ok();
+
+    let velero = Some("system:serviceaccount:velero:velero");
+    cluster.request_as(velero, "POST", DIALS, Some(&dial("a", json!({})))).warned("[dials/never]");
+
+    let mut shop = stack("shop", "shop");
+    shop["metadata"]["annotations"] = json!({"crossplane.io/external-name": "17"});
+    cluster.create(STACKS, &shop).ok();
+    let rule = "{id: none, field: spec.forProvider.description, rule: 'false'}";
+    let stacks = format!("{{targets: [{{group: cloud.grafana.crossplane.io, kind: Stack}}], rules: [{rule}]}}");
+    cluster.put_in_force(&policy("house", &stacks));
+    let (path, fill) = (format!("{STACKS}/shop"), json!({"spec": {"forProvider": {"description": "a"}}}));
+    cluster.patch(&path, fill.clone()).denied("[house/none]");
+    cluster
+        .request_as(Some("system:serviceaccount:clouds:grafana"), "PATCH", &path, Some(&fill))
+        .warned("[house/none]");
+}
+
+#[test]
+fn a_reinstall_elsewhere_keeps_the_policies_and_kubectl_still_finds_kyvernos() {
+    let cluster = Cluster::start();
+    let mut kyverno = dial_crd();
+    kyverno["metadata"]["name"] = "policies.kyverno.io".into();
+    kyverno["spec"]["group"] = "kyverno.io".into();
+    kyverno["spec"]["names"] = json!({"plural": "policies", "singular": "policy", "kind": "Policy"});
+    cluster.install_crd(&kyverno);
+    cluster.apply(yaml("{apiVersion: kyverno.io/v1, kind: Policy, metadata: {name: theirs}}")).ok();
+    cluster.helm_upgrade("");
+    eventually("the CRD is served", || cluster.create(POLICIES, &dial_policy("ours", "id: a, rule: 'true'")).success());
+    let names = |resource| cluster.kubectl(&["get", resource, "-o=name"]).output;
+    eventually_equal(|| names("cgpol"), "policy.crdgate.dev/ours\n");
+    assert_eq!(names("policy"), "policy.kyverno.io/theirs\n");
+    assert_eq!(names("policy.crdgate.dev"), "policy.crdgate.dev/ours\n");
+
+    cluster.helm(&["uninstall", "crdgate"]).ok();
+    let chart = repository("deploy/chart");
+    let elsewhere = ["upgrade", "--install", "gate", chart.to_str().unwrap(), "-n", "gate", "--create-namespace"];
+    let notes = cluster.as_admin(helm(), &elsewhere, "").ok();
+    let adoption = notes.lines().find_map(|line| line.strip_prefix("  kubectl annotate ")).unwrap();
+    cluster.kubectl(&["annotate"].into_iter().chain(adoption.split(' ')).collect::<Vec<_>>()).ok();
+    cluster.as_admin(helm(), &elsewhere, "").ok();
+    let labels = &cluster.get(&format!("{CRDS}/policies.crdgate.dev"))["metadata"]["labels"];
+    assert_eq!(labels["app.kubernetes.io/instance"], "gate");
+    cluster.get(&format!("{POLICIES}/ours"));
 }
 
 #[test]
@@ -97,6 +190,7 @@ fn the_plain_manifest_installs_restricted_pods_with_few_rights_and_uninstalls() 
         ("delete validatingwebhookconfiguration/crdgate", "no"),
         ("patch policies.crdgate.dev", "no"),
         ("update stacks", "no"),
+        ("list pods", "no"),
     ] {
         let words = format!("auth can-i {question} -n crdgate --as system:serviceaccount:crdgate:crdgate");
         assert_eq!(cluster.kubectl(&words.split(' ').collect::<Vec<_>>()).output.trim(), answer, "{question}");

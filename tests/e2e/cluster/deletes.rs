@@ -33,14 +33,25 @@ fn a_crd_or_a_namespace_cannot_take_a_protected_object_with_it() {
         cluster.create(&dials_in(namespace), &dial("precious", json!({"colour": "gold"}))).ok();
     }
     let rule = "id: gold, field: spec.colour, rule: self != 'gold', operations: [DELETE], when: request.userInfo.username != 'owner'";
-    cluster.put_in_force(&dial_policy("keep", rule));
+    let missing_rule = "{apiGroups: [example.com], resources: [dials], verbs: [list]}";
+    cluster.apply(dial_policy("keep", rule)).warned(missing_rule);
+    let ready = cluster.await_reason("keep", "MissingRights");
+    assert!(ready["status"] == "False" && ready["message"].as_str().unwrap().contains(missing_rule), "{ready}");
+    assert!(pod.metrics().contains("\ncrdgate_policy_ready{policy=\"keep\"} 0\n"));
 
-    // Without the right to list them, it fails open and says so.
+    // Without the right to list them it cannot tell, and only the emergency switch lets the delete through.
     let (team, dials) = ("/api/v1/namespaces/team?dryRun=All", format!("{CRDS}/dials.example.com?dryRun=All"));
-    eventually_equal(|| cluster.delete(team).success().unwrap().messages.contains("could not check the dials"), true);
+    eventually("the CRD is kept", || cluster.delete(&dials).denial(missing_rule));
+    cluster.delete(team).denied(missing_rule);
     pod.await_failure("deletes", "forbidden");
+    throw_emergency_switch(&cluster, "Ignore");
+    eventually("the switch lets it through", || cluster.delete(&dials).success());
+    cluster.delete(&dials).warned("could not check the dials");
+    throw_emergency_switch(&cluster, "Fail");
 
-    cluster.helm_upgrade(READS_DIALS);
+    cluster.helm_upgrade(&format!("rbac: {{read: [{missing_rule}]}}"));
+    cluster.await_reason("keep", "InForce");
+    assert_eq!(pod.metric("crdgate_policy_ready", &["keep"]), 1.0);
     eventually("the namespace is kept", || cluster.delete(team).denial("Dial team/precious"));
     cluster.delete(&dials).denied("[keep/gold]");
     cluster.request_as(Some("owner"), "DELETE", team, None).ok();
@@ -48,4 +59,19 @@ fn a_crd_or_a_namespace_cannot_take_a_protected_object_with_it() {
     cluster.patch(&format!("{}/precious", dials_in("team")), json!({"spec": {"colour": "grey"}})).ok();
     cluster.delete(team).ok();
     cluster.delete(&dials).ok();
+
+    // Objects of a CRD that serves no version cannot be listed.
+    let mut unserved = dial_crd();
+    unserved["spec"]["versions"][0]["served"] = false.into();
+    cluster.install_crd(&unserved);
+    eventually("the CRD is kept", || cluster.delete(&dials).denial("could not check the dials"));
+    cluster.install_crd(&dial_crd());
+
+    // Nor can it tell with no replica, but an uninstall is never in doubt.
+    drop(pod);
+    assert!(is_blocked(cluster.delete(&dials)) && is_blocked(cluster.delete(team)));
+    cluster.delete(&format!("{CRDS}/policies.crdgate.dev?dryRun=All")).ok();
+    cluster.delete("/api/v1/namespaces/crdgate?dryRun=All").ok();
+    cluster.helm(&["uninstall", "crdgate"]).ok();
+    eventually("nothing guards the CRD", || cluster.delete(&dials).success());
 }

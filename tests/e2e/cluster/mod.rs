@@ -8,6 +8,8 @@ mod outage;
 mod peers;
 mod policies;
 mod registration;
+mod subresources;
+mod wildcards;
 
 use std::fmt::Debug;
 
@@ -53,7 +55,7 @@ spec:
     - name: v1
       served: true
       storage: true
-      subresources: {status: {}, scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}
+      subresources: {status: {}}
       schema:
         openAPIV3Schema:
           type: object
@@ -79,6 +81,10 @@ fn dial_policy(name: &str, rule: &str) -> Value {
 #[track_caller]
 fn eventually_equal<T: PartialEq<U> + Debug, U: Debug>(mut actual: impl FnMut() -> T, expected: U) {
     eventually(&format!("it is {expected:?}"), || Some(actual()).filter(|it| *it != expected).map_or(Ok(()), Err));
+}
+
+fn is_blocked(outcome: Outcome) -> bool {
+    outcome.code == 500 && outcome.messages.contains("failed calling webhook")
 }
 
 /// Runs the line as the manual has it.

@@ -5,10 +5,6 @@ use crate::harness::{Release, repository};
 
 const PROVIDER: &str = "system:serviceaccount:crossplane-system:provider-grafana-0a1b2c3d4e5f";
 
-fn is_blocked(outcome: Outcome) -> bool {
-    outcome.code == 500 && outcome.messages.contains("failed calling webhook")
-}
-
 #[test]
 fn an_outage_blocks_only_what_it_should_and_an_uninstall_nothing() {
     let cluster = cluster_with_vendor_crds();
@@ -51,8 +47,8 @@ rules: [{id: lower, field: metadata.labels.team, schema: {pattern: '^[a-z]+$'}}]
     cluster.patch(&shop, json!({"metadata": {"finalizers": null}})).ok();
     cluster.patch(&format!("{shop}/status"), json!({"status": {"atProvider": {"id": "17"}}})).ok();
     cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "unguarded"}})).ok();
-    cluster.delete("/api/v1/namespaces/unguarded").ok();
-    cluster.delete(&format!("{CRDS}/stacks.cloud.grafana.crossplane.io?dryRun=All")).ok();
+    assert!(is_blocked(cluster.delete("/api/v1/namespaces/unguarded")));
+    assert!(is_blocked(cluster.delete(&format!("{CRDS}/stacks.cloud.grafana.crossplane.io"))));
     cluster.patch(&format!("{POLICIES}/teams"), json!({"spec": {"defaults": null}})).ok();
     cluster.delete(&format!("{POLICIES}/teams?dryRun=All")).ok();
 

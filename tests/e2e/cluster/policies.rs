@@ -9,20 +9,20 @@ use crate::harness::Release;
 fn a_policy_comes_into_force_and_a_broken_one_does_no_harm() {
     let cluster = cluster_with_vendor_crds();
     cluster.install_crd(&dial_crd());
-    cluster.create(DIALS, &dial("old", json!({"size": 1}))).ok();
     let release = Release::install(&cluster, "");
     let [pod] = release.start(&cluster);
     let (large, small) = (dial("a", json!({"size": 9})), "id: small, field: spec.size, rule: self < 5");
+
+    // No policy has had the schema of Dials fetched yet.
+    cluster.apply(dial_policy("dials", "id: small, field: spec.sise, required: true")).denied("did you mean \"size\"");
 
     let began = Instant::now();
     cluster.create(POLICIES, &dial_policy("dials", small)).ok();
     cluster.comes_to_deny(DIALS, &large, "[dials/small]");
     println!("a Policy on a kind not yet registered was in force after {:?}", began.elapsed());
     cluster.await_reason("dials", "InForce");
-    let table = cluster.kubectl(&["get", "policies.crdgate.dev"]).ok();
+    let table = cluster.kubectl(&["get", "cgpol"]).ok();
     assert!(["READY", "MESSAGE", "True", "in force for 1 kind"].iter().all(|word| table.contains(word)), "{table}");
-    // The documented gap.
-    cluster.patch(&format!("{DIALS}/old/scale"), json!({"spec": {"replicas": 9}})).ok();
 
     cluster.apply(dial_policy("dials", "id: small, field: spec.size, rule: self <")).denied("spec.rules[0].rule");
     cluster.apply(dial_policy("other", "id: small, feild: spec.size, required: true")).denied("did you mean \"field\"");

@@ -40,7 +40,7 @@ fn rules_follow_crds_and_policies_and_are_put_back() {
     cluster.put_in_force(&dial_policy("dials", "id: sized, field: spec.size, required: true, operations: [CREATE]"));
     cluster.put_in_force(&policy(
         "maps",
-        "{targets: [{group: '', kind: 'Config*'}], rules: [{id: filled, field: data, required: true}]}",
+        "{targets: [{group: '', kind: ConfigMap}], rules: [{id: filled, field: data, required: true}]}",
     ));
     cluster.install_crd(&dial_crd());
     let expected = ["CREATE configmaps./v1", "CREATE dials.example.com/v1", "UPDATE configmaps./v1"];

@@ -1,4 +1,4 @@
-//! etcd and kube-apiserver, with no nodes and no controllers.
+//! etcd and kube-apiserver, with no nodes. A test that needs controllers starts them.
 
 use std::fmt::Display;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -18,6 +18,7 @@ pub struct Cluster {
     host: Ipv4Addr,
     address: SocketAddr,
     token: String,
+    controllers_token: String,
     client: ureq::Agent,
     /// Holding this port keeps other tests out of our loopback range.
     _claim: TcpListener,
@@ -40,13 +41,16 @@ impl Cluster {
 
         let serving = rcgen::generate_simple_self_signed([host.to_string()]).unwrap();
         let accounts = rcgen::KeyPair::generate().unwrap();
-        let token = format!("{:x}", fastrand::u128(..));
+        let [token, controllers_token] = [(); 2].map(|()| format!("{:x}", fastrand::u128(..)));
         for (name, contents) in [
             ("api.crt", serving.cert.pem()),
             ("api.key", serving.signing_key.serialize_pem()),
             ("accounts.key", accounts.serialize_pem()),
             ("accounts.pub", accounts.public_key_pem()),
-            ("tokens.csv", format!("{token},admin,1,system:masters\n")),
+            (
+                "tokens.csv",
+                format!("{token},admin,1,system:masters\n{controllers_token},system:kube-controller-manager,2\n"),
+            ),
         ] {
             std::fs::write(folder.path().join(name), contents).unwrap();
         }
@@ -85,6 +89,7 @@ impl Cluster {
             host,
             address,
             token,
+            controllers_token,
             client: https_client(serving.cert.pem().as_bytes()),
             _claim: claim,
             folder,
@@ -92,6 +97,21 @@ impl Cluster {
         cluster.write_kubeconfig("admin", &cluster.token);
         cluster.start_api_server();
         cluster
+    }
+
+    /// Runs kube-controller-manager until the result is dropped. Each controller has its own account, as under kubeadm.
+    pub fn start_controllers(&self) -> impl Drop + use<> {
+        let mut command = tool("kube-controller-manager");
+        command.current_dir(&self.folder).args([
+            &format!("--kubeconfig={}", self.write_kubeconfig("controllers", &self.controllers_token)),
+            "--use-service-account-credentials",
+            "--root-ca-file=api.crt",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--controllers=namespace,serviceaccount,root-ca-cert-publisher,garbagecollector,deployment,replicaset,\
+             endpoint,endpointslice",
+        ]);
+        Process::start(&mut command, &self.path("kube-controller-manager.log"))
     }
 
     pub fn stop_api_server(&mut self) {

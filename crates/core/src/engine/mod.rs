@@ -21,7 +21,7 @@ pub use coverage::Coverage;
 pub use mistyped::no_schema;
 pub use mutate::Mutation;
 pub use native::Scrutiny;
-pub use review::{Review, WEIGHT_LIMIT};
+pub use review::{RequestedResource, Review, WEIGHT_LIMIT};
 
 use crate::catalogue::{Catalogue, Origin};
 use crate::diagnostic::{Code, Diagnostic};

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::Treatment;
+use crate::catalogue::Resource;
 use crate::finding::Findings;
 use crate::json::{Text, Value};
 use crate::policy::{Context, Index, Operation, Request};
@@ -13,11 +14,27 @@ use crate::secret;
 /// stores by default, 1.5 MiB, cannot hold this many.
 pub const WEIGHT_LIMIT: usize = 800_000;
 
+/// The resource in a request's URL. A Scale or an Eviction says nothing else of its parent's kind.
+#[derive(Clone, Debug, Default)]
+pub struct RequestedResource {
+    pub group: Text,
+    pub version: Text,
+    pub plural: Text,
+}
+
+impl RequestedResource {
+    pub fn names(&self, resource: &Resource) -> bool {
+        self.plural == resource.plural && self.group == resource.kind.group && self.version == resource.kind.version
+    }
+}
+
 /// One write to judge. The engine fills defaults into `object` and `old_object` in place.
 #[derive(Clone, Debug)]
 pub struct Review {
     pub kind: Gvk,
     pub operation: Operation,
+    /// Empty outside a cluster.
+    pub resource: RequestedResource,
     /// Empty for the resource itself.
     pub sub_resource: Text,
     /// The request's namespace. The object's own is used where this is empty.
@@ -45,6 +62,7 @@ impl Review {
         Review {
             kind: object.as_ref().or(old_object.as_ref()).map(Gvk::of).unwrap_or_default(),
             operation,
+            resource: RequestedResource::default(),
             sub_resource: Text::default(),
             namespace: Text::default(),
             dry_run: false,

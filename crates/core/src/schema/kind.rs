@@ -50,6 +50,11 @@ impl Kind {
         Kind { gvk, origin: Origin::Given, has_status_subresource: false, deprecation: None, scale: None, root, shape }
     }
 
+    /// The field that a write to /scale sets, if the kind has that subresource.
+    pub fn replicas_path(&self) -> Option<&str> {
+        self.scale.as_ref().map(Scale::spec_path)
+    }
+
     pub fn root(&self) -> Option<&Node> {
         self.root.as_ref()
     }

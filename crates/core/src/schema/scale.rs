@@ -15,6 +15,11 @@ impl Scale {
         subresource.as_map().map(|_| Scale { replica_paths })
     }
 
+    /// Such as `.spec.replicas`.
+    pub fn spec_path(&self) -> &str {
+        &self.replica_paths[0]
+    }
+
     /// Checks the counts under the top-level fields that are `wanted`.
     pub fn check(&self, object: &Value, wanted: impl Fn(&str) -> bool, findings: &mut Findings) {
         for path in &self.replica_paths {

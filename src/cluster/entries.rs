@@ -1,0 +1,51 @@
+//! The entries of the chart's two webhook configurations.
+//!
+//! Each entry has a fixed match condition and a fixed `failurePolicy`. So the server decides what an outage does to a
+//! write only by choosing the entries whose `rules` name it.
+
+/// Two entries that share the writes to a kind between them.
+#[derive(Clone, Copy)]
+pub struct EntryPair {
+    /// Gets the writes that an outage blocks.
+    pub blocking: &'static str,
+    /// Gets the others, such as a provider's updates, and fails open.
+    pub open: &'static str,
+}
+
+pub const MUTATE: EntryPair = EntryPair { blocking: "mutate.crdgate.dev", open: "fail-open.mutate.crdgate.dev" };
+pub const VALIDATE: EntryPair = EntryPair { blocking: "validate.crdgate.dev", open: "fail-open.validate.crdgate.dev" };
+
+// These two pairs leave out the creates and updates of Kubernetes' own controllers.
+pub const MUTATE_WILDCARDS: EntryPair =
+    EntryPair { blocking: "wildcards.mutate.crdgate.dev", open: "fail-open.wildcards.mutate.crdgate.dev" };
+pub const VALIDATE_WILDCARDS: EntryPair =
+    EntryPair { blocking: "wildcards.validate.crdgate.dev", open: "fail-open.wildcards.validate.crdgate.dev" };
+
+/// Gets every write of Kubernetes' own controllers, and fails open.
+pub const CONTROLLERS: &str = "fail-open.controllers.validate.crdgate.dev";
+/// Gets every write of anyone else, and fails open.
+pub const USERS: &str = "fail-open.users.validate.crdgate.dev";
+/// Gets the writes that change an object's metadata, and fails open.
+pub const METADATA: &str = "fail-open.metadata.validate.crdgate.dev";
+/// For Policy objects. It fails open, so that a Policy can be fixed in an outage.
+pub const POLICIES: &str = "policies.validate.crdgate.dev";
+/// For the delete of a CRD or a namespace that can only get warnings. It fails open, and waits long enough for a list.
+pub const DELETES: &str = "deletes.validate.crdgate.dev";
+
+/// Every entry, each with the entry that takes its rules where it cannot be used. While a release is rolled back, the
+/// replicas meet configurations that have only the latter.
+pub const WITH_STAND_INS: [(&str, &str); 13] = [
+    (MUTATE.blocking, MUTATE.blocking),
+    (MUTATE.open, MUTATE.open),
+    (MUTATE_WILDCARDS.blocking, MUTATE.blocking),
+    (MUTATE_WILDCARDS.open, MUTATE.open),
+    (VALIDATE.blocking, VALIDATE.blocking),
+    (VALIDATE.open, VALIDATE.open),
+    (VALIDATE_WILDCARDS.blocking, VALIDATE.blocking),
+    (VALIDATE_WILDCARDS.open, VALIDATE.open),
+    (CONTROLLERS, DELETES),
+    (USERS, DELETES),
+    (METADATA, VALIDATE.open),
+    (POLICIES, POLICIES),
+    (DELETES, DELETES),
+];

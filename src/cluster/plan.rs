@@ -1,0 +1,311 @@
+//! Decides which writes are sent to crdgate, and which of them an outage blocks.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crdgate_core::catalogue::Resource;
+use crdgate_core::engine::{Engine, Operation};
+use crdgate_core::json::Text;
+use crdgate_core::policy::{Policy, Reach};
+use jiff::Timestamp;
+
+use super::entries::{self, EntryPair};
+use super::rules::WriteSet;
+use super::subresources::{self, Passage};
+use super::{api, rights};
+
+/// An uninstall deletes one of each, and the chart's match conditions let those deletes through an outage.
+const DELETED_BY_AN_UNINSTALL: [&str; 3] = ["CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding"];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RegistrationPlan {
+    /// By the name of the entry. One that is to get no writes may be absent.
+    pub entries: BTreeMap<&'static str, WriteSet>,
+    /// What the policies need crdgate to read.
+    pub needs: Vec<rights::Need>,
+    /// Without the cluster's resources and policies, a replica may add to the rules but take nothing away.
+    pub is_complete: bool,
+}
+
+impl RegistrationPlan {
+    /// The plan holds until the next override runs out after `now`.
+    pub fn new(engine: &Engine, is_custom: impl Fn(&Resource) -> bool, is_complete: bool, now: Timestamp) -> Self {
+        let mut planner = Planner { engine, now, entries: BTreeMap::new() };
+        let served: Vec<_> = engine.catalogue().served().collect();
+        for operation in [Operation::Create, Operation::Update] {
+            planner.add(entries::POLICIES, &api::policies(), "", operation);
+        }
+        for versions in served.chunk_by(are_of_one_kind) {
+            planner.plan_defaults(versions);
+            Operation::WRITES.into_iter().for_each(|operation| planner.plan_rules(versions, operation));
+            versions.iter().for_each(|resource| planner.plan_status_schema(resource));
+        }
+        planner.plan_guard(&api::crds(), served.iter().filter(|resource| is_custom(resource)));
+        planner.plan_guard(&api::namespaces(), served.iter().filter(|resource| resource.namespaced));
+        RegistrationPlan { entries: planner.entries, needs: rights::needs(engine, is_custom), is_complete }
+    }
+}
+
+pub fn are_of_one_kind(one: &Resource, other: &Resource) -> bool {
+    one.kind.group == other.kind.group && one.plural == other.plural
+}
+
+/// The versions of one kind in which an object must be judged so that each of its policies has a say. A version is
+/// left out if another has all of its policies and more, as a policy that is pinned to that other version causes.
+/// The API server converts a write in a version that an entry does not name.
+pub fn versions_to_judge(versions: &[Resource], policies_of: impl Fn(&Resource) -> Vec<Text>) -> Vec<&Resource> {
+    let policies: Vec<_> = versions.iter().map(policies_of).collect();
+    let is_outdone = |ours: &Vec<Text>| {
+        policies.iter().any(|theirs| theirs.len() > ours.len() && ours.iter().all(|name| theirs.contains(name)))
+    };
+    versions.iter().zip(&policies).filter(|(_, ours)| !is_outdone(ours)).map(|(resource, _)| resource).collect()
+}
+
+struct Planner<'e> {
+    engine: &'e Engine,
+    now: Timestamp,
+    entries: BTreeMap<&'static str, WriteSet>,
+}
+
+impl Planner<'_> {
+    fn add(&mut self, entry: &'static str, resource: &Resource, subresource: &str, operation: Operation) {
+        self.entries.entry(entry).or_default().add(resource, subresource, operation);
+    }
+
+    fn add_to_pair(&mut self, pair: EntryPair, resource: &Resource, subresource: &str, operation: Operation) {
+        self.add(pair.blocking, resource, subresource, operation);
+        let is_uninstall = operation == Operation::Delete && DELETED_BY_AN_UNINSTALL.contains(&&*resource.kind.kind);
+        // No other write can meet the open entry's match condition.
+        if operation == Operation::Update || is_uninstall {
+            self.add(pair.open, resource, subresource, operation);
+        }
+    }
+
+    /// Whether the creates and updates of Kubernetes' own controllers are out of this reach.
+    fn spares_controllers(&self, resource: &Resource, reach: Reach) -> bool {
+        reach == Reach::Wildcard && self.engine.catalogue().is_native(&resource.kind)
+    }
+
+    fn plan_defaults(&mut self, versions: &[Resource]) {
+        let with_defaults = |resource: &Resource| {
+            let fills = |policy: &Policy| !policy.defaults.is_empty() && policy.applies_to(&resource.kind);
+            self.engine.policies().iter().filter(|policy| fills(policy)).map(|policy| policy.name.clone()).collect()
+        };
+        for resource in versions_to_judge(versions, with_defaults) {
+            let Some(reach) = self.engine.may_fill(&resource.kind, self.now) else { continue };
+            let pair =
+                if self.spares_controllers(resource, reach) { entries::MUTATE_WILDCARDS } else { entries::MUTATE };
+            self.add_to_pair(pair, resource, "", Operation::Create);
+            self.add_to_pair(pair, resource, "", Operation::Update);
+        }
+    }
+
+    fn plan_rules(&mut self, versions: &[Resource], operation: Operation) {
+        let (engine, now) = (self.engine, self.now);
+        let policies_of = |resource: &Resource| engine.policies_judging(&resource.kind, operation);
+        let mut judged = versions_to_judge(versions, policies_of);
+        judged.retain(|resource| engine.coverage(&resource.kind).validate.contains(&operation));
+        judged.sort_by_key(|resource| Reverse(engine.may_deny(&resource.kind, operation, now)));
+        let leading_policies = judged.first().map(|resource| policies_of(resource)).unwrap_or_default();
+        for resource in judged {
+            // An entry is called once for a write. Policies that are pinned to another version need a second call,
+            // which may fail open because the first call blocks the write in an outage.
+            let is_leading = policies_of(resource) == leading_policies;
+            let denial = engine.may_deny(&resource.kind, operation, now).filter(|_| is_leading);
+            self.plan_write(resource, "", operation, denial);
+            for subresource in subresources::judged_as(engine, resource, operation) {
+                let name = subresource.name;
+                match subresource.passage {
+                    Passage::Spec => self.plan_write(resource, name, Operation::Update, denial),
+                    Passage::Metadata => self.add(entries::METADATA, resource, name, Operation::Update),
+                    Passage::Scale => self.plan_write(resource, name, Operation::Update, None),
+                    Passage::Eviction => {
+                        self.add(entries::USERS, resource, name, Operation::Create);
+                        self.add(entries::CONTROLLERS, resource, name, Operation::Create);
+                    }
+                }
+            }
+        }
+    }
+
+    /// `denial` is the reach of the rules that can deny the write. Without one, an outage does not block it.
+    fn plan_write(&mut self, resource: &Resource, subresource: &str, operation: Operation, denial: Option<Reach>) {
+        match denial {
+            Some(reach) if !self.spares_controllers(resource, reach) => {
+                return self.add_to_pair(entries::VALIDATE, resource, subresource, operation);
+            }
+            Some(_) => self.add_to_pair(entries::VALIDATE_WILDCARDS, resource, subresource, operation),
+            None => self.add(entries::USERS, resource, subresource, operation),
+        }
+        let judging = self.engine.policies_judging(&resource.kind, operation);
+        let policies = self.engine.policies().iter().filter(|policy| judging.contains(&policy.name));
+        let widest = policies.filter_map(|policy| policy.reach(&resource.kind)).max();
+        if operation == Operation::Delete || widest.is_none_or(|reach| !self.spares_controllers(resource, reach)) {
+            self.add(entries::CONTROLLERS, resource, subresource, operation);
+        }
+    }
+
+    /// A CRD without a schema leaves it to crdgate to default and validate its status too.
+    fn plan_status_schema(&mut self, resource: &Resource) {
+        if self.engine.coverage(&resource.kind).status_writes && resource.has_subresource("status") {
+            self.add(entries::MUTATE.open, resource, "status", Operation::Update);
+            self.add(entries::VALIDATE.open, resource, "status", Operation::Update);
+        }
+    }
+
+    /// The delete of `holder` takes the objects of the resources in `held` with it.
+    fn plan_guard<'r>(&mut self, holder: &Resource, held: impl Iterator<Item = &'r Resource>) {
+        let is_judged = |it: &Resource| self.engine.coverage(&it.kind).validate.contains(&Operation::Delete);
+        let judged: Vec<_> = held.filter(|resource| is_judged(resource)).collect();
+        if judged.iter().any(|it| self.engine.may_deny(&it.kind, Operation::Delete, self.now).is_some()) {
+            // A rule on the holder itself may have put its delete into another entry, and one call is enough.
+            self.entries.values_mut().for_each(|writes| writes.remove(holder, Operation::Delete));
+            self.add_to_pair(entries::VALIDATE, holder, "", Operation::Delete);
+        } else if !judged.is_empty() && !is_judged(holder) {
+            self.add(entries::DELETES, holder, "", Operation::Delete);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::fixtures::engine_with;
+
+    const DIALS: &str = "targets: [{group: example.com, kind: Dial}]";
+
+    /// Each write as `entry OPERATION resource/version`, where it holds `words`.
+    fn planned_at(now: &str, specs: &[&str], words: &str) -> Vec<String> {
+        let plan = RegistrationPlan::new(&engine_with(specs), Resource::may_be_custom, true, now.parse().unwrap());
+        let mut lines = Vec::new();
+        for (entry, writes) in plan.entries.iter().filter(|(entry, _)| **entry != entries::POLICIES) {
+            for rule in writes.to_list() {
+                let (entry, version) = (entry.trim_end_matches(".crdgate.dev"), rule.api_versions.unwrap().concat());
+                for resource in rule.resources.unwrap() {
+                    let operations = rule.operations.iter().flatten();
+                    lines.extend(operations.map(|operation| format!("{entry} {operation} {resource}/{version}")));
+                }
+            }
+        }
+        lines.retain(|line| line.contains(words));
+        lines.sort();
+        lines
+    }
+
+    fn planned(specs: &[&str], words: &str) -> Vec<String> {
+        planned_at("2030-01-01T00:00:00Z", specs, words)
+    }
+
+    fn with_rule(targets: &str, rule: &str) -> String {
+        format!("{{targets: [{targets}], rules: [{{id: a, {rule}}}]}}")
+    }
+
+    #[test]
+    fn only_the_writes_that_a_rule_or_a_default_needs_are_planned() {
+        let on_create = format!("{{{DIALS}, rules: [{{id: a, field: spec.a, required: true, operations: [CREATE]}}]}}");
+        assert_eq!(planned(&[&on_create], ""), ["validate CREATE dials/v1"]);
+        assert_eq!(
+            planned(&[&format!("{{{DIALS}, defaults: [{{id: a, field: spec.a, value: 1}}]}}")], ""),
+            ["fail-open.mutate UPDATE dials/v1", "mutate CREATE dials/v1", "mutate UPDATE dials/v1"]
+        );
+    }
+
+    #[test]
+    fn an_outage_blocks_nothing_for_a_rule_that_only_warns() {
+        let rule = "field: metadata.labels.team, required: true, action: warn, operations: [CREATE, UPDATE, DELETE]";
+        let lines = planned(&[&with_rule("{group: '*', kind: '*'}", rule)], "");
+        assert!(lines.contains(&"fail-open.users.validate CREATE configmaps/v1".into()), "{lines:?}");
+        assert!(lines.iter().all(|line| line.starts_with("fail-open.") || line.starts_with("deletes.")), "{lines:?}");
+    }
+
+    #[test]
+    fn a_kind_is_blocked_once_the_override_that_softens_its_rule_has_run_out() {
+        let rule = with_rule("{group: example.com, kind: Dial}", "rule: 'false', operations: [CREATE]");
+        let specs = [&rule, "{overrides: [{rules: ['*/a'], action: warn, until: '2030-06-30', reason: rollout}]}"];
+        assert_eq!(
+            planned_at("2030-06-30T12:00:00Z", &specs, ""),
+            ["fail-open.controllers.validate CREATE dials/v1", "fail-open.users.validate CREATE dials/v1"]
+        );
+        assert_eq!(planned_at("2030-07-01T00:00:00Z", &specs, ""), ["validate CREATE dials/v1"]);
+    }
+
+    #[test]
+    fn a_wildcard_sends_only_the_deletes_of_controllers_on_native_kinds() {
+        let wildcard = with_rule("{group: '*', kind: '*'}", "rule: 'false', operations: [CREATE, DELETE]");
+        assert_eq!(planned(&[&wildcard], "dials"), ["validate CREATE dials/v1", "validate DELETE dials/v1"]);
+        assert_eq!(
+            planned(&[&wildcard], "configmaps"),
+            [
+                "fail-open.controllers.validate DELETE configmaps/v1",
+                "wildcards.validate CREATE configmaps/v1",
+                "wildcards.validate DELETE configmaps/v1"
+            ]
+        );
+        let named = |action| with_rule("{kind: ConfigMap}", &format!("rule: 'false', action: {action}"));
+        assert_eq!(planned(&[&wildcard, &named("deny")], "CREATE configmaps"), ["validate CREATE configmaps/v1"]);
+        assert_eq!(
+            planned(&[&wildcard, &named("warn")], "CREATE configmaps"),
+            ["fail-open.controllers.validate CREATE configmaps/v1", "wildcards.validate CREATE configmaps/v1"]
+        );
+    }
+
+    #[test]
+    fn a_rule_on_deletes_also_guards_what_would_take_its_objects_along() {
+        let guarded = |target: &str| {
+            let lines = planned(&[&with_rule(target, "rule: 'false', operations: [DELETE]")], "");
+            ["customresourcedefinitions", "namespaces"].map(|it| lines.contains(&format!("validate DELETE {it}/v1")))
+        };
+        assert_eq!(guarded("{group: example.com, kind: Dial}"), [true, true]);
+        assert_eq!(guarded("{group: example.com, kind: Zone}"), [true, false]);
+        assert_eq!(guarded("{kind: ConfigMap}"), [false, true]);
+    }
+
+    #[test]
+    fn a_pinned_policy_judges_the_writes_in_every_version() {
+        let [any, first, second] = ["'*'", "v1", "v2"].map(|version| {
+            let target = format!("{{group: example.com, kind: Zone, versions: [{version}]}}");
+            with_rule(&target, "rule: 'false', operations: [CREATE]")
+        });
+        assert_eq!(planned(&[&any], ""), ["validate CREATE zones/v1", "validate CREATE zones/v2"]);
+        assert_eq!(planned(&[&any, &first], ""), ["validate CREATE zones/v1"]);
+        assert_eq!(
+            planned(&[&first, &second], ""),
+            [
+                "fail-open.controllers.validate CREATE zones/v2",
+                "fail-open.users.validate CREATE zones/v2",
+                "validate CREATE zones/v1"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_subresource_is_sent_only_if_it_can_change_what_a_rule_reads() {
+        let subresources = |target: &str, rule: &str| {
+            let mut lines = planned(&[&with_rule(target, rule)], "");
+            lines.retain(|line| line.matches('/').count() == 2 && !line.contains("controllers"));
+            lines
+        };
+        let (pods, deployments) = ("{kind: Pod}", "{group: apps, kind: Deployment}");
+        assert_eq!(subresources(pods, "field: spec.hostNetwork, rule: '!self'"), [""; 0]);
+        assert_eq!(
+            subresources("{group: example.com, kind: Dial}", "field: metadata.labels.a, required: true"),
+            [""; 0]
+        );
+        assert_eq!(
+            subresources(deployments, "field: spec.replicas, rule: self < 5"),
+            ["fail-open.users.validate UPDATE deployments/scale/v1"]
+        );
+        assert_eq!(
+            subresources(deployments, "field: metadata.labels.a, required: true"),
+            ["fail-open.metadata.validate UPDATE deployments/status/v1"]
+        );
+        assert_eq!(
+            subresources(pods, "field: 'spec.containers[*].resources.limits', required: true"),
+            ["fail-open.validate UPDATE pods/resize/v1", "validate UPDATE pods/resize/v1"]
+        );
+        assert_eq!(
+            subresources(pods, "rule: 'false', operations: [DELETE]"),
+            ["fail-open.users.validate CREATE pods/eviction/v1"]
+        );
+    }
+}
