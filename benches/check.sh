@@ -68,6 +68,16 @@ ratio() { awk "BEGIN {printf \"%.2f\", $1 / $2}"; }
 
 generate "$work/small" 10000
 generate "$work/large" 100000
+cat >"$work/deployment.yaml" <<'YAML'
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: shop}
+spec:
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec: {containers: [{name: shop, image: shop, resources: {limits: {memory: 1Gi}}}]}
+YAML
 echo "| run, on $(nproc) cores            |  wall s |   CPU s | peak MiB |"
 echo "|----------------------------|--------:|--------:|---------:|"
 measure "kubectl, 10,000 manifests" '"shop-9999"' "$kubectl" label --local -f "$work/small" a=b -o json
@@ -75,6 +85,12 @@ reading=$seconds
 measure "check, 10,000 manifests" "9900 allowed, 100 denied" "$binary" check "$work/small"
 small=$seconds
 measure "check, 100,000 manifests" "99000 allowed, 1000 denied" "$binary" check "$work/large"
+large=$seconds
+measure "check, one Deployment" "1 allowed" "$binary" check "$work/deployment.yaml"
 echo
 echo "check takes $(ratio "$small" "$reading") of kubectl's time."
-echo "Ten times the manifests take $(ratio "$seconds" "$small") times as long."
+echo "Ten times the manifests take $(ratio "$large" "$small") times as long."
+awk "BEGIN {exit !($seconds <= 0.05)}" || {
+  echo "error: one small file took more than 50 ms" >&2
+  exit 1
+}

@@ -4,13 +4,14 @@ use std::convert::identity;
 use std::path::PathBuf;
 
 use crdgate_core::diagnostic::{Code, Diagnostic};
-use crdgate_core::engine::{Review, no_schema};
+use crdgate_core::engine::{Review, Scrutiny, no_schema};
 use crdgate_core::finding::{Action, Finding, Reason};
 use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
 use jiff::Timestamp;
 
 use super::context::{self, Declaration, KindFacts, Surroundings};
+use super::fragments::Fragments;
 use super::inventory::{Entry, Inventory};
 use super::objects::{Object, Provenance};
 use super::plan::{self, Plan};
@@ -35,11 +36,15 @@ pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnost
     let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| files::is_stdin(path));
     anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
     let progress = Progress::start();
-    let new_sources = source::list(&settings.paths, &settings.old_paths, warnings);
+    let mut new_sources = source::list(&settings.paths, &settings.old_paths, warnings);
+    let mut old_sources = source::list(&settings.old_paths, &[], warnings);
+    let fragments = Fragments::sort_out(&mut new_sources);
+    Fragments::sort_out(&mut old_sources);
+    warnings.extend(fragments.warning());
     let mut new = Inventory::take(new_sources, Declaration::of_new, &progress)?;
-    let mut old = Inventory::take(source::list(&settings.old_paths, &[], warnings), Declaration::of_old, &progress)?;
+    let mut old = Inventory::take(old_sources, Declaration::of_old, &progress)?;
     let surroundings = Surroundings::of(&mut new, &mut old, sources, warnings)?;
-    if new.is_complete() && new.objects().next().is_none() {
+    if new.is_complete() && new.objects().next().is_none() && fragments.patches == 0 {
         warnings.push(Diagnostic::warning(Code::Missing, "the input holds no objects"));
     }
     let plan = Plan::of(&mut new, &mut old, &surroundings, settings.namespace.as_deref());
@@ -139,7 +144,10 @@ impl Run<'_> {
     fn write(&self, number: usize, Object { mut value, mut origin }: Object) -> Result<Outcome, Changed> {
         let entry = &self.new.entries[number];
         let facts = self.surroundings.facts(entry);
-        context::note_mistakes(entry, &mut origin);
+        // Validation finds the mistakes of a whole CRD.
+        if entry.bookmark.source().is_fragment {
+            context::note_mistakes(entry, &mut origin);
+        }
         self.note_repeat(number, &mut origin);
         self.note_missing_schema(entry, facts, &mut origin);
         plan::settle_namespace(&mut value, entry);
@@ -151,7 +159,8 @@ impl Run<'_> {
             return Ok(origin.without_schema(why));
         }
         let Surroundings { engine, index, .. } = &self.surroundings;
-        findings.append(engine.admit(&mut self.write_of(number, value)?, index));
+        let scrutiny = if entry.bookmark.source().is_fragment { Scrutiny::Fragment } else { Scrutiny::Whole };
+        findings.append(engine.admit_with(scrutiny, &mut self.write_of(number, value)?, index));
         Ok(origin.place(Outcome::judged(subject, &findings)))
     }
 
@@ -165,6 +174,10 @@ impl Run<'_> {
 
     fn note_repeat(&self, number: usize, origin: &mut Provenance) {
         let Some(earlier) = self.plan.writes[number].repeats.map(|earlier| &self.new.entries[earlier]) else { return };
+        // An overlay may give each its own name or namespace.
+        if earlier.bookmark.source().is_fragment || self.new.entries[number].bookmark.source().is_fragment {
+            return;
+        }
         let (file, line) = (&earlier.bookmark.source().name, earlier.line);
         let message = format!("this object is also at {file}:{line}, and whichever is applied last replaces the other");
         origin.note(Action::Warn, FieldPath::default().field("metadata").field("name"), Reason::Duplicate, &message);

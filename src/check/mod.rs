@@ -8,6 +8,7 @@
 //! 2. The second reads each object again, judges or renders it, and keeps only the result.
 
 mod context;
+mod fragments;
 mod inventory;
 mod judge;
 mod objects;

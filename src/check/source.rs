@@ -18,6 +18,8 @@ pub struct Source {
     pub name: Arc<str>,
     /// A folder may hold files that are no manifests. What the user names must be one.
     pub is_in_folder: bool,
+    /// A kustomization has it among its resources.
+    pub is_fragment: bool,
     content: Content,
 }
 
@@ -35,7 +37,12 @@ pub struct Changed(pub Arc<str>);
 impl Source {
     /// What a pipe or a program gave, or why it gave nothing.
     pub fn held(name: Arc<str>, bytes: io::Result<Vec<u8>>) -> Source {
-        Source { name, is_in_folder: false, content: Content::Held(bytes.map_err(|error| error.to_string())) }
+        Source {
+            name,
+            is_in_folder: false,
+            is_fragment: false,
+            content: Content::Held(bytes.map_err(|error| error.to_string())),
+        }
     }
 
     fn open(path: PathBuf, is_in_folder: bool) -> Source {
@@ -43,8 +50,13 @@ impl Source {
         if !is_in_folder && (files::is_pipe(&path) || !path.is_file() || path.starts_with("/dev")) {
             Source::held(name, files::read(&path))
         } else {
-            Source { name, is_in_folder, content: Content::File(path, OnceLock::new()) }
+            Source { name, is_in_folder, is_fragment: false, content: Content::File(path, OnceLock::new()) }
         }
+    }
+
+    /// None if it is no file.
+    pub fn path(&self) -> Option<&Path> {
+        if let Content::File(path, _) = &self.content { Some(path) } else { None }
     }
 
     /// Its bytes, or why it cannot be read. Every call gives the same answer, or else fails.

@@ -4,6 +4,7 @@
 
 mod formats;
 mod inputs;
+mod native;
 mod render;
 mod schemas;
 mod secrets;

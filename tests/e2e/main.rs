@@ -8,6 +8,7 @@ mod common;
 mod differential;
 mod guardrails;
 mod harness;
+mod native;
 mod render;
 mod validation;
 mod webhook;

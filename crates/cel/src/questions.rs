@@ -15,6 +15,11 @@ impl Program {
         })
     }
 
+    /// Whether the expression calls a function of this name.
+    pub fn calls(&self, name: &str) -> bool {
+        self.root.any(&|node| matches!(node, Node::Call(function, _) if function.name == name))
+    }
+
     /// Whether the expression reads this field of this variable.
     pub fn selects(&self, slot: usize, name: &str) -> bool {
         self.root.any(&|node| match node {

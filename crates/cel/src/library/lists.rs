@@ -47,6 +47,15 @@ pub const FUNCTIONS: Library = &[
     }),
 ];
 
+/// Kubernetes has this from 1.37. Policies do not, as people take it for a search in a string.
+pub const KUBERNETES_FUNCTIONS: Library = &[(&["(dyn).includes(dyn) -> bool"], |ev, arguments| match *arguments {
+    [target, item] => match target.as_list() {
+        Ok(list) => ev.position(list, item).map(|found| Val::Bool(found.is_some())),
+        Err(_) => ev.equal(target, item).map(Val::Bool),
+    },
+    _ => NO_OVERLOAD,
+})];
+
 pub const SET_FUNCTIONS: Library = &[
     (&["sets.contains(list, list) -> bool"], |ev, arguments| match *arguments {
         [a, b] => Ok(Val::Bool(!has_item(ev, b, a, false)?)),

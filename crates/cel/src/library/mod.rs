@@ -64,7 +64,8 @@ pub struct Function {
     /// With the receiver.
     arity: usize,
     bodies: Vec<Body>,
-    policies_only: bool,
+    /// None if every dialect has it.
+    only_in: Option<Dialect>,
 }
 
 pub struct Signature {
@@ -75,8 +76,11 @@ pub struct Signature {
 
 static FUNCTIONS: LazyLock<BTreeMap<&str, Vec<Function>>> = LazyLock::new(|| {
     let mut table: BTreeMap<&str, Vec<Function>> = BTreeMap::new();
-    let libraries = KUBERNETES.map(|library| (library, false)).into_iter().chain([(network::POLICY_FUNCTIONS, true)]);
-    for (library, policies_only) in libraries {
+    let libraries = KUBERNETES.map(|library| (library, None)).into_iter().chain([
+        (network::POLICY_FUNCTIONS, Some(Dialect::Policy)),
+        (lists::KUBERNETES_FUNCTIONS, Some(Dialect::Kubernetes)),
+    ]);
+    for (library, only_in) in libraries {
         for (signatures, body) in library {
             let mut last = None;
             for (name, is_method, signature) in signatures.iter().filter_map(|text| parse_signature(text)) {
@@ -85,7 +89,7 @@ static FUNCTIONS: LazyLock<BTreeMap<&str, Vec<Function>>> = LazyLock::new(|| {
                 let known = namesakes.iter().position(|known| (known.is_method, known.arity) == (is_method, arity));
                 let at = known.unwrap_or_else(|| {
                     let (signatures, bodies) = Default::default();
-                    namesakes.push(Function { name, is_method, signatures, arity, bodies, policies_only });
+                    namesakes.push(Function { name, is_method, signatures, arity, bodies, only_in });
                     namesakes.len() - 1
                 });
                 namesakes[at].signatures.push(signature);
@@ -148,7 +152,7 @@ impl Function {
     }
 
     fn is_in(&self, dialect: Dialect) -> bool {
-        !self.policies_only || dialect == Dialect::Policy
+        self.only_in.is_none_or(|only| only == dialect)
     }
 }
 
@@ -192,7 +196,9 @@ mod tests {
 
     #[test]
     fn every_signature_parses_and_names_real_types() {
-        for (signatures, _) in KUBERNETES.into_iter().chain([network::POLICY_FUNCTIONS]).flatten() {
+        for (signatures, _) in
+            KUBERNETES.into_iter().chain([network::POLICY_FUNCTIONS, lists::KUBERNETES_FUNCTIONS]).flatten()
+        {
             for text in *signatures {
                 let (_, _, signature) = parse_signature(text).expect(text);
                 let types = signature.parameters.iter().chain([&signature.result]);

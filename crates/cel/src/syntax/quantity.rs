@@ -9,18 +9,18 @@ use super::split_digits;
 const DIGIT_LIMIT: i64 = 1000;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Suffix {
+pub enum Suffix {
     PowerOfTen(i64),
     PowerOfTwo(u32),
 }
 
-pub(crate) enum Malformed {
+pub enum Malformed {
     Shape,
     Suffix,
 }
 
 /// A quantity as it is written. Kubernetes lets both runs of digits be empty.
-pub(crate) struct Written<'t> {
+pub struct Written<'t> {
     pub sign: i64,
     pub whole: &'t str,
     pub fraction: &'t str,

@@ -7,10 +7,10 @@ use crdgate_cel::REVIEW_BUDGET;
 use super::{Engine, Index, Mutation, PatchOp, Review, WEIGHT_LIMIT};
 use crate::finding::{Findings, Reason};
 use crate::json::Value;
-use crate::native::Layout;
 use crate::native::validation::validate;
+use crate::native::{Layout, check_later_functions};
 use crate::path::FieldPath;
-use crate::schema::{Gvk, NameRule, check_own_metadata};
+use crate::schema::{Gvk, NameRule, check_own_metadata, is_crd};
 
 /// How closely an object of a native kind is validated. It gets its defaults and its policies in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum Scrutiny {
     Whole,
     /// An overlay may rename or complete it, so only unknown fields and wrong types count.
     Fragment,
-    /// It is a partial object from a test case, so only its metadata counts.
+    /// It is a partial object from a test case, so only its metadata counts, and only if a policy is for its kind.
     Partial,
 }
 
@@ -72,9 +72,14 @@ impl Engine {
         findings.append(self.mutate_decoded(layout, review, index).warnings);
         match (&review.object, how) {
             (Some(object), Scrutiny::Whole) => {
-                validate(object, review.old_object.as_ref(), layout.releases, &mut findings)
+                validate(object, review.old_object.as_ref(), layout.releases, &mut findings);
+                if is_crd(object) {
+                    check_later_functions(object, layout.releases, &mut findings);
+                }
             }
-            (Some(object), Scrutiny::Partial) => check_own_metadata(object, NameRule::PathSegment, &mut findings),
+            (Some(object), Scrutiny::Partial) if self.coverage(&review.kind).is_known() => {
+                check_own_metadata(object, NameRule::PathSegment, &mut findings);
+            }
             _ => {}
         }
         prepare(layout, review);

@@ -10,7 +10,7 @@ use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::Value;
 use crate::path::FieldPath;
 use crate::policy;
-use crate::schema::{Filler, NameRule, Write, check_own_metadata};
+use crate::schema::{Filler, Kind, NameRule, Write, check_later_formats, check_own_metadata};
 
 impl Engine {
     /// What the API server and the webhook together would say. It leaves `review.object` as it would be stored.
@@ -58,6 +58,10 @@ impl Engine {
             self.judge_policy(review, &mut findings);
         } else {
             treatment.validate(review, index, REVIEW_BUDGET, &mut findings);
+        }
+        if let Some((root, object)) = treatment.kind().and_then(Kind::root).zip(review.object.as_ref()) {
+            let releases = self.catalogue.kubernetes.releases;
+            findings.append(check_later_formats(root, object, review.old_object.as_ref(), releases));
         }
         findings
     }

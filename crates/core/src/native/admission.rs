@@ -6,7 +6,7 @@ use super::defaults::Fields;
 use crate::json::{Map, Value};
 use crate::schema::Gvk;
 
-/// The work of the admission plugins that are on by default. They run before any mutating webhook.
+/// What an object gets before it is mutated and validated, mostly from the admission plugins that are on by default.
 pub fn run_plugins(gvk: &Gvk, object: &mut Map) {
     match (gvk.group.as_str(), gvk.kind.as_str()) {
         ("", "Pod") => object.edit("spec", |spec| {
@@ -15,6 +15,10 @@ pub fn run_plugins(gvk: &Gvk, object: &mut Map) {
             tolerate_briefly(spec, "node.kubernetes.io/not-ready");
             tolerate_briefly(spec, "node.kubernetes.io/unreachable");
         }),
+        // The API server names it after a new uid.
+        ("", "LimitRange") if object.field("metadata")["generateName"].is_null() => {
+            object.edit("metadata", |metadata| metadata.fill("name", "00000000-0000-0000-0000-000000000000"));
+        }
         ("", "PersistentVolume") => object.edit("metadata", |it| add_finalizer(it, "kubernetes.io/pv-protection")),
         ("", "PersistentVolumeClaim") => {
             object.edit("metadata", |it| add_finalizer(it, "kubernetes.io/pvc-protection"))
@@ -35,6 +39,7 @@ pub fn prepare(gvk: &Gvk, object: &mut Map, old: Option<&Value>) {
                 spec.fill("dataSource", spec.field("dataSourceRef").clone());
             }
         }),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => note_stored_version(object),
         ("", "Pod") => object.edit("status", |status| status.fill("phase", "Pending")),
         _ => {}
     }
@@ -48,6 +53,18 @@ fn tolerate_briefly(spec: &mut Map, taint: &str) {
         let fields = fields.map(|(name, text)| (name, Value::from(text)));
         spec.push_item("tolerations", fields.into_iter().chain([("tolerationSeconds", Value::Int(300))]).collect());
     }
+}
+
+fn note_stored_version(crd: &mut Map) {
+    let mut versions = crd.field("spec")["versions"].items().iter();
+    let Some(name) = versions.find(|it| it["storage"] == Value::Bool(true)).map(|it| it["name"].clone()) else {
+        return;
+    };
+    crd.edit("status", |status| {
+        if !status.field("storedVersions").items().contains(&name) {
+            status.push_item("storedVersions", name);
+        }
+    });
 }
 
 fn add_finalizer(holder: &mut Map, finalizer: &str) {

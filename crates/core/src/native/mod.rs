@@ -9,6 +9,7 @@ mod defaults;
 mod description;
 mod kinds;
 mod kubernetes;
+mod later_functions;
 mod layout;
 mod published;
 mod quantity;
@@ -19,6 +20,7 @@ pub mod validation;
 
 pub(crate) use kinds::summaries;
 pub use kubernetes::Kubernetes;
+pub(crate) use later_functions::check_later_functions;
 pub use layout::{Layout, as_written};
 pub use published::{Published, is_openapi};
 pub use release::{Release, Releases};

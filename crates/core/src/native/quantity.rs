@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::syntax::quantity::{Suffix, Written};
+
 const NANOS: i128 = 1_000_000_000;
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
@@ -22,7 +24,7 @@ pub struct Sum {
 }
 
 /// The parts of a quantity's text.
-struct Written {
+struct Parts {
     is_negative: bool,
     /// Those before and after the point.
     digits: String,
@@ -34,7 +36,7 @@ struct Written {
 
 /// None if the text is no quantity.
 pub fn canonical(text: &str, rounds_to_thousandths: bool) -> Option<String> {
-    let written = Written::parse(text)?;
+    let written = Parts::parse(text)?;
     let Some(exact) = written.sum() else { return Some(text.to_owned()) };
     let step = if rounds_to_thousandths { NANOS / 1000 } else { 1 };
     let nanos = exact.nanos.signum() * ((exact.nanos.abs() - 1) / step + 1) * step;
@@ -42,23 +44,17 @@ pub fn canonical(text: &str, rounds_to_thousandths: bool) -> Option<String> {
     Some(if is_kept { text.to_owned() } else { Sum { nanos, ..exact }.to_string() })
 }
 
-impl Written {
-    fn parse(text: &str) -> Option<Written> {
-        fn digits(text: &str) -> (&str, &str) {
-            text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
-        }
-        let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), digits);
-        let among = |suffixes: &[&str]| suffixes.iter().position(|it| *it == suffix).map(|index| index as i64);
-        let (notation, power) = match (among(&DECIMAL_SUFFIXES), among(&BINARY_SUFFIXES)) {
-            (Some(index), _) => (Notation::Decimal, index * 3 - 9),
-            (_, Some(index)) => (Notation::Binary, index * 10),
-            _ => (Notation::Exponent, suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into()),
+impl Parts {
+    fn parse(text: &str) -> Option<Parts> {
+        let Written { sign, whole, fraction, suffix } = Written::parse(text).ok()?;
+        let has_exponent = text.contains(['e', 'E']) && text.ends_with(|c: char| c.is_ascii_digit());
+        let (notation, power) = match suffix {
+            Suffix::PowerOfTwo(power) => (Notation::Binary, power.into()),
+            Suffix::PowerOfTen(power) => (if has_exponent { Notation::Exponent } else { Notation::Decimal }, power),
         };
         let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
-        let (is_negative, digits, places) =
-            (text.starts_with('-'), format!("{whole}{fraction}"), fraction.len() as i64);
-        (!text.is_empty()).then_some(Written { is_negative, digits, places, notation, power })
+        let (digits, places) = (format!("{whole}{fraction}"), fraction.len() as i64);
+        Some(Parts { is_negative: sign < 0, digits, places, notation, power })
     }
 
     /// None if it is too large to work with, and so far beyond any resource.
@@ -93,7 +89,7 @@ impl Written {
 impl Sum {
     /// Zero if the text is no quantity.
     pub fn of(text: &str) -> Sum {
-        Written::parse(text).and_then(|written| written.sum()).unwrap_or_default()
+        Parts::parse(text).and_then(|written| written.sum()).unwrap_or_default()
     }
 
     pub fn plus(self, other: &Sum) -> Sum {

@@ -56,6 +56,12 @@ impl Selector {
     }
 }
 
+impl FromIterator<Segment> for Selector {
+    fn from_iter<I: IntoIterator<Item = Segment>>(segments: I) -> Selector {
+        Selector(segments.into_iter().collect())
+    }
+}
+
 type Parsed<'t> = Result<(Segment, &'t str), &'static str>;
 
 fn dotted(text: &str) -> Parsed<'_> {

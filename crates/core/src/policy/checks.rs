@@ -59,7 +59,8 @@ pub fn run<'a>(rule: &'a Rule, terms: &Terms, scope: &Scope<'_, 'a>, report: Fau
         false => Past::Ignored,
     };
     let mut run = Run { rule, scope, report, is_fixed, when: None, peers: PeerFinder::default(), seen: None };
-    let _ = rule.heading.fields.iter().enumerate().try_for_each(|(field, path)| {
+    let mut fields = rule.heading.fields.iter().enumerate().filter(|(_, field)| field.is_for(scope.facts.request.kind));
+    let _ = fields.try_for_each(|(field, path)| {
         // A kind that cannot have the field is not asked for it.
         let root = if needs_absent && !terms.lacks_field(field) { *root } else { root.without_absent_fields() };
         root.walk(path.selector.segments(), past, &mut |place| run.visit(place, field))

@@ -8,6 +8,7 @@ use crdgate_cel::Expect;
 use super::expression::{Expression, Slot};
 use super::overrides::{Effect, Override, Until};
 use super::reader::Part;
+use super::workloads::{self, TemplateSite};
 use super::{Field, FieldDefault, Filling, GROUP, Heading, KIND, Operation, Peers, Policy, Rule, Target, VERSION};
 use crate::diagnostic::Diagnostic;
 use crate::finding::Action;
@@ -80,7 +81,9 @@ fn policy(document: Part) -> Option<Policy> {
         spec.mistake(format!("it has over {WEIGHT_LIMIT} values: split it into several policies"));
         return None;
     }
+    let targets = targets(&spec);
     let mut compiler = PolicyCompiler {
+        template_sites: workloads::sites(&targets),
         name: name.unwrap_or_default().into(),
         spec: spec.value,
         variables: Vec::new(),
@@ -94,7 +97,7 @@ fn policy(document: Part) -> Option<Policy> {
     Some(Policy {
         spec: spec.value.to_string().into(),
         description: spec.prose("description"),
-        targets: spec.list("targets").into_iter().filter_map(target).collect(),
+        targets,
         variables: compiler.variables(spec.list("variables")),
         defaults: spec.list("defaults").into_iter().filter_map(|part| compiler.default(part)).collect(),
         rules: spec.list("rules").into_iter().filter_map(|part| compiler.rule(part)).collect(),
@@ -111,11 +114,26 @@ fn name<'d>(part: &Part<'d>, faults: fn(&str) -> Vec<String>) -> Option<&'d str>
     Some(name)
 }
 
-fn target(part: Part) -> Option<Target> {
-    let part = part.with_keys(&["group", "kind", "versions", "exclude"])?;
+/// Each entry's first target keeps the entry's position, by which the lint points at it.
+fn targets(spec: &Part) -> Vec<Target> {
+    let mut entries: Vec<_> = spec.list("targets").into_iter().filter_map(target).map(Vec::into_iter).collect();
+    let firsts: Vec<_> = entries.iter_mut().filter_map(Iterator::next).collect();
+    firsts.into_iter().chain(entries.into_iter().flatten()).collect()
+}
+
+/// One entry of `targets` may stand for several.
+fn target(part: Part) -> Option<Vec<Target>> {
+    let part = part.with_keys(&["group", "kind", "versions", "exclude", "workloads"])?;
     let exclude = part.list("exclude").into_iter();
-    let exclude = exclude.filter_map(|it| kind_patterns(&it.with_keys(&["group", "kind", "versions"])?)).collect();
-    Some(Target { exclude, ..kind_patterns(&part)? })
+    let exclude: Vec<_> =
+        exclude.filter_map(|it| kind_patterns(&it.with_keys(&["group", "kind", "versions"])?)).collect();
+    if part.flag("workloads") == Some(true) {
+        for key in ["group", "kind", "versions"].into_iter().filter_map(|key| part.get(key)) {
+            key.mistake("`workloads` names its own kinds: put this in a target of its own");
+        }
+        return Some(workloads::targets(&exclude));
+    }
+    Some(vec![Target { exclude, ..kind_patterns(&part)? }])
 }
 
 /// A target without its `exclude`.
@@ -148,6 +166,7 @@ struct PolicyCompiler<'d> {
     /// The qualified names of the variables so far.
     variables: Vec<String>,
     ids: Vec<Text>,
+    template_sites: Vec<TemplateSite>,
 }
 
 impl PolicyCompiler<'_> {
@@ -196,11 +215,13 @@ impl PolicyCompiler<'_> {
             Some(text)
         });
         let field = |path: &Part| {
-            Some(Field { selector: path.noting(Selector::parse(path.text()?))?, source: path.at.clone() })
+            let paths =
+                workloads::expand(path.noting(Selector::parse(path.text()?))?, &self.template_sites).into_iter();
+            Some(paths.map(|(selector, site)| Field { selector, source: path.at.clone(), site }).collect::<Vec<_>>())
         };
         let fields = match part.get("field") {
-            Some(paths) => paths.at_least_one().iter().filter_map(field).collect(),
-            None => vec![Field { selector: Selector::default(), source: part.at.clone() }],
+            Some(paths) => paths.at_least_one().iter().filter_map(field).flatten().collect(),
+            None => vec![Field { selector: Selector::default(), source: part.at.clone(), site: None }],
         };
         Heading {
             id: format!("{}/{}", self.name, id.unwrap_or_default()).into(),

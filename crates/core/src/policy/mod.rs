@@ -20,6 +20,7 @@ mod rule_set;
 mod scope;
 mod secrets;
 mod target;
+mod workloads;
 
 use std::sync::Arc;
 
@@ -79,6 +80,14 @@ pub struct Field {
     pub selector: Selector,
     /// Where the Policy says so.
     source: FieldPath,
+    /// Some if it was written as `podTemplate`. It is then only for the kinds that have their template there.
+    site: Option<workloads::TemplateSite>,
+}
+
+impl Field {
+    fn is_for(&self, gvk: &Gvk) -> bool {
+        self.site.is_none_or(|site| site.is_that_of(gvk))
+    }
 }
 
 #[derive(Debug)]

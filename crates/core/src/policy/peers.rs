@@ -19,7 +19,7 @@ impl RuleSet {
         let is_terminating = !object["metadata"]["deletionTimestamp"].is_null();
         for (policy, rule, peers) in self.peer_rules().filter(|_| !is_terminating) {
             let scope = Scope::new(&facts, policy);
-            for field in &rule.heading.fields {
+            for field in rule.heading.fields.iter().filter(|field| field.is_for(facts.request.kind)) {
                 let _ = facts.root.walk(field.selector.segments(), Past::Ignored, &mut |place| {
                     if place.value.is_some()
                         && let Ok(Some(key)) = peers.key(&scope, place)

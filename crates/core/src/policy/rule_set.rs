@@ -67,7 +67,7 @@ impl RuleSet {
             let terms = |heading: &Heading| Terms {
                 overrides: Overrides::of(&heading.id, &overriding),
                 lacks: (heading.fields.iter())
-                    .map(|field| kind.is_some_and(|kind| resolve(kind, &field.selector).is_err()))
+                    .map(|field| !field.is_for(gvk) || kind.is_some_and(|kind| resolve(kind, &field.selector).is_err()))
                     .collect(),
             };
             let rules = policy.rules.iter().map(|rule| terms(&rule.heading)).enumerate();

@@ -3,6 +3,7 @@
 use crdgate_cel::ListKind;
 
 use super::defaults::Filler;
+use super::later_formats::LaterFormat;
 use super::node::{Additional, DefaultValue, Holds, Limits, Node, Type};
 use super::{check_value, rules};
 use crate::diagnostic::Diagnostic;
@@ -81,6 +82,7 @@ impl Compiler<'_> {
         if schema["x-kubernetes-int-or-string"].as_bool() == Some(true) {
             node.type_ = Type::IntOrString;
         }
+        node.later_format = schema["format"].as_str().and_then(|format| LaterFormat::of(node.type_, format));
         node.list_kind = self.list_kind(schema, at);
         node.defaulted = (0..node.properties.len()).filter(|index| node.properties[*index].default.is_some()).collect();
         if self.dialect != SchemaDialect::Keywords {

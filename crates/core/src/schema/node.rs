@@ -3,6 +3,7 @@
 use crdgate_cel::ListKind;
 use indexmap::IndexMap;
 
+use super::later_formats::LaterFormat;
 use super::rules::Rules;
 use crate::json::{Text, Value};
 use crate::path::Trail;
@@ -64,6 +65,7 @@ pub struct Node {
     pub(super) list_kind: Option<ListKind>,
     /// Boxed, as most nodes have none.
     pub(super) limits: Option<Box<Limits>>,
+    pub(super) later_format: Option<LaterFormat>,
     pub(super) rules: Option<Box<Rules>>,
     /// The positions in `properties` of those with a default.
     pub(super) defaulted: Vec<usize>,
