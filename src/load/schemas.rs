@@ -156,6 +156,10 @@ impl SchemaSource for SchemaFile {
     fn is_at_hand(&self) -> bool {
         self.contents.get().is_some()
     }
+
+    fn may_mention(&self, name: &str) -> bool {
+        fs::read(&self.path).map_or(true, |bytes| memmem::find(&bytes, name.as_bytes()).is_some())
+    }
 }
 
 /// The first problem, and how many others there are.

@@ -7,6 +7,7 @@ mod crossplane;
 mod lanes;
 mod lifecycle;
 mod listener;
+mod managers;
 mod refusal;
 pub mod reload;
 mod request;

@@ -7,7 +7,7 @@ use crdgate_core::text;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::crossplane;
+use super::{crossplane, managers};
 
 const API_VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
 
@@ -94,7 +94,9 @@ pub fn parse(body: &[u8], now: Timestamp) -> Result<(ReplyTo, Review), String> {
     let Some(api_version) = API_VERSIONS.into_iter().find(|known| *known == api_version) else {
         return Err(format!("its apiVersion is {}, not \"{}\"", text::quote(&api_version), API_VERSIONS[0]));
     };
-    incoming.request.ok_or("it has no request")?.into_review(api_version, now)
+    let (reply_to, mut review) = incoming.request.ok_or("it has no request")?.into_review(api_version, now)?;
+    managers::keep_clusterctl(body, &mut review);
+    Ok((reply_to, review))
 }
 
 impl AdmissionRequest {
@@ -174,6 +176,17 @@ mod tests {
             review.object.unwrap().to_string(),
             r#"{"metadata":{"name":"a"},"spec":{"metadata":{"managedFields":1}}}"#
         );
+    }
+
+    #[test]
+    fn a_create_by_clusterctl_is_recognised() {
+        for (manager, is_move) in [("clusterctl", true), ("not-clusterctl", false)] {
+            let mut create = update();
+            create["request"]["operation"] = "CREATE".into();
+            create["request"]["object"]["metadata"]["managedFields"] = json!([{"manager": manager, "fieldsV1": {}}]);
+            let (_, review) = parse(create.to_string().as_bytes(), Timestamp::UNIX_EPOCH).unwrap();
+            assert_eq!(review.looks_like_restore(), is_move);
+        }
     }
 
     #[test]

@@ -12,6 +12,8 @@ const NESTING_LIMIT: usize = 300;
 /// What a pair of brackets adds: macros expand to a few levels, and the parser's frames are large.
 const BRACKET_DEPTH: usize = 6;
 
+const HAS_ADVICE: &str = "has() takes only a field, as in has(m.k): for a key, write 'k' in m";
+
 pub fn parse(source: &str) -> Result<IdedExpr, String> {
     if source.trim().is_empty() {
         return Err("the expression is empty".into());
@@ -27,11 +29,20 @@ pub fn parse(source: &str) -> Result<IdedExpr, String> {
     parser.enable_optional_syntax(true).enable_variadic_operator_asts(true).parse(source).map_err(|failure| {
         let Some(error) = failure.errors.iter().find(|error| error.pos.0 > 0) else { return "syntax error".into() };
         let message = clip(error.msg.trim_start_matches("Syntax error: "), 200);
+        // The parser's errors have no codes, so the line of the error must tell what went wrong.
+        let line = source.lines().nth(usize::try_from(error.pos.0 - 1).unwrap_or(0)).unwrap_or_default();
+        let message = if has_of_index(line) { format!("{message}; {HAS_ADVICE}").into() } else { message };
         match error.pos {
             (1, column) => format!("syntax error at column {column}: {}", printable(&message)),
             (line, column) => format!("syntax error at line {line}, column {column}: {}", printable(&message)),
         }
     })
+}
+
+/// Whether a line holds a call such as `has(m['k'])`.
+fn has_of_index(line: &str) -> bool {
+    let arguments = line.split("has(").skip(1).filter_map(|rest| rest.split_once(')'));
+    arguments.map(|(argument, _)| argument.trim_end()).any(|argument| argument.ends_with(']'))
 }
 
 /// A run of things that nest in each other, such as the operators of `a + b + c`.

@@ -283,6 +283,10 @@ impl Findings {
         self.kept.iter()
     }
 
+    pub(crate) fn iter_mut(&mut self) -> std::slice::IterMut<'_, Finding> {
+        self.kept.iter_mut()
+    }
+
     pub fn with_action(&self, action: Action) -> impl Iterator<Item = &Finding> {
         self.iter().filter(move |finding| finding.action == action)
     }

@@ -6,7 +6,7 @@ mod summary;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use nearest::nearest_kind;
+pub use nearest::{nearest_kind, version_rank};
 pub use summary::{Origin, Resource, Summary, Version};
 
 use crate::diagnostic::Diagnostic;
@@ -23,6 +23,11 @@ pub trait SchemaSource: Send + Sync {
     /// False if [`SchemaSource::schema`] may have to read or compile.
     fn is_at_hand(&self) -> bool {
         false
+    }
+
+    /// False if no schema here can have a field of this name. It is much cheaper to ask than to compile.
+    fn may_mention(&self, _name: &str) -> bool {
+        true
     }
 }
 
@@ -107,6 +112,21 @@ impl Catalogue {
     /// False if [`Catalogue::schema`] may have to read or compile.
     pub fn is_at_hand(&self, gvk: &Gvk) -> bool {
         self.schema_source(gvk).is_none_or(|source| source.is_at_hand())
+    }
+
+    /// Whether a source has a schema for the kind. That is not read for this.
+    pub fn has_schema(&self, gvk: &Gvk) -> bool {
+        self.schema_source(gvk).is_some()
+    }
+
+    /// As [`SchemaSource::may_mention`].
+    pub fn may_mention(&self, gvk: &Gvk, name: &str) -> bool {
+        self.schema_source(gvk).is_none_or(|source| source.may_mention(name))
+    }
+
+    /// What each source says of each kind.
+    pub fn all_summaries(&self) -> impl Iterator<Item = &Summary> {
+        self.all().map(|definition| &definition.summary)
     }
 
     /// None if no source tells.

@@ -1,5 +1,7 @@
 //! Tells a mistyped kind from a real one that is merely unknown.
 
+use std::cmp::Reverse;
+
 use crate::near_miss::{NAME_LIMIT, group_distance, kind_distance};
 use crate::schema::Gvk;
 
@@ -8,9 +10,26 @@ pub fn nearest_kind(written: &Gvk, known: impl Iterator<Item = Gvk>) -> Option<G
     if written.group.len().max(written.kind.len()) > NAME_LIMIT {
         return None;
     }
-    let candidates =
-        known.filter_map(|known| Some((distance(written, &known)?, known.version != written.version, known)));
+    let candidates = known.filter_map(|known| {
+        Some((
+            distance(written, &known)?,
+            known.version != written.version,
+            Reverse(version_rank(&known.version)),
+            known,
+        ))
+    });
     candidates.min().map(|(.., known)| known)
+}
+
+/// Orders versions as Kubernetes prefers them: stable over beta over alpha, and then by their numbers.
+pub fn version_rank(version: &str) -> Option<(u8, u32, u32)> {
+    let numbers = version.strip_prefix('v')?;
+    let (stability, (major, minor)) = match (numbers.split_once("alpha"), numbers.split_once("beta")) {
+        (Some(parts), _) => (0, parts),
+        (_, Some(parts)) => (1, parts),
+        _ => (2, (numbers, "0")),
+    };
+    Some((stability, major.parse().ok()?, minor.parse().ok()?))
 }
 
 fn distance(written: &Gvk, known: &Gvk) -> Option<usize> {

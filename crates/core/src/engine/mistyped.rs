@@ -1,7 +1,7 @@
 //! Says what was probably meant by a kind that has no schema.
 
 use super::Engine;
-use crate::catalogue::nearest_kind;
+use crate::catalogue::{nearest_kind, version_rank};
 use crate::finding::{Action, Finding, Reason, RuleId};
 use crate::path::FieldPath;
 use crate::schema::Gvk;
@@ -24,7 +24,8 @@ impl Engine {
     fn named_by_policies(&self, version: &str) -> impl Iterator<Item = Gvk> {
         let targets = self.policies.iter().flat_map(|policy| &policy.targets).filter(|target| !target.has_wildcard());
         targets.map(move |target| {
-            let other_version = target.versions.first().filter(|_| !target.matches_version(version));
+            let other_version =
+                target.versions.iter().max_by_key(|it| version_rank(it)).filter(|_| !target.matches_version(version));
             Gvk::new(&target.group, other_version.map_or(version, |other| other), &target.kind)
         })
     }

@@ -21,6 +21,7 @@ pub use coverage::Coverage;
 pub use mistyped::no_schema;
 pub use mutate::Mutation;
 pub use native::Scrutiny;
+pub use restore::CLUSTERCTL_MANAGER;
 pub use review::{RequestedResource, Review, WEIGHT_LIMIT};
 
 use crate::catalogue::{Catalogue, Origin};
@@ -123,9 +124,7 @@ impl Engine {
         self.remembered(gvk).unwrap_or_else(|| {
             // A Policy is judged by its compiler, and not by the schema of its CRD.
             let schema = if policy::is_policy(gvk) { Ok(None) } else { self.catalogue.schema(gvk) };
-            let has_policies = self.policies.iter().any(|policy| policy.applies_to(gvk));
-            let description = if has_policies { self.catalogue.description(gvk) } else { None };
-            let rules = RuleSet::new(gvk, description.as_deref(), self.catalogue.is_native(gvk), &self.policies);
+            let rules = RuleSet::new(gvk, &self.catalogue, &self.policies);
             let accounts = self.accounts.clone();
             let treatment = Arc::new(Treatment { schema, rules, accounts, coverage: OnceLock::new() });
             if gvk.group.len() + gvk.version.len() + gvk.kind.len() <= REMEMBERED_NAME_BYTES {

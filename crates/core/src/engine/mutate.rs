@@ -1,4 +1,5 @@
-//! Schema defaults, then policy defaults, then schema defaults for what those added.
+//! Fills in an object's defaults. The schema's come first and then those of the policies. A policy can add a map that
+//! has schema defaults of its own, so the schema's run once more after that.
 
 use std::sync::Arc;
 
@@ -26,7 +27,8 @@ impl Engine {
         self.treatment(&review.kind).mutate(review, index, REVIEW_BUDGET).0
     }
 
-    /// None if that could take long enough to hold up other requests. The review is then half done, and of no use.
+    /// Like [`Engine::mutate`] on a small budget, so that it cannot hold up other requests. None if that was not enough.
+    /// The review may then hold some of its defaults, so the caller must start again with a fresh one.
     pub fn try_mutate(&self, review: &mut Review, index: &Index) -> Option<Mutation> {
         let (mutation, budget_left) = self.at_hand(&review.kind)?.mutate(review, index, QUICK_BUDGET);
         (budget_left > 0).then_some(mutation)
@@ -55,9 +57,10 @@ impl Treatment {
             if let (Some((kind, _)), Some(old)) = (schema, &mut review.old_object) {
                 kind.fill_defaults(old, Write::Whole, &mut Filler::in_memory());
             }
-            // An update that only removes finalizers is always admitted. With a default added it could be denied.
+            // /validate admits any update that only removes finalizers. A default would add a second change to it, and
+            // a denial of that would keep the object from being deleted.
             if !review.old_object.as_ref().is_some_and(|old| finalizers::are_all_that_changed(&object, old)) {
-                // A default's `when` can depend on a later default, so they run again until none fills anything.
+                // A default's `when` can depend on a later default, so the defaults repeat until none fills a field.
                 let context = review.context_for(self, index);
                 while let ids = self.rules.fill_defaults(context, &mut object, &mut filler, &mut budget, &mut warnings)
                     && !ids.is_empty()
@@ -67,6 +70,7 @@ impl Treatment {
                     if filler.overflowed() {
                         break;
                     }
+                    // The next round tries the failed defaults again, and only its warnings count.
                     warnings = Findings::default();
                 }
             }

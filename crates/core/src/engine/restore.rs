@@ -14,7 +14,7 @@ const ADMIN_GROUPS: [&str; 2] = ["system:masters", "kubeadm:cluster-admins"];
 /// Velero puts this label on all that it restores.
 const VELERO_LABEL: &str = "velero.io/restore-name";
 /// The API server records clusterctl under this name in `managedFields`.
-const CLUSTERCTL_MANAGER: &str = "clusterctl";
+pub const CLUSTERCTL_MANAGER: &str = "clusterctl";
 /// `clusterctl init` puts this label on what it installs, which is new and not moved.
 const CLUSTERCTL_INSTALL_LABEL: &str = "clusterctl.cluster.x-k8s.io";
 /// `clusterctl move` replaces all annotations of an object with this one, and then deletes it from the old cluster.

@@ -60,7 +60,13 @@ impl Treatment {
     /// Returns what is left of the budget.
     pub(super) fn validate(&self, review: &mut Review, index: &Index, budget: u64, findings: &mut Findings) -> u64 {
         let schema = self.schema_for(&review.sub_resource);
-        self.validate_with(schema, review, index, budget, findings)
+        let budget = self.validate_with(schema, review, index, budget, findings);
+        match &review.object {
+            Some(object) if findings.iter().len() > 0 && self.rules.has_defaults() && !review.is_too_heavy() => {
+                self.rules.name_defaults(review.context_for(self, index), object, budget, findings)
+            }
+            _ => budget,
+        }
     }
 
     pub(super) fn validate_with(

@@ -38,6 +38,15 @@ impl FieldPath {
         self
     }
 
+    /// Whether it is `outer`, or leads further into it. The layers differ on whether a map's key is a field.
+    pub fn is_within(&self, outer: &FieldPath) -> bool {
+        self.0.len() >= outer.0.len()
+            && self.0.iter().zip(&outer.0).all(|steps| match steps {
+                (Step::Field(one) | Step::Key(one), Step::Field(other) | Step::Key(other)) => one == other,
+                (one, other) => one == other,
+            })
+    }
+
     /// The path as one printable line of bounded length.
     pub fn shown(&self) -> String {
         text::printable(&text::clip(&self.to_string(), 512)).into_owned()

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Step;
 use crate::json::{MAX_DEPTH, Text};
 use crate::text::quote;
 
@@ -49,6 +50,15 @@ impl Selector {
 
     pub fn segments(&self) -> &[Segment] {
         &self.0
+    }
+
+    /// Whether the segments select the steps, as far as both go.
+    pub fn agrees(segments: &[Segment], steps: &[Step]) -> bool {
+        segments.iter().zip(steps).all(|(segment, step)| match (segment.name(), step) {
+            (None, _) => true,
+            (Some(name), Step::Field(taken) | Step::Key(taken)) => name == taken,
+            (Some(_), Step::Index(_)) => false,
+        })
     }
 
     pub fn has_wildcard(&self) -> bool {

@@ -16,7 +16,7 @@ use super::{Operation, Peers, Rule};
 use crate::finding::{Action, Finding, Findings};
 use crate::json::Value;
 use crate::path::FieldPath;
-use crate::schema::{Node, check_value};
+use crate::schema::{Node, check_value, is_no_worse};
 
 /// How a place broke a rule.
 pub enum Fault<'a, 'f> {
@@ -55,7 +55,7 @@ pub fn run<'a>(rule: &'a Rule, terms: &Terms, scope: &Scope<'_, 'a>, report: Fau
         || rule.message_expression.iter().chain(&rule.identity).any(|expression| expression.uses(Slot::OldSelf));
     let past = match is_fixed {
         true => Past::PairedAndRemoved,
-        false if root.old.is_some() && (rule.is_transition || shows_old()) => Past::Paired,
+        false if root.old.is_some() && (rule.is_transition || rule.schema.is_some() || shows_old()) => Past::Paired,
         false => Past::Ignored,
     };
     let mut run = Run { rule, scope, report, is_fixed, when: None, peers: PeerFinder::default(), seen: None };
@@ -65,6 +65,14 @@ pub fn run<'a>(rule: &'a Rule, terms: &Terms, scope: &Scope<'_, 'a>, report: Fau
         let root = if needs_absent && !terms.lacks_field(field) { *root } else { root.without_absent_fields() };
         root.walk(path.selector.segments(), past, &mut |place| run.visit(place, field))
     });
+}
+
+impl Rule {
+    /// Whether an update changes the value so that it breaks the rule's `schema` no more than before.
+    pub(super) fn comes_closer(&self, place: &Place) -> bool {
+        let Some(((schema, value), old)) = self.schema.as_ref().zip(place.value).zip(place.old) else { return false };
+        self.is_ratcheted() && self.identity.is_none() && value != old && is_no_worse(schema, value, old)
+    }
 }
 
 struct Run<'r, 'a> {
@@ -130,7 +138,7 @@ impl<'a> Run<'_, 'a> {
 
     fn checks(&mut self, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
         let own = self.own_checks(place, field);
-        // A place has its key whatever else is wrong with it, or an excused one could be duplicated unseen.
+        // `unique` runs even after another check has failed. That failure may be excused, and a duplicate must not be.
         let Some(unique) = self.rule.unique.as_ref().filter(|_| place.value.is_some()) else { return own };
         own.and(self.uniqueness(unique, place))
     }
@@ -142,7 +150,11 @@ impl<'a> Run<'_, 'a> {
             _ if self.is_fixed && self.has_changed(place) => Fault::Changed,
             None if rule.required => Fault::Absent(field),
             None => return Ok(()),
-            Some(value) if rule.schema.as_ref().is_some_and(|schema| self.breaks(schema, value, place)) => {
+            // An update may be let off for coming closer to a bound, and the new value must still pass `rule`.
+            Some(value)
+                if rule.schema.as_ref().is_some_and(|schema| self.breaks(schema, value, place))
+                    && !rule.comes_closer(place) =>
+            {
                 return Ok(());
             }
             Some(_) => match rule.rule.as_ref().map(|expression| self.scope.test(expression, place)) {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::places::{Past, Place};
 use super::rule_set::Terms;
 use super::scope::{EvalFailure, Facts, Scope, Store};
-use super::{Context, FieldDefault, Filling, Operation, RuleSet};
+use super::stored::StoredObject;
+use super::{Context, FieldDefault, Filling, RuleSet};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::Value;
-use crate::path::{FieldPath, Step};
+use crate::path::{FieldPath, Selector, Step};
 use crate::schema::Filler;
 
 impl RuleSet {
@@ -24,11 +25,14 @@ impl RuleSet {
         warnings: &mut Findings,
     ) -> Vec<Arc<str>> {
         let mut filled = Vec::new();
+        let defaults = self.policies_for(context.request).flat_map(|applied| applied.defaults());
+        let defaulted: Vec<_> = defaults.flat_map(|(it, _)| &it.heading.fields).map(|field| &field.selector).collect();
         for applied in self.policies_for(context.request) {
             for (default, terms) in applied.defaults() {
                 let store = Store::default();
                 let facts = Facts::new(context, object, &store, *budget);
-                let values = default.values(terms, &Scope::new(&facts, &applied.policy), filler, warnings);
+                let stored = context.old.map(|old| StoredObject::new(object, old, facts.root.shape, &defaulted));
+                let values = default.values(terms, stored, &Scope::new(&facts, &applied.policy), filler, warnings);
                 *budget = facts.evaluator.remaining();
                 if values.into_iter().filter_map(|(path, value)| add(object, path, value, filler)).count() > 0 {
                     filled.push(default.heading.id.clone());
@@ -37,13 +41,47 @@ impl RuleSet {
         }
         filled
     }
+
+    /// Adds the default's id to each finding about a value that a default fills in, since its reader may never have
+    /// written that value. /validate is not told what /mutate filled, so this compares. Returns what is left of `budget`.
+    pub fn name_defaults(&self, context: Context, object: &Value, budget: u64, findings: &mut Findings) -> u64 {
+        let store = Store::default();
+        let facts = Facts::new(context, object, &store, budget);
+        for applied in self.policies_for(context.request).filter(|_| !context.request.is_restore) {
+            let scope = Scope::new(&facts, &applied.policy);
+            for (default, terms) in applied.defaults() {
+                for field in &default.heading.fields {
+                    let segments = field.selector.segments();
+                    let is_inside = |at: &[Step]| at.len() >= segments.len() && Selector::agrees(segments, at);
+                    if !findings.iter().any(|finding| is_inside(&finding.field.0)) {
+                        continue;
+                    }
+                    let _ = facts.root.walk(segments, Past::Paired, &mut |place| {
+                        let path = place.trail.path();
+                        let is_about_it = |finding: &Finding| finding.field.is_within(&path);
+                        if findings.iter().any(is_about_it)
+                            && place.value != place.old
+                            && terms.overrides.action(Action::Deny, &facts, place).is_some()
+                            && default.value(&scope, place, None).is_ok_and(|value| place.value == Some(&value))
+                        {
+                            let note = format!(" (the default {} fills in this value)", default.heading.id);
+                            findings.iter_mut().filter(|it| is_about_it(it)).for_each(|it| it.message += &note);
+                        }
+                        ControlFlow::Continue(())
+                    });
+                }
+            }
+        }
+        facts.evaluator.remaining()
+    }
 }
 
 impl FieldDefault {
-    /// What goes where.
+    /// The values to add, each with its path. `stored` is None on a create.
     fn values<'a>(
         &'a self,
         terms: &'a Terms,
+        mut stored: Option<StoredObject>,
         scope: &Scope<'_, 'a>,
         filler: &mut Filler,
         warnings: &mut Findings,
@@ -51,17 +89,16 @@ impl FieldDefault {
         let (facts, mut values) = (scope.facts, Vec::new());
         let mut fields = self.heading.fields.iter().enumerate().filter(|(index, _)| !terms.lacks_field(*index));
         let _ = fields.try_for_each(|(_, field)| {
-            // Apply replaces a list whole, so its items need their defaults on each update.
-            let only_restores = facts.request.operation == Operation::Update && !field.selector.has_wildcard();
-            let past = if only_restores { Past::Paired } else { Past::Ignored };
-            facts.root.walk(field.selector.segments(), past, &mut |place| {
-                if !place.is_vacant
-                    || only_restores && place.old.is_none()
-                    || terms.overrides.action(Action::Deny, facts, place).is_none()
-                {
+            facts.root.walk(field.selector.segments(), Past::Ignored, &mut |place| {
+                if !place.is_vacant {
                     return ControlFlow::Continue(());
                 }
-                match self.value(scope, place, only_restores) {
+                // What is stored without the field stays so. Filling it would roll a Deployment out, or change a cloud.
+                let dropped = stored.as_mut().and_then(|stored| stored.value_at(&field.selector, &place.trail.path()));
+                if dropped.is_some_and(Value::is_null) || terms.overrides.action(Action::Deny, facts, place).is_none() {
+                    return ControlFlow::Continue(());
+                }
+                match self.value(scope, place, dropped) {
                     Ok(Value::Null) => {}
                     Ok(value) if filler.make_room(&value) => values.push((place.trail.path(), value)),
                     Ok(_) => return ControlFlow::Break(()),
@@ -88,20 +125,19 @@ impl FieldDefault {
         values
     }
 
-    /// Null for none.
+    /// Null if there is nothing to fill in. A value that the update has `dropped` comes before the default's own.
     fn value<'a>(
         &'a self,
         scope: &Scope<'_, 'a>,
         place: &Place<'a, '_>,
-        only_restores: bool,
+        dropped: Option<&Value>,
     ) -> Result<Value, EvalFailure<'a>> {
         if !self.heading.when.as_ref().map_or(Ok(true), |when| scope.test(when, place))? {
             return Ok(Value::Null);
         }
-        match &self.filling {
-            _ if only_restores => Ok(place.old.cloned().unwrap_or_default()),
-            Filling::Value(value) => Ok(value.clone()),
-            Filling::Expression(expression) => scope.json(expression, place),
+        match (dropped, &self.filling) {
+            (Some(value), _) | (None, Filling::Value(value)) => Ok(value.clone()),
+            (None, Filling::Expression(expression)) => scope.json(expression, place),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::near_miss::{closest, hint};
 use crate::path::{Segment, Selector};
-use crate::schema::{Kind, Node};
+use crate::schema::{Kind, Node, metadata_schema};
 use crate::text::quote;
 
 /// The point at which a schema is sure to lack a path.
@@ -13,14 +13,31 @@ pub struct Lack<'k> {
     parent: &'k Node,
 }
 
+/// Whether the path is the whole object, or starts with a field that no schema needs to describe.
+pub fn is_in_every_kind(selector: &Selector) -> bool {
+    let is_standard = |name: &str| matches!(name, "apiVersion" | "kind" | "metadata");
+    selector.segments().first().is_none_or(|first| first.name().is_some_and(|name| is_standard(name)))
+}
+
+/// The schema of what a path into `metadata` selects.
+pub fn in_metadata(selector: &Selector) -> Option<&'static Node> {
+    let (first, rest) = selector.segments().split_first()?;
+    let metadata = first.name().filter(|name| *name == "metadata").map(|_| metadata_schema())?;
+    rest.iter().try_fold(metadata, step)
+}
+
+fn step<'n>(node: &'n Node, segment: &Segment) -> Option<&'n Node> {
+    segment.name().map_or(node.items().or(node.values()), |name| node.member(name))
+}
+
 /// The schemas along a path, as far as they are known.
 pub fn resolve<'k>(kind: &'k Kind, selector: &Selector) -> Result<Vec<&'k Node>, Lack<'k>> {
     let segments = selector.segments();
-    let first = segments.first().and_then(Segment::name);
-    let is_standard = first.is_some_and(|name| matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
-    let (Some(mut node), mut nodes) = (kind.root().filter(|_| !is_standard), Vec::new()) else { return Ok(Vec::new()) };
+    let (Some(mut node), mut nodes) = (kind.root().filter(|_| !is_in_every_kind(selector)), Vec::new()) else {
+        return Ok(Vec::new());
+    };
     for (depth, segment) in segments.iter().enumerate() {
-        match (segment.name(), segment.name().map_or(node.items().or(node.values()), |name| node.member(name))) {
+        match (segment.name(), step(node, segment)) {
             (_, Some(next)) => node = next,
             (Some(_), None) if node.is_list() => return Err(Lack { depth, parent: node }),
             _ if node.is_open() => break,
@@ -33,7 +50,11 @@ pub fn resolve<'k>(kind: &'k Kind, selector: &Selector) -> Result<Vec<&'k Node>,
 }
 
 impl Lack<'_> {
-    /// The field of the schema that the missing name is a slip for.
+    /// Whether the missing name is nearly that of a field which the schema has there.
+    pub fn is_slip(&self, selector: &Selector) -> bool {
+        self.near_name(selector).is_some()
+    }
+
     fn near_name(&self, selector: &Selector) -> Option<&str> {
         closest(selector.segments().get(self.depth)?.name()?, self.parent.property_names())
     }

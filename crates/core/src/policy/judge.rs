@@ -1,4 +1,5 @@
-//! Turns the faults of a kind's rules into findings. An update is judged on what it makes worse.
+//! Turns the faults that a kind's rules find into findings. On an update, a fault that the stored object already has is
+//! excused, so that a new rule does not block unrelated edits.
 
 use std::cell::OnceCell;
 
@@ -46,7 +47,7 @@ impl RuleSet {
                         return;
                     };
                     let mut excused = 0;
-                    // A rule that ran out of budget may have missed a new fault, so the old object cannot excuse it.
+                    // Once the budget is spent, a rule stops early and may miss a new fault. So nothing is excused.
                     if let Some(old) = context.old.filter(|_| operation == Operation::Update)
                         && rule.can_excuse(&fault)
                         && !facts.evaluator.is_spent()
@@ -54,7 +55,13 @@ impl RuleSet {
                         let old_scope = old_scope
                             .get_or_init(|| Scope::new(old_facts.get_or_init(|| as_created(old)), &applied.policy));
                         let excuses = excuses.get_or_insert_with(|| rule.excuses(terms, old_scope));
-                        if let Some(left) = excuses.get_mut(&rule.excuse_key(&scope, place, &fault)) {
+                        let mut key = rule.excuse_key(&scope, place, &fault);
+                        let is_used_up = excuses.get(&key).is_none_or(|left| *left == 0);
+                        if is_used_up && matches!(fault, Fault::Keywords(..)) && rule.comes_closer(place) {
+                            // The fault of the value that it replaces excuses it.
+                            key.0 = Identity::Place { key: place.key, value: place.old };
+                        }
+                        if let Some(left) = excuses.get_mut(&key) {
                             excused = fault.count().min(*left);
                             *left -= excused;
                         }
@@ -77,7 +84,7 @@ impl RuleSet {
     }
 }
 
-/// What makes a finding the same finding before and after an update.
+/// Two faults of a rule, one before an update and one after it, count as the same if they have the same identity.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity<'a> {
     Place { key: Option<&'a Text>, value: Option<&'a Value> },
@@ -99,10 +106,17 @@ impl Rule {
         is_late_fill.then_some(" (allowed, as the provider is copying what the cloud has)")
     }
 
-    fn can_excuse(&self, fault: &Fault) -> bool {
-        self.ratchets && self.operations.contains(&Operation::Create) && !matches!(fault, Fault::Changed)
+    /// Whether an update may keep a fault that the stored object has. The stored object is judged as a create, so the
+    /// rule must run on creates.
+    pub(super) fn is_ratcheted(&self) -> bool {
+        self.ratchets && self.operations.contains(&Operation::Create)
     }
 
+    fn can_excuse(&self, fault: &Fault) -> bool {
+        self.is_ratcheted() && !matches!(fault, Fault::Changed)
+    }
+
+    /// Runs the rule on the stored object, and counts its faults by key. Each one excuses one fault of the new object.
     fn excuses<'a>(&'a self, terms: &Terms, scope: &Scope<'_, 'a>) -> HashMap<(Identity<'a>, bool), usize> {
         let mut counts = HashMap::default();
         checks::run(self, terms, scope, &mut |place, fault| {
@@ -111,12 +125,12 @@ impl Rule {
         counts
     }
 
-    /// An old fault excuses a new one with the same key. A failure to evaluate matches only another such failure.
+    /// The identity, and whether an expression failed to evaluate. Such a failure must not excuse a real violation.
     fn excuse_key<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> (Identity<'a>, bool) {
         (self.identity(scope, place, fault), matches!(fault, Fault::Failed(..)))
     }
 
-    /// An `identity` that fails to evaluate gives way to the usual one.
+    /// The result of the rule's own `identity`. If it has none, or that fails to evaluate, the kind of fault decides.
     fn identity<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> Identity<'a> {
         if matches!(fault, Fault::Failed(_, failure) if failure.is_cost_limit()) {
             return Identity::OverBudget;

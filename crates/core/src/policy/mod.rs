@@ -19,6 +19,7 @@ mod request;
 mod rule_set;
 mod scope;
 mod secrets;
+mod stored;
 mod target;
 mod workloads;
 
@@ -151,6 +152,18 @@ impl Policy {
 
     pub fn headings(&self) -> impl Iterator<Item = &Heading> {
         self.defaults.iter().map(|default| &default.heading).chain(self.rules.iter().map(|rule| &rule.heading))
+    }
+
+    /// The variables that an expression of this policy needs, directly or through others.
+    fn variables_used_by(&self, expression: &Expression) -> Vec<&Expression> {
+        let mut needed: Vec<&Expression> = Vec::new();
+        // A variable uses only those before it, so one pass from the last finds them all.
+        for (index, variable) in self.variables.iter().enumerate().rev() {
+            if expression.uses_variable(index) || needed.iter().any(|user| user.uses_variable(index)) {
+                needed.push(variable);
+            }
+        }
+        needed
     }
 
     /// Each expression, with the fields at which it runs.

@@ -1,13 +1,13 @@
 //! Tells whether a rule's verdict can depend on a part of the object. In doubt the answer is yes.
 
 use super::expression::Slot;
-use super::{Expression, Operation, Policy, Rule};
+use super::{Expression, Policy, Rule};
 use crate::path::{Segment, Selector};
 
 impl Rule {
     /// Whether a change at `wanted`, or inside it, can change what the rule itself finds.
     pub(super) fn may_read(&self, policy: &Policy, wanted: &Selector) -> bool {
-        let judges_every_update = !self.ratchets || !self.operations.contains(&Operation::Create);
+        let judges_every_update = !self.is_ratcheted();
         let peers = self.peers.iter().flat_map(|peers| std::iter::once(&peers.key).chain(&peers.value));
         let own = [&self.heading.when, &self.rule, &self.unique, &self.identity].into_iter().flatten();
         let reads_field = |field: &[Segment]| {
@@ -28,13 +28,8 @@ impl Rule {
                 || expression.uses(Slot::Item)
                     && outermost_item.is_some_and(|depth| overlap(&field[..depth], wanted.segments()))
         };
-        // A variable uses only those before it, so one pass from the last finds all that are needed.
-        let mut needed = vec![expression];
-        for (index, variable) in policy.variables.iter().enumerate().rev() {
-            if needed.iter().any(|user| user.uses_variable(index)) {
-                needed.push(variable);
-            }
-        }
+        let mut needed = policy.variables_used_by(expression);
+        needed.push(expression);
         needed.iter().any(|it| it.reads_below(&[Slot::Object, Slot::OldObject], &[], wanted))
             || self.heading.fields.iter().any(|field| reads_at_place(field.selector.segments()))
     }

@@ -1,15 +1,17 @@
 //! The rules and defaults that apply to one kind, each with its overrides.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::fields::resolve;
+use super::fields::{is_in_every_kind, resolve};
 use super::overrides::Overrides;
 use super::{FieldDefault, Heading, Operation, Peers, Policy, Reach, Request, Rule, Target, accounts};
+use crate::catalogue::Catalogue;
 use crate::finding::Action;
 use crate::path::Selector;
-use crate::schema::{Gvk, Kind};
+use crate::schema::Gvk;
 
 #[derive(Default)]
 pub struct RuleSet {
@@ -57,17 +59,21 @@ impl Applied {
 }
 
 impl RuleSet {
-    /// `policies` are in order of name. `kind` tells which fields the kind has, if that is known.
-    pub fn new(gvk: &Gvk, kind: Option<&Kind>, is_native: bool, policies: &[Arc<Policy>]) -> RuleSet {
+    /// `policies` are in order of name.
+    pub fn new(gvk: &Gvk, catalogue: &Catalogue, policies: &[Arc<Policy>]) -> RuleSet {
         let overriding: Vec<_> = policies.iter().filter(|policy| !policy.overrides.is_empty()).cloned().collect();
+        let kind = LazyCell::new(|| catalogue.description(gvk));
+        let lacks = |field: &Selector| {
+            !is_in_every_kind(field) && kind.as_ref().is_some_and(|kind| resolve(kind, field).is_err())
+        };
         let apply = |policy: &Arc<Policy>| {
             let reach = policy.reach(gvk)?;
             // A policy for one kind means its fields as written, and the lint has checked them.
-            let kind = kind.filter(|_| policy.targets.len() > 1 || policy.targets.iter().any(Target::has_wildcard));
+            let has_several_kinds = policy.targets.len() > 1 || policy.targets.iter().any(Target::has_wildcard);
             let terms = |heading: &Heading| Terms {
                 overrides: Overrides::of(&heading.id, &overriding),
                 lacks: (heading.fields.iter())
-                    .map(|field| !field.is_for(gvk) || kind.is_some_and(|kind| resolve(kind, &field.selector).is_err()))
+                    .map(|field| !field.is_for(gvk) || has_several_kinds && lacks(&field.selector))
                     .collect(),
             };
             let rules = policy.rules.iter().map(|rule| terms(&rule.heading)).enumerate();
@@ -79,7 +85,7 @@ impl RuleSet {
                 defaults: defaults.filter(|(_, it)| it.has_a_field() && !it.overrides.always_ignores()).collect(),
             })
         };
-        RuleSet { policies: policies.iter().filter_map(apply).collect(), is_native }
+        RuleSet { policies: policies.iter().filter_map(apply).collect(), is_native: catalogue.is_native(gvk) }
     }
 
     pub fn policies(&self) -> impl Iterator<Item = &Policy> {

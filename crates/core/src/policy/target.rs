@@ -31,6 +31,12 @@ impl Target {
             && (self.reach() == Reach::Named || !is_machinery(gvk))
     }
 
+    /// The same target for the kinds of a catalog, whose files are named in lower case.
+    pub fn in_lower_case(&self) -> Target {
+        let exclude = self.exclude.iter().map(Target::in_lower_case).collect();
+        Target { kind: self.kind.to_ascii_lowercase(), exclude, ..self.clone() }
+    }
+
     /// Whether its own three patterns fit.
     fn covers(&self, gvk: &Gvk) -> bool {
         glob_matches(&self.group, &gvk.group)

@@ -22,6 +22,13 @@ pub fn check_status(node: &Node, value: &Value, old: Option<&Value>, at: &Trail,
     Walk::new(findings, 1).node(node, value, old, at);
 }
 
+/// Whether all that is wrong with `value` was wrong with `old`, and no number or size is further past its bound.
+pub fn is_no_worse(node: &Node, value: &Value, old: &Value) -> bool {
+    let mut findings = Findings::default();
+    Walk { allows_progress: true, ..Walk::new(&mut findings, 0) }.node(node, value, Some(old), &Trail::ROOT);
+    !findings.denies()
+}
+
 /// Whether an object breaks no keyword and plainly has no unknown field. Then its past cannot matter.
 pub fn is_flawless(root: &Node, object: &Value) -> bool {
     let mut findings = Findings::default();
@@ -38,6 +45,8 @@ struct Walk<'f> {
     hidden_steps: usize,
     /// For [`is_flawless`]: it looks no further than the first flaw.
     is_trial: bool,
+    /// For [`is_no_worse`]: a bound gives way as far as the old value was past it.
+    allows_progress: bool,
     /// Whether it passed over something that may be, or hold, an unknown field.
     met_undescribed: bool,
 }
@@ -61,7 +70,7 @@ impl Attempt {
 
 impl<'f> Walk<'f> {
     fn new(findings: &'f mut Findings, hidden_steps: usize) -> Self {
-        Walk { findings, hidden_steps, is_trial: false, met_undescribed: false }
+        Walk { findings, hidden_steps, is_trial: false, allows_progress: false, met_undescribed: false }
     }
 
     fn node(&mut self, node: &Node, value: &Value, old: Option<&Value>, at: &Trail) -> Score {
@@ -73,7 +82,7 @@ impl<'f> Walk<'f> {
         if !value.is_null() {
             score += 4;
             if let Some(limits) = &node.limits {
-                score += self.choices(limits, value, at) + self.scalar(limits, value, at);
+                score += self.choices(limits, value, at) + self.scalar(limits, value, self.baseline(old), at);
             }
         }
         score += match value {
@@ -121,14 +130,20 @@ impl<'f> Walk<'f> {
         usize::from(fits) + usize::from(!value.is_null())
     }
 
-    fn scalar(&mut self, limits: &Limits, value: &Value, at: &Trail) -> Score {
+    /// The old value, if bounds give way to it.
+    fn baseline<'v>(&self, old: Option<&'v Value>) -> Option<&'v Value> {
+        old.filter(|_| self.allows_progress)
+    }
+
+    fn scalar(&mut self, limits: &Limits, value: &Value, baseline: Option<&Value>, at: &Trail) -> Score {
         let Value::String(text) = value else {
             if value.as_f64().is_some() {
-                numbers::faults(limits, value).for_each(|fault| self.invalid(at, value, || fault));
+                numbers::faults(limits, value, baseline).for_each(|fault| self.invalid(at, value, || fault));
             }
             return 0;
         };
-        let Range { min, max } = limits.length;
+        let Range { min, max } =
+            limits.length.widened_to(baseline.and_then(Value::as_str).map(|old| old.chars().count()));
         if let Some(max) = max.filter(|max| text.len() > *max && text.chars().count() > *max) {
             let message = || format!("Too long: may not be more than {}", counted(max, "byte"));
             self.findings.deny(Reason::TooLong, || (at.path(), message()));
@@ -160,22 +175,29 @@ impl<'f> Walk<'f> {
         let mut score = 0;
         if let Some(item_node) = node.items() {
             let old_items = ratchet::old_items(node, old);
+            let earlier = self.baseline(old).map_or(&[][..], Value::items);
+            let unchanged: foldhash::HashSet<_> = earlier.iter().collect();
             for (index, item) in items.iter().enumerate() {
-                let old = old_items.as_ref().and_then(|old_items| old_items.get(item));
+                let old = match &old_items {
+                    Some(old_items) => old_items.get(item),
+                    None => unchanged.get(item).copied().or(earlier.get(index)),
+                };
                 score += self.node(item_node, item, old, &at.index(index));
             }
         } else {
             self.met_undescribed = true;
         }
         if let Some(limits) = &node.limits {
-            self.count(limits.item_count, items.len(), "items", at);
+            let old_count = self.baseline(old).and_then(Value::as_list).map(|old| old.len());
+            self.count(limits.item_count.widened_to(old_count), items.len(), "items", at);
         }
         score
     }
 
     fn map(&mut self, node: &Node, map: &Map, old: Option<&Value>, at: &Trail) -> Score {
         if let Some(limits) = &node.limits {
-            self.count(limits.property_count, map.len(), "properties", at);
+            let old_count = self.baseline(old).and_then(Value::as_map).map(Map::len);
+            self.count(limits.property_count.widened_to(old_count), map.len(), "properties", at);
         }
         let mut score = 0;
         for (key, value) in map.iter() {

@@ -4,6 +4,7 @@
 //! [`Kind`] runs them in the API server's order.
 
 mod compile;
+mod contradiction;
 mod crd;
 mod defaults;
 mod gvk;
@@ -22,10 +23,11 @@ mod shape;
 mod unknown;
 
 pub use compile::compile_keywords;
+pub use contradiction::contradiction;
 pub use crd::{compile_catalog, compile_crd, is_crd};
 pub use defaults::{Filler, PatchOp};
 pub use gvk::Gvk;
-pub use keywords::check_value;
+pub use keywords::{check_value, is_no_worse};
 pub use kind::{Kind, Write, WriteOptions};
 pub use later_formats::check_later_formats;
 pub use metadata::{ANNOTATION_BYTES, NameRule, check_own_metadata, schema as metadata_schema};

@@ -115,6 +115,13 @@ pub struct Range {
     pub max: Option<usize>,
 }
 
+impl Range {
+    pub(super) fn widened_to(self, count: Option<usize>) -> Range {
+        let Some(count) = count else { return self };
+        Range { min: self.min.map(|min| min.min(count)), max: self.max.map(|max| max.max(count)) }
+    }
+}
+
 impl Node {
     /// The schema of a map's value under `key`.
     pub fn member(&self, key: &str) -> Option<&Node> {
@@ -136,6 +143,12 @@ impl Node {
 
     pub fn property_names(&self) -> impl Iterator<Item = &str> {
         self.properties.keys().map(Text::as_str)
+    }
+
+    /// Whether it, or a schema inside it, describes a field of this name.
+    pub fn has_property_anywhere(&self, name: &str) -> bool {
+        let mut inner = self.properties.values().chain(self.items()).chain(self.values());
+        self.properties.contains_key(name) || inner.any(|node| node.has_property_anywhere(name))
     }
 
     /// Whether a value may hold more than the schema spells out.

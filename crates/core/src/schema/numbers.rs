@@ -12,11 +12,13 @@ pub fn is_whole(number: f64) -> bool {
     number.abs() < 2f64.powi(53) && (number == whole || whole > 0.0 && (number - whole) / (number + whole) < 1e-9)
 }
 
-/// What is wrong with a number, as the ends of sentences that start with its field.
-pub fn faults(limits: &Limits, value: &Value) -> impl Iterator<Item = String> {
+/// What is wrong with a number, as the ends of sentences that start with its field. A bound is not broken by
+/// a number that is less far past it than `baseline`.
+pub fn faults(limits: &Limits, value: &Value, baseline: Option<&Value>) -> impl Iterator<Item = String> {
     let multiple = limits.multiple_of.and_then(|factor| multiple_fault(value, factor));
     let bound = |bound: Option<f64>, is_exclusive: bool, beyond: Ordering, words: &str| {
-        let bound = bound?;
+        let old_order = baseline.and_then(|old| old.as_f64()?.partial_cmp(&value.as_f64()?));
+        let bound = bound.filter(|_| old_order != Some(beyond))?;
         // An integer is compared with the bound's whole part.
         let order = match value {
             Value::Int(number) => number.cmp(&(bound as i64)),

@@ -16,6 +16,8 @@ fn suggestion(written: &str) -> Option<String> {
         "net.example.com/v1 TCPRoute",
         "net.example.com/v1 IPv4Pool",
         "net.example.com/v1 Role",
+        "net.example.com/v2 Role",
+        "net.example.com/v2beta1 Role",
         "net.example.com/v1 Service",
     ];
     let mut catalogue = Catalogue::default();
@@ -39,6 +41,7 @@ fn a_slip_gets_a_suggestion() {
         ("cloud.grafana.crossplane.io/v1beta1 Stack".into(), "apiVersion", stack),
         ("cloud.grafana.crosplane.io/v1alpha1 Stack".into(), "apiVersion", stack),
         ("cloud.grafana.crossplane.io Stack".into(), "apiVersion", stack),
+        ("net.example.com/v3 Role".into(), "apiVersion", "net.example.com/v2"),
         ("v1alpha1 Stack".into(), "apiVersion", stack),
         ("infrastructure.cluster.k8s.io/v1beta1 GCPManagedCluster".into(), "apiVersion", cluster),
     ] {

@@ -25,13 +25,48 @@ fn on_update_a_default_only_puts_back_what_was_dropped() {
 }
 
 #[test]
-fn under_a_wildcard_it_fills_on_update_too_unless_that_only_removes_a_finalizer() {
+fn an_update_gets_defaults_for_its_new_items_unless_it_only_removes_a_finalizer() {
     let engine = engine_with_policy(
         r#"defaults: [{id: d, field: "spec[*].alias", when: "item.name != 'b'", expression: item.name}]"#,
     );
     let spec = "spec: [{name: a}, {name: b}]";
     assert_eq!(engine.patches(update("spec: []", spec)), yaml("[{op: add, path: /spec/0/alias, value: a}]"));
     assert_eq!(engine.patches(update(&format!("{{{spec}, metadata: {{finalizers: [f]}}}}"), spec)), yaml("[]"));
+}
+
+#[test]
+fn a_stored_item_gets_back_only_its_own_value() {
+    let defaults =
+        "[{id: w, field: 'spec[*].w', value: 0}, {id: x, field: 'spec[*].in.x', when: has(item.two), value: 0}]";
+    let engine = engine_with_policy(&format!("defaults: {defaults}"));
+    for (old, new, filled) in [
+        ("[{name: a}]", "[{name: a, n: 1}, {name: b}]", "[{name: a, n: 1}, {name: b, w: 0}]"),
+        ("[{name: a, w: 1}, {name: b, w: 2}]", "[{name: b, n: 1}]", "[{name: b, n: 1, w: 2}]"),
+        ("[{p: 1}, {p: 2}]", "[{p: 3}, {p: 1}, {p: 2}]", "[{p: 3, w: 0}, {p: 1}, {p: 2}]"),
+        ("[{p: 1, w: 1}, {p: 2, w: 2}]", "[{p: 2}, {p: 3}]", "[{p: 2, w: 2}, {p: 3, w: 0}]"),
+        ("[{p: 1, w: 1}, {p: 1, w: 2}]", "[{p: 1}, {p: 1}]", "[{p: 1, w: 1}, {p: 1, w: 2}]"),
+        ("[{p: 1, w: 1}, {p: 1, w: 2}]", "[{p: 1}]", "[{p: 1, w: 0}]"),
+        ("[{p: 1, w: 1}]", "[{p: 1}, {p: 1, w: 1}]", "[{p: 1, w: 0}, {p: 1, w: 1}]"),
+        ("[{name: a, p: 1, w: 1}, {name: a, p: 2, w: 2}]", "[{name: a, p: 2}]", "[{name: a, p: 2, w: 2}]"),
+        ("[{two: 1, w: 1, in: {x: 2}}]", "[{two: 1}]", "[{two: 1, w: 1, in: {x: 2}}]"),
+        ("{a: {}, b: {w: 1}}", "{a: {}, b: {}, c: {}}", "{a: {}, b: {w: 1}, c: {w: 0}}"),
+    ] {
+        let mut review = update(&format!("spec: {old}"), &format!("spec: {new}"));
+        engine.mutate(&mut review, &Index::default());
+        assert_eq!(review.object.unwrap()["spec"], yaml(filled), "{old} to {new}");
+    }
+}
+
+#[test]
+fn a_finding_on_a_filled_value_names_its_default() {
+    let engine = engine_with_policy(
+        "{defaults: [{id: d, field: spec.a, expression: 3 * 3}], rules: [{id: r, field: spec.a, rule: self < 5, message: big}]}",
+    );
+    let verdict = |spec| lines(&engine.admit(&mut create(spec), &Index::default()));
+    let named = ["spec.a: big (the default p/d fills in this value) [p/r]"];
+    assert_eq!(verdict("spec: {}"), named);
+    assert_eq!(engine.says(create("spec: {a: 9}")), named, "as /validate gets it after /mutate");
+    assert_eq!(verdict("spec: {a: 8}"), ["spec.a: big [p/r]"]);
 }
 
 #[test]

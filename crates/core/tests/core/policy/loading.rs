@@ -94,10 +94,10 @@ fn a_field_that_some_target_may_have_is_no_mistake() {
 #[test]
 fn what_may_be_meant_is_only_doubted() {
     for (spec, doubt) in [
-        ("targets: [{group: core, kind: Pod}]", "the core group has no name"),
+        ("targets: [{group: apps, kind: Deploymnet}]", "did you mean {group: apps, kind: Deployment}?"),
+        ("targets: [{group: autoscaling, kind: '*', versions: [v1, v3]}]", "did you mean the version v2?"),
         ("targets: [{group: example.com, kind: Widget, versions: [v11]}]", "did you mean the version v1?"),
         ("rules: [{id: r, rule: object.spec == oldObject.spec}]", "add `operations: [UPDATE]`"),
-        ("targets: [{kind: Widget}]", "did you mean {group: example.com, kind: Widget}?"),
         ("rules: [{id: r, rule: has(object.spec.newerThanOurSchema)}]", "newerThanOurSchema"),
     ] {
         assert_eq!(mistakes(spec), NOTHING);

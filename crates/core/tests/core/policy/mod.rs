@@ -2,6 +2,7 @@ mod coverage;
 mod defaults;
 mod late_fills;
 mod loading;
+mod misfits;
 mod overrides;
 mod peers;
 mod restores;

@@ -127,6 +127,37 @@ fn an_update_is_judged_on_what_it_makes_worse() {
 }
 
 #[test]
+fn a_move_towards_a_bound_makes_nothing_worse() {
+    let range = "field: spec, schema: {minimum: 5, maximum: 10}";
+    let list = "field: spec, schema: {maxItems: 1, items: {maximum: 5}}";
+    for (body, old, new, findings) in [
+        (range, "50", "20", 0),
+        (range, "50", "51", 1),
+        (range, "1", "2.5", 0),
+        (range, "50", "1", 1),
+        (range, "10", "20", 1),
+        ("field: spec, schema: {maxLength: 1, pattern: ^a+$}", "aaaa", "aa", 0),
+        ("field: spec, schema: {maxLength: 1, pattern: ^a+$}", "aaaa", "ab", 1),
+        (list, "[1, 2, 9]", "[9, 3]", 0),
+        (list, "[1, 2, 3]", "[1, 9]", 2),
+        ("field: spec, schema: {maxProperties: 1}", "{a: 1, b: 1, c: 1}", "{a: 1, d: 1}", 0),
+        ("field: 'spec[*]', schema: {maximum: 10}", "[50, 30]", "[30, 50]", 0),
+        ("field: 'spec[*]', schema: {maximum: 10}", "[50]", "[20, 20]", 1),
+        ("field: spec, schema: {maximum: 10}, rule: self != 20", "50", "20", 1),
+        ("field: spec, schema: {maximum: 10}, ratchet: false", "50", "20", 1),
+        (
+            "field: spec.a, schema: {maximum: 10}, when: object.spec.armed",
+            "{a: 50, armed: false}",
+            "{a: 20, armed: true}",
+            1,
+        ),
+    ] {
+        let says = rule(body).says(update(&format!("spec: {old}"), &format!("spec: {new}")));
+        assert_eq!(says.len(), findings, "{body}: {old} to {new}: {says:?}");
+    }
+}
+
+#[test]
 fn removing_a_finalizer_is_always_admitted_but_only_alone() {
     let engine = rule("rule: 'false', ratchet: false");
     let old = "{metadata: {finalizers: [a, b], generation: 1}, spec: 1}";

@@ -86,6 +86,14 @@ fn a_wildcard_leaves_kubernetes_to_make_and_change_its_own_kinds() {
 }
 
 #[test]
+fn a_wildcard_asks_a_native_kind_only_for_the_fields_that_it_has() {
+    let rules = "rules: [{id: r, field: [spec.forProvider.tags.x, spec.replicas], required: true}]";
+    let engine = engine_with_policy(&format!("{{targets: [{EVERYTHING}], {rules}}}"));
+    assert_eq!(engine.says(of_kind("v1 ConfigMap", create("{}"))), NOTHING);
+    assert_eq!(engine.says(of_kind("apps/v1 Deployment", create("{}"))), ["spec.replicas: Required value [p/r]"]);
+}
+
+#[test]
 fn a_default_and_a_required_skip_a_kind_whose_schema_lacks_the_field() {
     let entries =
         "defaults: [{id: d, field: spec.tags.x, value: a}], rules: [{id: r, field: spec.tags.x, required: true}]";

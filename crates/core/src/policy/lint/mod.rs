@@ -1,21 +1,25 @@
 //! Finds the mistakes in a policy that show only beside the schemas and the other policies.
 
+mod survey;
+mod targets;
+
 use std::sync::Arc;
 
 use crdgate_cel::{Shape, TypeError};
 
+use self::survey::Survey;
 use super::expression::{Shapes, Slot};
-use super::fields::resolve;
+use super::fields::{in_metadata, resolve};
 use super::places::{item_shape, member_shape};
 use super::target::glob_matches;
-use super::{Effect, Expression, Field, FieldDefault, Filling, Operation, Policy, Rule, Target};
-use crate::catalogue::{Catalogue, nearest_kind};
+use super::{Effect, Expression, Field, FieldDefault, Filling, Heading, Operation, Policy, Rule, Target};
+use crate::catalogue::Catalogue;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::finding::Findings;
 use crate::json::{Text, Value};
 use crate::near_miss::{closest, question};
-use crate::path::{FieldPath, Segment, Selector, Trail};
-use crate::schema::{Filler, Gvk, Kind, Node, check_value, deny_unknown, described_shape, metadata_schema};
+use crate::path::{Segment, Selector, Trail};
+use crate::schema::{Filler, Gvk, Kind, Node, check_value, deny_unknown, described_shape};
 use crate::text::quote;
 
 impl Policy {
@@ -23,9 +27,18 @@ impl Policy {
     pub fn lint(&self, catalogue: &Catalogue, all: &[Arc<Policy>]) -> Vec<Diagnostic> {
         let kinds = self.all_kinds(catalogue);
         let mut diagnostics = self.default_errors(catalogue);
-        diagnostics.extend(self.unknown_kinds(catalogue));
+        diagnostics.extend(targets::mistakes(self, catalogue));
         diagnostics.extend(self.type_errors(kinds.as_deref()));
         diagnostics.extend(kinds.iter().flat_map(|kinds| self.unknown_fields(kinds)));
+        let survey = Survey::of(&self.targets, catalogue);
+        let mut misfits = if kinds.is_some() || survey.has_gaps { Vec::new() } else { self.slips(&survey) };
+        misfits.extend(self.rules.iter().filter_map(|rule| survey.contradicted_check(rule)));
+        misfits.extend(self.slips_in_overrides(catalogue, all));
+        for misfit in misfits {
+            if !diagnostics.iter().any(|known| known.is_error() && known.span == misfit.span) {
+                diagnostics.push(misfit);
+            }
+        }
         diagnostics.extend(self.unknown_rules(all));
         diagnostics.extend(self.rules.iter().filter_map(unguarded_old_object));
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
@@ -52,12 +65,37 @@ impl Policy {
         })
     }
 
-    fn unknown_kinds(&self, catalogue: &Catalogue) -> impl Iterator<Item = Diagnostic> {
-        self.targets.iter().enumerate().filter_map(|(index, target)| {
-            let suggestion = format!("did you mean {}?", meant_by(target, catalogue)?);
-            let warning = Diagnostic::warning(Code::UnknownKind, format!("{target} is no known kind"));
-            Some(warning.at(FieldPath::default().field("spec").field("targets").index(index)).suggesting(suggestion))
-        })
+    /// The slips in the policy's own fields and expressions.
+    fn slips(&self, survey: &Survey) -> Vec<Diagnostic> {
+        let whole_object = Selector::default();
+        let is_of_override = |expression: &Expression| self.conditions_of_overrides().any(|it| it.at == expression.at);
+        let expressions = self.expressions().filter(|(expression, _)| !is_of_override(expression));
+        let in_expressions = expressions.filter_map(|(expression, fields)| {
+            let fields = fields.iter().map(|field| &field.selector).chain(fields.is_empty().then_some(&whole_object));
+            survey.slip_in_expression(expression, &fields.collect::<Vec<_>>())
+        });
+        let fields = self.headings().flat_map(|heading| &heading.fields);
+        fields.filter_map(|field| survey.slip_in_field(field)).chain(in_expressions).collect()
+    }
+
+    fn conditions_of_overrides(&self) -> impl Iterator<Item = &Expression> {
+        self.overrides.iter().filter_map(|entry| entry.when.as_ref())
+    }
+
+    /// An override's `when`, and the variables that it uses, run on the kinds and at the fields of the rules it names.
+    fn slips_in_overrides(&self, catalogue: &Catalogue, all: &[Arc<Policy>]) -> Vec<Diagnostic> {
+        let mut slips = Vec::new();
+        for (entry, when) in self.overrides.iter().filter_map(|entry| Some((entry, entry.when.as_ref()?))) {
+            let is_named = |heading: &&Heading| entry.names(&heading.id);
+            let policies = || all.iter().filter(|policy| policy.headings().any(|heading| is_named(&heading)));
+            let survey = Survey::of(policies().flat_map(|policy| &policy.targets), catalogue);
+            let headings = policies().flat_map(|policy| policy.headings()).filter(is_named);
+            let fields: Vec<_> = headings.flat_map(|heading| &heading.fields).map(|field| &field.selector).collect();
+            slips.extend(survey.slip_in_expression(when, &fields));
+            let variables = self.variables_used_by(when).into_iter();
+            slips.extend(variables.filter_map(|it| survey.slip_in_expression(it, &[&Selector::default()])));
+        }
+        slips
     }
 
     fn unknown_rules(&self, all: &[Arc<Policy>]) -> Vec<Diagnostic> {
@@ -156,24 +194,6 @@ fn kinds_of(target: &Target, catalogue: &Catalogue) -> Vec<Arc<Kind>> {
     gvks.filter(|gvk| target.matches(gvk)).map(schema).collect::<Option<_>>().unwrap_or_default()
 }
 
-/// What a target that matches no known kind was probably meant to be.
-fn meant_by(target: &Target, catalogue: &Catalogue) -> Option<String> {
-    if matches!(target.group.as_str(), "core" | "v1") {
-        return Some(format!("{{kind: {}}}, as the core group has no name", target.kind));
-    }
-    let versions = catalogue.versions_with_schemas(&target.group, &target.kind);
-    if target.has_wildcard() || versions.iter().any(|version| target.matches_version(version)) {
-        return None;
-    } else if let Some(version) = versions.last() {
-        return Some(format!("the version {version}"));
-    }
-    let in_another_group =
-        || catalogue.kinds_with_schemas().find(|gvk| target.group.is_empty() && gvk.kind == target.kind);
-    let written = Gvk::new(&target.group, "", &target.kind);
-    let meant = nearest_kind(&written, catalogue.kinds_with_schemas()).or_else(in_another_group)?;
-    Some(format!("{{group: {}, kind: {}}}", meant.group, meant.kind))
-}
-
 /// The mistakes that hold for all of one target's versions.
 fn default_mistakes<'d>(default: &'d FieldDefault, kinds: &'d [Arc<Kind>]) -> impl Iterator<Item = Diagnostic> {
     default.heading.fields.iter().filter_map(move |field| {
@@ -206,12 +226,7 @@ fn default_mistakes<'d>(default: &'d FieldDefault, kinds: &'d [Arc<Kind>]) -> im
 
 fn metadata_default_mistakes(default: &FieldDefault) -> impl Iterator<Item = Diagnostic> {
     default.heading.fields.iter().filter_map(|field| {
-        let (_, rest) = field
-            .selector
-            .segments()
-            .split_first()
-            .filter(|(first, _)| first.name().is_some_and(|name| name == "metadata"))?;
-        let node = rest.iter().try_fold(metadata_schema(), |node, segment| node.member(segment.name()?))?;
+        let node = in_metadata(&field.selector)?;
         let message = format!("the default does not fit metadata: {}", value_fault(default, node)?);
         Some(Diagnostic::error(Code::WrongType, message).at(field.source.clone()))
     })

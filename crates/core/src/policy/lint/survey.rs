@@ -1,0 +1,130 @@
+//! Looks for slips in a policy whose kinds are many, or are not all known.
+//!
+//! Such a policy may rightly name a field that most of its kinds lack. So a name is a mistake only if no kind has it,
+//! and it is nearly the name of a field that one has.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crdgate_cel::{Shape, TypeError};
+
+use super::{shapes_at, targets};
+use crate::catalogue::{Catalogue, Origin};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::path::Selector;
+use crate::policy::fields::{in_metadata, is_in_every_kind, resolve};
+use crate::policy::{Expression, Field, Rule, Target};
+use crate::schema::{Gvk, Kind, Node, contradiction, described_shape};
+
+/// How many schemas are compiled just to look for a slip. A catalog has thousands, and they would slow every run down.
+const SAMPLE_SIZE: usize = 40;
+
+pub struct Survey<'c> {
+    catalogue: &'c Catalogue,
+    sample: Vec<Sampled>,
+    /// The kinds outside the sample. They are read only to make sure of a slip that the sample shows.
+    rest: Vec<Gvk>,
+    /// Whether a kind that a target names, or that the cluster serves, has no schema here.
+    pub has_gaps: bool,
+}
+
+struct Sampled {
+    gvk: Gvk,
+    kind: OnceCell<Option<Arc<Kind>>>,
+    shape: OnceCell<Shape>,
+}
+
+impl<'c> Survey<'c> {
+    pub fn of<'t>(targets: impl IntoIterator<Item = &'t Target>, catalogue: &'c Catalogue) -> Survey<'c> {
+        let (mut kinds, mut has_gaps) = (BTreeSet::new(), false);
+        for target in targets {
+            let matched = targets::matched(target, catalogue);
+            has_gaps |= matched.is_empty() && !target.has_wildcard();
+            for (gvk, summary) in matched {
+                let is_native = catalogue.is_native(&gvk);
+                has_gaps |= summary.origin == Origin::Discovery && !is_native && !catalogue.has_schema(&gvk);
+                // Native kinds come last, since their descriptions are built on first use.
+                kinds.insert((is_native, gvk));
+            }
+        }
+        let (at_hand, unread): (Vec<_>, Vec<_>) =
+            kinds.into_iter().map(|(_, gvk)| gvk).partition(|gvk| catalogue.is_at_hand(gvk));
+        let stride = unread.len().div_ceil(SAMPLE_SIZE).max(1);
+        let sample = at_hand.into_iter().chain(unread.iter().step_by(stride).cloned());
+        let sample = sample.map(|gvk| Sampled { gvk, kind: OnceCell::new(), shape: OnceCell::new() }).collect();
+        let rest = unread.into_iter().enumerate().filter(|(index, _)| index % stride != 0).map(|(_, gvk)| gvk);
+        Survey { catalogue, sample, rest: rest.collect(), has_gaps }
+    }
+
+    fn kinds(&self) -> impl Iterator<Item = (&Kind, &Sampled)> {
+        self.sample.iter().filter_map(|sampled| {
+            let kind = sampled.kind.get_or_init(|| self.catalogue.description(&sampled.gvk));
+            Some((kind.as_deref()?, sampled))
+        })
+    }
+
+    /// The kinds outside the sample that may have a field of this name.
+    fn others_with(&self, name: &str) -> impl Iterator<Item = Arc<Kind>> {
+        let mentioning = self.rest.iter().filter(move |gvk| self.catalogue.may_mention(gvk, name));
+        mentioning.filter_map(|gvk| self.catalogue.description(gvk))
+    }
+
+    pub fn slip_in_field(&self, field: &Field) -> Option<Diagnostic> {
+        let selector = Some(&field.selector).filter(|selector| !is_in_every_kind(selector))?;
+        let lacks = self.kinds().map(|(kind, _)| Some((kind, resolve(kind, selector).err()?)));
+        let lacks = lacks.collect::<Option<Vec<_>>>()?;
+        // A name that some kind gets past is a real one.
+        let depth = lacks.iter().map(|(_, lack)| lack.depth).max()?;
+        let (kind, lack) = lacks.iter().find(|(_, lack)| lack.depth == depth && lack.is_slip(selector))?;
+        let has_it = |other: Arc<Kind>| resolve(&other, selector).err().is_none_or(|lack| lack.depth > depth);
+        let is_real = self.others_with(selector.segments().get(depth)?.name()?).any(has_it);
+        (!is_real).then(|| Diagnostic::error(Code::Misfit, lack.describe(kind, selector)).at(field.source.clone()))
+    }
+
+    /// `fields` are the places at which the expression runs.
+    pub fn slip_in_expression(&self, expression: &Expression, fields: &[&Selector]) -> Option<Diagnostic> {
+        let mut slips = Vec::new();
+        for (kind, sampled) in self.kinds() {
+            for field in fields.iter().filter(|field| resolve(kind, field).is_ok()) {
+                let object = sampled.shape.get_or_init(|| described_shape(kind.root()));
+                let error = expression.check(shapes_at(object, field)).err()?;
+                if let TypeError::UndefinedField { name, near: Some(_) } = &error
+                    && slips.iter().all(|(known, _)| known != name)
+                {
+                    slips.push((name.clone(), error));
+                }
+            }
+        }
+        let has = |kind: &Kind, name: &str| kind.root().is_some_and(|root| root.has_property_anywhere(name));
+        let (_, error) = slips.into_iter().find(|(name, _)| {
+            !self.kinds().any(|(kind, _)| has(kind, name)) && !self.others_with(name).any(|kind| has(&kind, name))
+        })?;
+        Some(Diagnostic::error(Code::Misfit, error.to_string()).at(expression.at.clone()))
+    }
+
+    /// A `schema` check that contradicts the type of each of the rule's fields, in each kind that has it.
+    pub fn contradicted_check(&self, rule: &Rule) -> Option<Diagnostic> {
+        let check = rule.schema.as_ref()?;
+        let mut reasons = Vec::new();
+        for Field { selector, .. } in &rule.heading.fields {
+            if is_in_every_kind(selector) {
+                reasons.push(contradiction(check, in_metadata(selector)?)?);
+                continue;
+            }
+            let why = |nodes: Vec<&Node>| contradiction(check, nodes.get(selector.segments().len() - 1)?);
+            for nodes in self.kinds().filter_map(|(kind, _)| resolve(kind, selector).ok()) {
+                reasons.push(why(nodes).filter(|_| !self.has_gaps)?);
+            }
+            let name = selector.segments().iter().rev().find_map(|segment| segment.name())?;
+            let fits = |kind: Arc<Kind>| resolve(&kind, selector).is_ok_and(|nodes| why(nodes).is_none());
+            if reasons.is_empty() || self.others_with(name).any(fits) {
+                return None;
+            }
+        }
+        // Fields of different types may share one check, with some keywords for each.
+        let reason = reasons.first().filter(|first| reasons.iter().all(|reason| reason == *first))?;
+        let message = format!("the `schema` of this rule does not fit its field: {reason}");
+        Some(Diagnostic::error(Code::Misfit, message).at(rule.heading.fields.first()?.source.clone()))
+    }
+}
