@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod accounts;
 #[path = "../common/mod.rs"]
 mod common;
 mod examples;
