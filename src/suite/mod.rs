@@ -94,7 +94,7 @@ impl Suite {
 fn mistyped_kinds(cases: &[(String, Case)], engine: &Engine) -> impl Iterator<Item = Diagnostic> {
     let mut seen = foldhash::HashSet::default();
     cases.iter().filter(move |(_, case)| seen.insert(&case.review.kind)).filter_map(|(place, case)| {
-        let finding = engine.mistyped_kind(&case.review.kind)?;
+        let finding = engine.mistyped_kind_in_any_group(&case.review.kind)?;
         Some(Diagnostic::warning(Code::UnknownKind, finding.message).in_source(place.as_str()))
     })
 }

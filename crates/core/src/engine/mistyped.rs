@@ -10,7 +10,14 @@ use crate::{near_miss, text};
 impl Engine {
     /// A warning, if a kind with no schema is nearly one that has a schema or that a policy names.
     pub fn mistyped_kind(&self, written: &Gvk) -> Option<Finding> {
-        let coverage = Some(self.coverage(written)).filter(|it| !it.has_schema && !it.is_native)?;
+        // The verdict on a whole object already objects to a slip in one of Kubernetes' own groups.
+        self.mistyped_kind_in_any_group(written).filter(|_| !self.coverage(written).is_native)
+    }
+
+    /// Like [`Engine::mistyped_kind`] for the partial objects of test cases, which get no such objection.
+    pub fn mistyped_kind_in_any_group(&self, written: &Gvk) -> Option<Finding> {
+        let is_served = self.catalogue.kubernetes.serves(written);
+        let coverage = Some(self.coverage(written)).filter(|it| !it.has_schema && !is_served)?;
         let targeted = self.named_by_policies(&written.version).filter(|_| !coverage.is_known());
         let meant = nearest_kind(written, self.catalogue.kinds_with_schemas().chain(targeted))?;
         let is_in_kind =
