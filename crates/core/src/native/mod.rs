@@ -16,7 +16,7 @@ mod quantity;
 mod release;
 mod scalar;
 mod structure;
-pub mod validation;
+pub(crate) mod validation;
 
 pub(crate) use kinds::summaries;
 pub use kubernetes::Kubernetes;

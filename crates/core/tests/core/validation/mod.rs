@@ -4,17 +4,19 @@ mod table;
 
 use std::path::Path;
 
+use crdgate_core::catalogue::Catalogue;
+use crdgate_core::engine::{Engine, Index, Review};
 use crdgate_core::finding::{Action, Findings};
 use crdgate_core::json::Value;
-use crdgate_core::native::validation::validate;
 use crdgate_core::native::{Release, Releases};
 
 use crate::support::{NOTHING, lines, yaml};
 
 fn judge(object: &Value, old: Option<&Value>, releases: Releases) -> Findings {
-    let mut findings = Findings::default();
-    validate(object, old, releases, &mut findings);
-    findings
+    let mut catalogue = Catalogue::default();
+    catalogue.kubernetes.releases = releases;
+    let mut review = Review::of(Some(object.clone()), old.cloned(), "2027-01-01T12:00:00Z".parse().unwrap());
+    Engine::new(catalogue, Vec::new()).admit(&mut review, &Index::default())
 }
 
 fn cases() -> Vec<table::Case> {

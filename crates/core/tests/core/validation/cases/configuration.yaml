@@ -62,6 +62,8 @@ object:
 refused:
   - {rules.0.apiGroups: [""], at: rules.0.nonResourceURLs}
   - {aggregationRule: {}}
+allowed:
+  - {metadata.namespace: Not_Kept}
 ---
 object:
   apiVersion: rbac.authorization.k8s.io/v1
