@@ -1,8 +1,8 @@
 //! HorizontalPodAutoscalers, in both versions.
 
-use super::field::Field;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::resources::container_resource_name;
-use super::syntax::Syntax;
 use crate::finding::Reason;
 use crate::json::Value;
 
@@ -15,7 +15,7 @@ const SOURCES: [(&str, &str); 5] = [
     ("External", "external"),
 ];
 
-pub fn autoscaler(object: Field, _old: Option<&Value>) {
+pub fn autoscaler(object: Cursor, _old: Option<&Value>) {
     let spec = object.get("spec");
     let (least, metrics) = (spec.get("minReplicas"), spec.get("metrics"));
     least.at_least(0);
@@ -35,12 +35,12 @@ pub fn autoscaler(object: Field, _old: Option<&Value>) {
     scaling_rules(spec.get("behavior.scaleDown"));
 }
 
-fn reference(reference: Field) {
-    reference.get("kind").required().is(Syntax::PathSegment);
-    reference.get("name").required().is(Syntax::PathSegment);
+fn reference(reference: Cursor) {
+    reference.get("kind").required().is(Grammar::PathSegment);
+    reference.get("name").required().is(Grammar::PathSegment);
 }
 
-fn scale_target(target: Field) {
+fn scale_target(target: Cursor) {
     reference(target);
     let version = target.get("apiVersion").since(34).ratcheted("target's group");
     let has_group =
@@ -50,7 +50,7 @@ fn scale_target(target: Field) {
     }
 }
 
-fn metric(metric: Field) {
+fn metric(metric: Cursor) {
     let kind = metric.get("type").required();
     kind.one_of(&SOURCES.map(|(kind, _)| kind));
     let Some((_, name)) = SOURCES.into_iter().find(|(known, _)| *known == kind.text()) else { return };
@@ -67,11 +67,11 @@ fn metric(metric: Field) {
         source.get("name").required();
         target.exactly_one_of(&["averageUtilization", "averageValue"]);
     } else {
-        source.get("metric.name").required().is(Syntax::PathSegment);
+        source.get("metric.name").required().is(Grammar::PathSegment);
     }
     match name {
         "containerResource" => {
-            source.get("container").required().is(Syntax::DnsLabel);
+            source.get("container").required().is(Grammar::DnsLabel);
             source.get("name").present().into_iter().for_each(|name| container_resource_name(name, name.text()));
         }
         "pods" => _ = target.get("averageValue").required(),
@@ -86,7 +86,7 @@ fn metric(metric: Field) {
     }
 }
 
-fn scaling_rules(rules: Field) {
+fn scaling_rules(rules: Cursor) {
     rules.get("stabilizationWindowSeconds").within(0..=3600);
     rules.get("selectPolicy").not_empty().one_of(&["Max", "Min", "Disabled"]);
     rules.get("tolerance").since(35).nonnegative_amount();

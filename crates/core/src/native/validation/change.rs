@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-use super::field::Field;
+use super::cursor::Cursor;
 use super::resources::amount;
 use crate::finding::Reason;
 use crate::json::Value;
@@ -32,14 +32,19 @@ pub struct Comparison<'e> {
 
 impl Comparison<'_> {
     /// Refuses the first difference.
-    pub fn unchanged(self, new: Field, old: &Value, advice: impl Display) {
+    pub fn unchanged(self, new: Cursor, old: &Value, advice: impl Display) {
         if let Some((field, was)) = self.first_change(new, old, false) {
             let was = if was.is_null() { "nothing".into() } else { show(was) };
             field.refuse(Reason::Invalid, format_args!("cannot be changed from {was} to {}: {advice}", field.shown()));
         }
     }
 
-    fn first_change<'a, 'o>(self, new: Field<'a>, old: &'o Value, in_quantity: bool) -> Option<(Field<'a>, &'o Value)> {
+    fn first_change<'a, 'o>(
+        self,
+        new: Cursor<'a>,
+        old: &'o Value,
+        in_quantity: bool,
+    ) -> Option<(Cursor<'a>, &'o Value)> {
         let is_same = match (new.value, old) {
             (Value::Null, _) if self.old_may_hold_more => true,
             (Value::Map(_), _) | (_, Value::Map(_)) => return self.first_changed_member(new, old, in_quantity),
@@ -57,11 +62,11 @@ impl Comparison<'_> {
 
     fn first_changed_member<'a, 'o>(
         self,
-        new: Field<'a>,
+        new: Cursor<'a>,
         old: &'o Value,
         in_quantity: bool,
-    ) -> Option<(Field<'a>, &'o Value)> {
-        let compare = |name: &str, member: Field<'a>| {
+    ) -> Option<(Cursor<'a>, &'o Value)> {
+        let compare = |name: &str, member: Cursor<'a>| {
             let in_quantity = in_quantity || QUANTITY_FIELDS.contains(&name);
             if self.except.contains(&name) { None } else { self.first_change(member, &old[name], in_quantity) }
         };
@@ -82,13 +87,13 @@ fn is_zero(value: &Value) -> bool {
     }
 }
 
-impl<'a> Field<'a> {
+impl<'a> Cursor<'a> {
     /// Refuses a change of any of these fields. `old` is the old value of this field.
     pub fn keeps(self, old: &Value, names: &[&'a str]) {
         names.iter().for_each(|name| Comparison::default().unchanged(self.get(name), &old[name], RECREATE));
     }
 
-    /// Like [`Field::keeps`], for fields that get a value in the cluster if a file gives none.
+    /// Like [`Cursor::keeps`], for fields that get a value in the cluster if a file gives none.
     pub fn keeps_where_both_say(self, old: &Value, names: &[&'a str]) {
         for name in names.iter().filter(|name| !self.value[name].is_null() && !old[name].is_null()) {
             self.keeps(old, &[name]);

@@ -6,28 +6,28 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
 
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use crate::finding::Reason;
 use crate::json::Value;
 use crate::near_miss::did_you_mean;
 use crate::text::quote;
 
-impl<'a> Field<'a> {
+impl<'a> Cursor<'a> {
     /// Refuses the value. `problem` goes on from it: `is not a port: use 1 to 65535`.
     pub fn invalid(self, problem: impl Display) {
         self.refuse(Reason::Invalid, format_args!("{} {problem}", self.shown()));
     }
 
-    pub fn required(self) -> Field<'a> {
+    pub fn required(self) -> Cursor<'a> {
         if !self.is_set() {
             self.refuse(Reason::Required, "is required");
         }
         self
     }
 
-    /// Like [`Field::required`], and says what to write.
-    pub fn needs(self, advice: impl Display) -> Field<'a> {
+    /// Like [`Cursor::required`], and says what to write.
+    pub fn needs(self, advice: impl Display) -> Cursor<'a> {
         if !self.is_set() {
             self.refuse(Reason::Required, format_args!("is required: {advice}"));
         }
@@ -42,24 +42,24 @@ impl<'a> Field<'a> {
     }
 
     /// For a field in which Go tells an empty string from a missing one.
-    pub fn not_empty(self) -> Field<'a> {
+    pub fn not_empty(self) -> Cursor<'a> {
         if self.value.as_str() == Some("") {
             self.refuse(Reason::Invalid, "cannot be empty: give it a value, or leave it out");
         }
         self
     }
 
-    pub fn is(self, syntax: Syntax) {
+    pub fn is(self, grammar: Grammar) {
         if self.value.as_str().is_some_and(|text| !text.is_empty()) {
-            self.part_is(self.text(), syntax);
+            self.part_is(self.text(), grammar);
         }
     }
 
     /// Checks a piece of text that belongs to this field, such as its key.
-    pub fn part_is(self, text: &str, syntax: Syntax) {
-        if !syntax.accepts(text) {
-            let message = format_args!("{} is not {}", quote(text), syntax.advice());
-            self.wanted_as(syntax.advice()).refuse(Reason::Invalid, message);
+    pub fn part_is(self, text: &str, grammar: Grammar) {
+        if !grammar.accepts(text) {
+            let message = format_args!("{} is not {}", quote(text), grammar.advice());
+            self.wanted_as(grammar.advice()).refuse(Reason::Invalid, message);
         }
     }
 
@@ -97,7 +97,7 @@ impl<'a> Field<'a> {
 
     /// A port's number, or its name where the field takes one.
     pub fn is_port(self) {
-        self.is(Syntax::PortName);
+        self.is(Grammar::PortName);
         if self.int().is_some_and(|number| !(1..=65535).contains(&number)) {
             self.invalid("is not a port number: use 1 to 65535");
         }
@@ -108,14 +108,14 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_ip(self) {
-        self.is_address(self.text(), Syntax::Ip, Syntax::StrictIp);
+        self.is_address(self.text(), Grammar::Ip, Grammar::StrictIp);
     }
 
     pub fn is_cidr(self, text: &str) {
-        self.is_address(text, Syntax::Cidr, Syntax::StrictCidr);
+        self.is_address(text, Grammar::Cidr, Grammar::StrictCidr);
     }
 
-    fn is_address(self, text: &str, lenient: Syntax, strict: Syntax) {
+    fn is_address(self, text: &str, lenient: Grammar, strict: Grammar) {
         if lenient.accepts(text) {
             self.since(36).ratcheted("strict addresses").part_is(text, strict);
         } else {
@@ -135,7 +135,7 @@ impl<'a> Field<'a> {
         digits?.parse().ok()
     }
 
-    /// Like [`Field::count_or_percent`], for a share that cannot be more than the whole.
+    /// Like [`Cursor::count_or_percent`], for a share that cannot be more than the whole.
     pub fn count_or_share(self) -> Option<i64> {
         let number = self.count_or_percent();
         if self.int().is_none() && number > Some(100) {
@@ -145,14 +145,14 @@ impl<'a> Field<'a> {
     }
 
     /// Refuses all but the first of these fields that is set, and gives that one.
-    pub fn at_most_one_of(self, names: &[&'a str]) -> Option<(&'a str, Field<'a>)> {
+    pub fn at_most_one_of(self, names: &[&'a str]) -> Option<(&'a str, Cursor<'a>)> {
         let mut set = names.iter().map(|name| (*name, self.get(name))).filter(|(_, field)| field.is_set());
         let (name, first) = set.next()?;
         set.for_each(|(_, other)| other.forbidden(format_args!("together with {name}: keep one of them")));
         Some((name, first))
     }
 
-    pub fn exactly_one_of(self, names: &[&'a str]) -> Option<(&'a str, Field<'a>)> {
+    pub fn exactly_one_of(self, names: &[&'a str]) -> Option<(&'a str, Cursor<'a>)> {
         let chosen = self.at_most_one_of(names);
         if chosen.is_none() {
             self.refuse(Reason::Required, format_args!("needs {}", either(names)));
@@ -162,12 +162,12 @@ impl<'a> Field<'a> {
 }
 
 /// Refuses each field that repeats an earlier one.
-pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>) {
+pub fn unique<'a>(fields: impl Iterator<Item = Cursor<'a>>) {
     unique_by(fields.map(|field| (field, ())), "");
 }
 
 /// Like [`unique`], where a value may repeat with another qualifier, as a port may with another protocol.
-pub fn unique_by<'a, Q: Hash + Eq>(fields: impl Iterator<Item = (Field<'a>, Q)>, qualified: &str) {
+pub fn unique_by<'a, Q: Hash + Eq>(fields: impl Iterator<Item = (Cursor<'a>, Q)>, qualified: &str) {
     let mut seen = HashSet::<(&Value, Q)>::default();
     for (field, qualifier) in fields.filter(|(field, _)| field.is_set()) {
         if !seen.insert((field.value, qualifier)) {
@@ -188,15 +188,15 @@ impl<'a> Names<'a> {
     /// A search for a likely misspelling among more names than this, for each reference, would take too long.
     const HINT_LIMIT: usize = 200;
 
-    pub fn new(what: &'static str, names: impl Iterator<Item = Field<'a>>) -> Names<'a> {
-        Names { what, names: names.map(Field::text).collect() }
+    pub fn new(what: &'static str, names: impl Iterator<Item = Cursor<'a>>) -> Names<'a> {
+        Names { what, names: names.map(Cursor::text).collect() }
     }
 
     pub fn contains(&self, name: &str) -> bool {
         self.names.contains(name)
     }
 
-    pub fn check(&self, reference: Field) {
+    pub fn check(&self, reference: Cursor) {
         if reference.is_set() && !self.contains(reference.text()) {
             let hint = did_you_mean(reference.text(), self.names.iter().copied().take(Self::HINT_LIMIT));
             reference.refuse(Reason::NotFound, format_args!("{} is not {}{hint}", reference.shown(), self.what));

@@ -4,15 +4,15 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::de::IgnoredAny;
 
-use super::field::Field;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::metadata::total_size;
-use super::syntax::Syntax;
 use crate::finding::Reason;
 use crate::json::Value;
 
 const DATA_BYTES: usize = 1024 * 1024;
 
-pub fn config_map(object: Field, old: Option<&Value>) {
+pub fn config_map(object: Cursor, old: Option<&Value>) {
     let (text, binary) = (object.get("data"), object.get("binaryData"));
     keys(text);
     keys(binary);
@@ -24,7 +24,7 @@ pub fn config_map(object: Field, old: Option<&Value>) {
     old.into_iter().for_each(|old| immutable(object, old));
 }
 
-pub fn secret(object: Field, old: Option<&Value>) {
+pub fn secret(object: Cursor, old: Option<&Value>) {
     let data = object.get("data");
     keys(data);
     total_size(data, decoded_size(data), DATA_BYTES);
@@ -54,8 +54,8 @@ pub fn secret(object: Field, old: Option<&Value>) {
     }
 }
 
-fn keys(data: Field) {
-    data.entries().for_each(|(key, value)| value.part_is(key, Syntax::DataKey));
+fn keys(data: Cursor) {
+    data.entries().for_each(|(key, value)| value.part_is(key, Grammar::DataKey));
 }
 
 /// Go skips line breaks in base64.
@@ -63,11 +63,11 @@ fn without_line_breaks(encoded: &Value) -> impl Iterator<Item = u8> {
     encoded.text().bytes().filter(|byte| !matches!(byte, b'\r' | b'\n'))
 }
 
-fn decoded_size(data: Field) -> usize {
+fn decoded_size(data: Cursor) -> usize {
     data.value.entries().map(|(_, value)| without_line_breaks(value).filter(|byte| *byte != b'=').count() * 3 / 4).sum()
 }
 
-fn json_object(encoded: Field) {
+fn json_object(encoded: Cursor) {
     let Some(Ok(bytes)) =
         encoded.value.as_str().map(|_| BASE64_STANDARD.decode(Vec::from_iter(without_line_breaks(encoded.value))))
     else {
@@ -83,7 +83,7 @@ fn json_object(encoded: Field) {
     }
 }
 
-fn immutable(object: Field, old: &Value) {
+fn immutable(object: Cursor, old: &Value) {
     if old["immutable"].as_bool() != Some(true) {
         return;
     }
@@ -94,7 +94,7 @@ fn immutable(object: Field, old: &Value) {
     let is_encoded = |name| name == "binaryData" || object.get("kind").text() == "Secret";
     for name in ["data", "binaryData"] {
         let (now, was) = (object.get(name), &old[name]);
-        let is_kept = |(key, value): (&str, Field)| {
+        let is_kept = |(key, value): (&str, Cursor)| {
             was.get(key).is_some_and(|was| match is_encoded(name) {
                 true => without_line_breaks(was).eq(without_line_breaks(value.value)),
                 false => was.text() == value.text(),

@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use super::field::Field;
+use super::cursor::Cursor;
 use super::job;
 use crate::finding::Reason;
 use crate::json::Value;
@@ -33,7 +33,7 @@ const COLUMNS: [Column; 5] = [
     Column { noun: "day of the week", first: 0, last: 6, names: &["sun", "mon", "tue", "wed", "thu", "fri", "sat"] },
 ];
 
-pub fn cron_job(object: Field, _old: Option<&Value>) {
+pub fn cron_job(object: Cursor, _old: Option<&Value>) {
     // Each Job gets this name and 11 more characters.
     object.get("metadata.name").ratcheted("name").at_most_bytes(52);
     let spec = object.get("spec");
@@ -51,7 +51,7 @@ pub fn cron_job(object: Field, _old: Option<&Value>) {
     }
 }
 
-fn schedule(schedule: Field) {
+fn schedule(schedule: Cursor) {
     if schedule.text().contains("TZ") {
         schedule.ratcheted("zone in schedule").invalid("names a time zone: move that to timeZone");
     } else if let Some(fault) = schedule_fault(schedule.text()).filter(|_| schedule.is_set()) {
@@ -95,7 +95,7 @@ impl Column {
     }
 }
 
-fn time_zone(zone: Field) {
+fn time_zone(zone: Cursor) {
     // Some systems keep a second and a third copy of the database under these names.
     let name = ["posix/", "right/"].iter().find_map(|copy| zone.text().strip_prefix(copy)).unwrap_or(zone.text());
     match TimeZone::get(name).ok().as_ref().and_then(TimeZone::iana_name) {

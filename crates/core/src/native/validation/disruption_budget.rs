@@ -1,10 +1,10 @@
 //! PodDisruptionBudgets.
 
-use super::field::Field;
+use super::cursor::Cursor;
 use super::selector::label_selector;
 use crate::json::Value;
 
-pub fn disruption_budget(object: Field, _old: Option<&Value>) {
+pub fn disruption_budget(object: Cursor, _old: Option<&Value>) {
     let spec = object.get("spec");
     let bounds = ["minAvailable", "maxUnavailable"];
     spec.at_most_one_of(&bounds);

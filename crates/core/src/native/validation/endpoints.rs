@@ -3,12 +3,12 @@
 use std::net::IpAddr;
 
 use super::checks::unique;
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use crate::finding::Reason;
 use crate::json::Value;
 
-pub fn endpoints(object: Field, _old: Option<&Value>) {
+pub fn endpoints(object: Cursor, _old: Option<&Value>) {
     for subset in object.get("subsets").items() {
         let (ready, not_ready) = (subset.get("addresses"), subset.get("notReadyAddresses"));
         if !ready.is_set() && !not_ready.is_set() {
@@ -22,7 +22,7 @@ pub fn endpoints(object: Field, _old: Option<&Value>) {
     }
 }
 
-pub fn endpoint_slice(object: Field, old: Option<&Value>) {
+pub fn endpoint_slice(object: Cursor, old: Option<&Value>) {
     let kind = object.get("addressType").required();
     kind.one_of(&["IPv4", "IPv6", "FQDN"]);
     object.get("endpoints").at_most_items(1000);
@@ -37,18 +37,18 @@ pub fn endpoint_slice(object: Field, old: Option<&Value>) {
     old.into_iter().for_each(|old| object.keeps(old, &["addressType"]));
 }
 
-fn host(endpoint: Field) {
-    endpoint.get("hostname").is(Syntax::DnsLabel);
-    endpoint.get("nodeName").is(Syntax::Subdomain);
+fn host(endpoint: Cursor) {
+    endpoint.get("hostname").is(Grammar::DnsLabel);
+    endpoint.get("nodeName").is(Grammar::Subdomain);
 }
 
 /// The ports of a Service.
-pub fn ports(ports: Field) {
+pub fn ports(ports: Cursor) {
     unique(ports.each("name"));
     numbered_ports(ports);
 }
 
-fn numbered_ports(ports: Field) {
+fn numbered_ports(ports: Cursor) {
     for port in ports.items() {
         if ports.count() > 1 {
             port.get("name").needs("name each port when there are several");
@@ -58,14 +58,14 @@ fn numbered_ports(ports: Field) {
     }
 }
 
-fn port_names(port: Field) {
-    port.get("name").is(Syntax::DnsLabel);
+fn port_names(port: Cursor) {
+    port.get("name").is(Grammar::DnsLabel);
     port.get("protocol").is_protocol();
-    port.get("appProtocol").not_empty().is(Syntax::QualifiedName);
+    port.get("appProtocol").not_empty().is(Grammar::QualifiedName);
 }
 
 /// An address that means the same on every node.
-pub fn reachable_ip(address: Field) {
+pub fn reachable_ip(address: Cursor) {
     address.is_ip();
     let Ok(ip) = address.text().parse::<IpAddr>() else { return };
     let is_link_local = match ip {

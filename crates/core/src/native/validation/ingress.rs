@@ -1,12 +1,12 @@
 //! Ingresses and their classes.
 
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use crate::finding::Reason;
 use crate::json::Value;
 use crate::text::quote;
 
-pub fn ingress(object: Field, old: Option<&Value>) {
+pub fn ingress(object: Cursor, old: Option<&Value>) {
     let spec = object.get("spec");
     if !spec.get("rules").is_set() && !spec.get("defaultBackend").is_set() {
         spec.refuse(Reason::Invalid, "needs rules or a defaultBackend");
@@ -14,23 +14,23 @@ pub fn ingress(object: Field, old: Option<&Value>) {
     spec.get("defaultBackend").present().into_iter().for_each(backend);
     spec.get("rules").items().for_each(rule);
     for tls in spec.get("tls").items() {
-        tls.get("hosts").items().for_each(|host| host.required().is(Syntax::Host));
-        tls.get("secretName").ratcheted("TLS secret name").is(Syntax::Subdomain);
+        tls.get("hosts").items().for_each(|host| host.required().is(Grammar::Host));
+        tls.get("secretName").ratcheted("TLS secret name").is(Grammar::Subdomain);
     }
     let class = spec.get("ingressClassName").not_empty();
-    class.is(Syntax::Subdomain);
+    class.is(Grammar::Subdomain);
     let annotation = object.get("metadata.annotations").key("kubernetes.io/ingress.class");
     if old.is_none() && class.is_set() && annotation.present().is_some() && annotation.text() != class.text() {
         annotation.invalid(format_args!("differs from the ingressClassName, {}: remove the annotation", class.shown()));
     }
 }
 
-fn rule(rule: Field) {
+fn rule(rule: Cursor) {
     let host = rule.get("host");
-    if Syntax::Ip.accepts(host.text()) {
+    if Grammar::Ip.accepts(host.text()) {
         host.invalid("is an IP address: use a DNS name, or leave out the host");
     } else {
-        host.is(Syntax::Host);
+        host.is(Grammar::Host);
     }
     let rule = if host.text().contains('*') { rule.ratcheted("wildcard rules") } else { rule };
     let Some(http) = rule.get("http").present() else { return };
@@ -40,7 +40,7 @@ fn rule(rule: Field) {
     }
 }
 
-fn path(entry: Field) {
+fn path(entry: Cursor) {
     let (kind, path) = (entry.get("pathType").needs("use Prefix, Exact or ImplementationSpecific"), entry.get("path"));
     kind.one_of(&["Prefix", "Exact", "ImplementationSpecific"]);
     if path.is_set() && !path.text().starts_with('/') {
@@ -55,14 +55,14 @@ fn path(entry: Field) {
     }
 }
 
-fn backend(backend: Field) {
+fn backend(backend: Cursor) {
     match backend.exactly_one_of(&["service", "resource"]) {
         Some(("service", service)) => {
             let name = service.get("name").required();
-            if Syntax::DnsLabel.accepts(name.text()) {
-                name.before(36).ratcheted("service names").is(Syntax::LetterLabel);
+            if Grammar::DnsLabel.accepts(name.text()) {
+                name.before(36).ratcheted("service names").is(Grammar::LetterLabel);
             } else {
-                name.is(Syntax::DnsLabel);
+                name.is(Grammar::DnsLabel);
             }
             let port = service.get("port");
             match (port.get("number").nonzero(), port.get("name")) {
@@ -79,22 +79,22 @@ fn backend(backend: Field) {
     }
 }
 
-fn reference(reference: Field) {
-    reference.get("apiGroup").not_empty().is(Syntax::Subdomain);
-    reference.get("kind").required().is(Syntax::PathSegment);
-    reference.get("name").required().is(Syntax::PathSegment);
+fn reference(reference: Cursor) {
+    reference.get("apiGroup").not_empty().is(Grammar::Subdomain);
+    reference.get("kind").required().is(Grammar::PathSegment);
+    reference.get("name").required().is(Grammar::PathSegment);
 }
 
-pub fn ingress_class(object: Field, old: Option<&Value>) {
+pub fn ingress_class(object: Cursor, old: Option<&Value>) {
     let spec = object.get("spec");
-    spec.get("controller").required().is(Syntax::DomainPrefixedPath);
+    spec.get("controller").required().is(Grammar::DomainPrefixedPath);
     spec.get("controller").at_most_bytes(250);
     if let Some(parameters) = spec.get("parameters").present() {
         reference(parameters);
         let (scope, namespace) = (parameters.get("scope"), parameters.get("namespace"));
         scope.one_of(&["Cluster", "Namespace"]);
         match scope.text() {
-            "Namespace" => namespace.required().is(Syntax::DnsLabel),
+            "Namespace" => namespace.required().is(Grammar::DnsLabel),
             _ => namespace.forbidden("unless the scope is Namespace"),
         }
     }

@@ -2,8 +2,8 @@
 
 use super::change::{Comparison, is_stored};
 use super::checks::{Names, unique};
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::{pod, selector};
 use crate::finding::Reason;
 use crate::json::Value;
@@ -18,7 +18,7 @@ const GENERATED_LABELS: [&str; 4] = [NAME_LABELS[0], NAME_LABELS[1], UID_LABELS[
 const MUTABLE_WHILE_SUSPENDED: [&str; 6] =
     ["metadata", "nodeSelector", "nodeAffinity", "tolerations", "schedulingGates", "resources"];
 
-pub fn job(object: Field, old: Option<&Value>) {
+pub fn job(object: Cursor, old: Option<&Value>) {
     let (name, spec) = (object.get("metadata.name"), object.get("spec"));
     let (selector, labels) = (spec.get("selector"), spec.get("template.metadata.labels"));
     job_spec(spec);
@@ -34,7 +34,7 @@ pub fn job(object: Field, old: Option<&Value>) {
     if let Some(last) = spec.get("completions").int().filter(|count| *count > 0).map(|count| count - 1)
         && is_indexed(spec)
         && name.is_set()
-        && !Syntax::DnsLabel.accepts(&format!("{}-{last}", name.text()))
+        && !Grammar::DnsLabel.accepts(&format!("{}-{last}", name.text()))
     {
         name.invalid(
             "gives the pods of an indexed Job no host name: leave out dots, and room for the index in 63 characters",
@@ -43,11 +43,11 @@ pub fn job(object: Field, old: Option<&Value>) {
     old.into_iter().for_each(|old| update(spec, old));
 }
 
-fn is_indexed(spec: Field) -> bool {
+fn is_indexed(spec: Cursor) -> bool {
     spec.get("completionMode").text() == "Indexed"
 }
 
-fn generated_selector(object: Field, is_new: bool) {
+fn generated_selector(object: Cursor, is_new: bool) {
     let (name, labels) = (object.get("metadata.name"), object.get("spec.template.metadata.labels"));
     for (key, label) in object.get("spec.selector.matchLabels").entries() {
         if !GENERATED_LABELS.contains(&key) {
@@ -64,12 +64,12 @@ fn generated_selector(object: Field, is_new: bool) {
     }
 }
 
-pub fn job_spec(spec: Field) {
+pub fn job_spec(spec: Cursor) {
     for name in ["parallelism", "completions", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished"] {
         spec.get(name).at_least(0);
     }
     spec.get("completionMode").not_empty().one_of(&["NonIndexed", "Indexed"]);
-    spec.get("managedBy").since(32).is(Syntax::DomainPrefixedPath);
+    spec.get("managedBy").since(32).is(Grammar::DomainPrefixedPath);
     spec.get("managedBy").since(32).at_most_bytes(63);
     indexes(spec);
     pod::template(spec.get("template"));
@@ -92,7 +92,7 @@ pub fn job_spec(spec: Field) {
     }
 }
 
-fn indexes(spec: Field) {
+fn indexes(spec: Cursor) {
     let (per_index, most_failed) = (spec.get("backoffLimitPerIndex"), spec.get("maxFailedIndexes"));
     let success = spec.get("successPolicy").since(31);
     if !is_indexed(spec) {
@@ -120,7 +120,7 @@ fn indexes(spec: Field) {
     }
 }
 
-fn failure_policy(rules: Field, spec: Field) {
+fn failure_policy(rules: Cursor, spec: Cursor) {
     rules.at_most_items(20);
     let names = ["containers", "initContainers"].map(|list| spec.get("template.spec").get(list).each("name"));
     let containers = Names::new("the name of one of the pod's containers", names.into_iter().flatten());
@@ -136,7 +136,7 @@ fn failure_policy(rules: Field, spec: Field) {
                 exit_codes(codes);
             }
             Some((_, conditions)) => {
-                conditions.each("type").for_each(|name| name.required().is(Syntax::QualifiedName));
+                conditions.each("type").for_each(|name| name.required().is(Grammar::QualifiedName));
                 conditions.each("status").for_each(|status| status.one_of(&["True", "False", "Unknown"]));
             }
             None => {}
@@ -144,12 +144,12 @@ fn failure_policy(rules: Field, spec: Field) {
     }
 }
 
-fn exit_codes(codes: Field) {
+fn exit_codes(codes: Cursor) {
     let (operator, values) = (codes.get("operator").required(), codes.get("values").required());
     operator.one_of(&["In", "NotIn"]);
     values.at_most_items(255);
     unique(values.items());
-    if !values.items().map(Field::int).is_sorted() {
+    if !values.items().map(Cursor::int).is_sorted() {
         values.invalid("is not in order: list the lowest code first");
     }
     for success in values.items().filter(|code| code.int() == Some(0) && operator.text() == "In") {
@@ -157,7 +157,7 @@ fn exit_codes(codes: Field) {
     }
 }
 
-fn update(spec: Field, old: &Value) {
+fn update(spec: Cursor, old: &Value) {
     let was = &old["spec"];
     spec.keeps(was, &["completionMode", "podFailurePolicy", "backoffLimitPerIndex"]);
     spec.since(31).keeps(was, &["successPolicy"]);

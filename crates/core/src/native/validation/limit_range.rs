@@ -1,23 +1,23 @@
 //! LimitRanges.
 
 use super::checks::unique;
-use super::field::Field;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::quota;
 use super::resources::{self, amount};
-use super::syntax::Syntax;
 use crate::finding::Reason;
 use crate::json::Value;
 
 /// No amount may be above one that comes later.
 const RISING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
 
-pub fn limit_range(object: Field, _old: Option<&Value>) {
+pub fn limit_range(object: Cursor, _old: Option<&Value>) {
     let limits = object.get("spec.limits");
     unique(limits.each("type"));
     for limit in limits.items() {
         let kind = limit.get("type").required();
         if kind.text().contains('/') {
-            kind.is(Syntax::QualifiedName);
+            kind.is(Grammar::QualifiedName);
         } else {
             kind.one_of(&["Container", "Pod", "PersistentVolumeClaim"]);
         }
@@ -40,12 +40,12 @@ pub fn limit_range(object: Field, _old: Option<&Value>) {
     }
 }
 
-fn names(limit: Field, kind: &str) {
+fn names(limit: Cursor, kind: &str) {
     let standard = [&["storage"][..], &quota::standard_names()].concat();
     let mut seen = foldhash::HashSet::default();
     // A default is copied from the max, so the name is reported where the user is likeliest to have written it.
     let maps = ["max", "min", "default", "defaultRequest", "maxLimitRequestRatio"].map(|map| limit.get(map));
-    for (name, quantity) in maps.into_iter().flat_map(Field::entries).filter(|(name, _)| seen.insert(*name)) {
+    for (name, quantity) in maps.into_iter().flat_map(Cursor::entries).filter(|(name, _)| seen.insert(*name)) {
         match kind {
             "Pod" | "Container" => resources::container_resource_name(quantity, name),
             _ => resources::resource_name(quantity, name, &standard),
@@ -53,7 +53,7 @@ fn names(limit: Field, kind: &str) {
     }
 }
 
-fn order(limit: Field) {
+fn order(limit: Cursor) {
     for (position, lower) in RISING.into_iter().enumerate() {
         for (name, low) in limit.get(lower).entries() {
             let mut later = RISING[position + 1..].iter().rev().map(|higher| (higher, limit.get(higher).key(name)));
@@ -70,7 +70,7 @@ fn order(limit: Field) {
     }
 }
 
-fn ratios(limit: Field) {
+fn ratios(limit: Cursor) {
     for (name, ratio) in limit.get("maxLimitRequestRatio").entries() {
         let [least, most] = ["min", "max"].map(|bound| amount(&limit.value[bound][name]).map(|amount| amount as f64));
         let widest = least.zip(most).map_or(f64::INFINITY, |(least, most)| most / least);

@@ -2,7 +2,7 @@
 //!
 //! A check is here only if the API server is sure to refuse, with its feature gates as they are by default. So nothing
 //! here depends on a cluster's settings or on other objects, and a field that has a default may be missing.
-//! [`field::Field`] walks an object, and is the place to start reading.
+//! [`cursor::Cursor`] walks an object, and is the place to start reading.
 
 mod autoscaling;
 mod change;
@@ -10,9 +10,10 @@ mod checks;
 mod config;
 mod crd;
 mod cron;
+mod cursor;
 mod disruption_budget;
 mod endpoints;
-mod field;
+mod grammar;
 mod ingress;
 mod job;
 mod limit_range;
@@ -26,12 +27,11 @@ mod resources;
 mod selector;
 mod service;
 mod storage;
-mod syntax;
 mod webhook;
 mod workload;
 
-use self::field::{Field, Walk};
-use self::syntax::Syntax;
+use self::cursor::{Cursor, Pass};
+use self::grammar::Grammar;
 use super::Releases;
 use crate::finding::Findings;
 use crate::json::Value;
@@ -47,22 +47,22 @@ pub fn validate(object: &Value, old: Option<&Value>, releases: Releases, finding
         return;
     }
     let (name, check_kind) = rules_of(&group, &kind);
-    let judge = |walk: Walk, object: &Value, old: Option<&Value>| {
-        metadata::check(walk.root(object), name);
-        check_kind(walk.root(object), old);
-        walk
+    let judge = |pass: Pass, object: &Value, old: Option<&Value>| {
+        metadata::check(pass.root(object), name);
+        check_kind(pass.root(object), old);
+        pass
     };
-    let excused = old.map(|old| judge(Walk::new(releases, Vec::new()), old, None).into_broken_rules());
+    let excused = old.map(|old| judge(Pass::new(releases, Vec::new()), old, None).into_broken_rules());
     metadata::check_common(object, findings);
-    findings.append(judge(Walk::new(releases, excused.unwrap_or_default()), object, old).into_findings());
+    findings.append(judge(Pass::new(releases, excused.unwrap_or_default()), object, old).into_findings());
 }
 
 /// Checks an object, given the old one if this is an update.
-type KindCheck = fn(Field, Option<&Value>);
+type KindCheck = fn(Cursor, Option<&Value>);
 
 /// What a kind's names look like, and the check of the rest.
-fn rules_of(group: &str, kind: &str) -> (Option<Syntax>, KindCheck) {
-    use Syntax::{DnsLabel, Subdomain};
+fn rules_of(group: &str, kind: &str) -> (Option<Grammar>, KindCheck) {
+    use Grammar::{DnsLabel, Subdomain};
     match (group, kind) {
         ("", "ConfigMap") => (Some(Subdomain), config::config_map),
         ("", "Endpoints") => (Some(Subdomain), endpoints::endpoints),

@@ -1,12 +1,12 @@
 //! NetworkPolicies.
 
-use super::field::Field;
+use super::cursor::Cursor;
+use super::grammar::AddressRange;
 use super::selector::label_selector;
-use super::syntax::Range;
 use crate::finding::Reason;
 use crate::json::Value;
 
-pub fn network_policy(object: Field, _old: Option<&Value>) {
+pub fn network_policy(object: Cursor, _old: Option<&Value>) {
     let spec = object.get("spec");
     label_selector(spec.get("podSelector"));
     spec.get("policyTypes").at_most_items(2);
@@ -19,7 +19,7 @@ pub fn network_policy(object: Field, _old: Option<&Value>) {
     }
 }
 
-fn port(entry: Field) {
+fn port(entry: Cursor) {
     let (first, last) = (entry.get("port").not_empty(), entry.get("endPort"));
     entry.get("protocol").not_empty().is_protocol();
     first.is_port();
@@ -30,11 +30,11 @@ fn port(entry: Field) {
     }
 }
 
-fn peer(peer: Field) {
+fn peer(peer: Cursor) {
     let selectors = [peer.get("podSelector"), peer.get("namespaceSelector")];
     selectors.into_iter().for_each(label_selector);
     let Some(block) = peer.get("ipBlock").present() else {
-        if !selectors.into_iter().any(Field::is_set) {
+        if !selectors.into_iter().any(Cursor::is_set) {
             peer.refuse(Reason::Required, "needs podSelector, namespaceSelector or ipBlock");
         }
         return;
@@ -46,7 +46,7 @@ fn peer(peer: Field) {
     }
     for exception in block.get("except").items() {
         exception.is_cidr(exception.text());
-        if let Some((inner, outer)) = Range::parse(exception.text()).zip(Range::parse(cidr.text()))
+        if let Some((inner, outer)) = AddressRange::parse(exception.text()).zip(AddressRange::parse(cidr.text()))
             && !inner.is_strictly_within(outer)
         {
             exception.invalid(format_args!("is not a smaller range inside {}", cidr.shown()));

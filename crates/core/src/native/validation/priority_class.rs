@@ -1,12 +1,12 @@
 //! PriorityClasses.
 
-use super::field::Field;
+use super::cursor::Cursor;
 use crate::finding::Reason;
 use crate::json::Value;
 
 const HIGHEST_FOR_USERS: i64 = 1_000_000_000;
 
-pub fn priority_class(object: Field, old: Option<&Value>) {
+pub fn priority_class(object: Cursor, old: Option<&Value>) {
     let (name, value) = (object.get("metadata.name"), object.get("value"));
     match name.text() {
         "system-cluster-critical" => value.within(2_000_000_000..=2_000_000_000),

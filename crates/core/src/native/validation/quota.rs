@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::change::RECREATE;
-use super::field::Field;
+use super::cursor::Cursor;
 use super::{resources, selector};
 use crate::finding::Reason;
 use crate::json::Value;
@@ -38,7 +38,7 @@ pub fn standard_names() -> Vec<&'static str> {
     [&COMPUTE[..], &STORAGE, &COUNTS].concat()
 }
 
-pub fn resource_quota(object: Field, old: Option<&Value>) {
+pub fn resource_quota(object: Cursor, old: Option<&Value>) {
     let (spec, standard) = (object.get("spec"), standard_names());
     let (hard, scopes, expressions) =
         (spec.get("hard"), spec.get("scopes"), spec.get("scopeSelector.matchExpressions"));
@@ -49,7 +49,8 @@ pub fn resource_quota(object: Field, old: Option<&Value>) {
             limit.whole_amount();
         }
     }
-    let limited: Vec<_> = standard.into_iter().filter(|name| hard.value.get(name).is_some()).collect();
+    let is_standard = |name: &&str| standard.contains(name) || name.contains("hugepages-") && !name.contains('/');
+    let limited: Vec<_> = hard.entries().map(|(name, _)| name).filter(is_standard).collect();
     check_scopes(scopes.items().collect(), &limited);
     check_scopes(expressions.each("scopeName").collect(), &limited);
     for expression in expressions.items() {
@@ -68,7 +69,7 @@ fn as_set(list: &Value) -> BTreeSet<&str> {
     list.items().iter().map(Value::text).collect()
 }
 
-fn check_scopes(scopes: Vec<Field>, limited: &[&str]) {
+fn check_scopes(scopes: Vec<Cursor>, limited: &[&str]) {
     let names: BTreeSet<_> = scopes.iter().map(|scope| scope.text()).collect();
     for scope in scopes {
         scope.required().one_of(&SCOPES);

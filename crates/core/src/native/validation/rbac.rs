@@ -1,17 +1,17 @@
 //! Roles and their bindings.
 
-use super::field::Field;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::selector::label_selector;
-use super::syntax::Syntax;
 use crate::json::Value;
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 
-fn is_cluster_wide(object: Field) -> bool {
+fn is_cluster_wide(object: Cursor) -> bool {
     object.get("kind").text().starts_with("Cluster")
 }
 
-pub fn role(object: Field, _old: Option<&Value>) {
+pub fn role(object: Cursor, _old: Option<&Value>) {
     for rule in object.get("rules").items() {
         rule.get("verbs").needs("list what the rule allows, such as get");
         let urls = rule.get("nonResourceURLs");
@@ -29,18 +29,18 @@ pub fn role(object: Field, _old: Option<&Value>) {
     }
 }
 
-pub fn binding(object: Field, old: Option<&Value>) {
+pub fn binding(object: Cursor, old: Option<&Value>) {
     let role = object.get("roleRef");
     let kinds: &[&str] = if is_cluster_wide(object) { &["ClusterRole"] } else { &["Role", "ClusterRole"] };
     role.get("apiGroup").one_of(&[GROUP]);
     role.get("kind").required().one_of(kinds);
-    role.get("name").required().is(Syntax::PathSegment);
+    role.get("name").required().is(Grammar::PathSegment);
     for subject in object.get("subjects").items() {
         let (kind, name) = (subject.get("kind").required(), subject.get("name").required());
         kind.one_of(&["ServiceAccount", "User", "Group"]);
         match kind.text() {
             "ServiceAccount" => {
-                name.is(Syntax::Subdomain);
+                name.is(Grammar::Subdomain);
                 subject.get("apiGroup").forbidden("for a ServiceAccount: remove it");
                 if is_cluster_wide(object) {
                     subject.get("namespace").needs("say where the ServiceAccount is");

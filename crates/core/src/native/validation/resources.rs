@@ -1,7 +1,7 @@
 //! The names and amounts of resources, and a container's requests and limits.
 
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use crate::finding::Reason;
 use crate::json::Value;
 use crate::near_miss::did_you_mean;
@@ -20,9 +20,9 @@ pub fn amount(value: &Value) -> Option<i128> {
     }
 }
 
-impl Field<'_> {
+impl Cursor<'_> {
     /// Whether both are quantities, and this is the larger.
-    pub fn exceeds(self, other: Field) -> bool {
+    pub fn exceeds(self, other: Cursor) -> bool {
         amount(self.value).zip(amount(other.value)).is_some_and(|(this, other)| this > other)
     }
 
@@ -56,9 +56,9 @@ pub fn can_overcommit(name: &str) -> bool {
 }
 
 /// A resource's name has a domain, or is one of the `standard` ones.
-pub fn resource_name(at: Field, name: &str, standard: &[&str]) {
+pub fn resource_name(at: Cursor, name: &str, standard: &[&str]) {
     if name.contains('/') || name.strip_prefix("requests.").unwrap_or(name).starts_with(HUGE_PAGES) {
-        at.part_is(name, Syntax::QualifiedName);
+        at.part_is(name, Grammar::QualifiedName);
     } else if !standard.contains(&name) {
         let (name, hint) = (quote(name), did_you_mean(name, standard.iter().copied()));
         let advice = format_args!("use {}, or a name with a domain", standard.join(", "));
@@ -66,11 +66,11 @@ pub fn resource_name(at: Field, name: &str, standard: &[&str]) {
     }
 }
 
-pub fn container_resource_name(at: Field, name: &str) {
+pub fn container_resource_name(at: Cursor, name: &str) {
     resource_name(at, name, &CONTAINER_RESOURCES);
 }
 
-pub fn requirements(resources: Field) {
+pub fn requirements(resources: Cursor) {
     let (limits, requests) = (resources.get("limits"), resources.get("requests"));
     // A Pod's requests are copied from its limits, and a slip in one would be reported twice.
     let own_requests = requests.entries().filter(|(name, request)| request.value != &limits.value[name]);
@@ -92,7 +92,7 @@ pub fn requirements(resources: Field) {
     }
 }
 
-fn resource(name: &str, quantity: Field) {
+fn resource(name: &str, quantity: Cursor) {
     container_resource_name(quantity, name);
     quantity.nonnegative_amount();
     if is_extended(name) {

@@ -1,26 +1,26 @@
 //! Selectors of labels and of nodes.
 
-use super::field::Field;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::metadata;
-use super::syntax::Syntax;
 use crate::finding::Reason;
 use crate::json::Value;
 use crate::text::{quote, show};
 
-pub fn label_selector(selector: Field) {
+pub fn label_selector(selector: Cursor) {
     metadata::labels(selector.get("matchLabels"));
     for requirement in selector.get("matchExpressions").items() {
         label_requirement(requirement, &["In", "NotIn", "Exists", "DoesNotExist"]);
-        requirement.get("values").ratcheted("selector values").items().for_each(|value| value.is(Syntax::LabelValue));
+        requirement.get("values").ratcheted("selector values").items().for_each(|value| value.is(Grammar::LabelValue));
     }
 }
 
-fn label_requirement(requirement: Field, operators: &[&str]) {
-    requirement.get("key").required().is(Syntax::QualifiedName);
+fn label_requirement(requirement: Cursor, operators: &[&str]) {
+    requirement.get("key").required().is(Grammar::QualifiedName);
     operator_and_values(requirement, operators);
 }
 
-pub fn operator_and_values(requirement: Field, operators: &[&str]) {
+pub fn operator_and_values(requirement: Cursor, operators: &[&str]) {
     let (operator, values) = (requirement.get("operator"), requirement.get("values"));
     operator.required().one_of(operators);
     match operator.text() {
@@ -32,7 +32,7 @@ pub fn operator_and_values(requirement: Field, operators: &[&str]) {
 }
 
 /// The selector of a workload, which must select the pods of its own template.
-pub fn workload_selector(selector: Field, labels: Field) {
+pub fn workload_selector(selector: Cursor, labels: Cursor) {
     if selector.get("matchLabels").count() + selector.get("matchExpressions").count() == 0 {
         selector.refuse(Reason::Required, "is required: repeat the labels of the pod template under matchLabels");
     }
@@ -41,7 +41,7 @@ pub fn workload_selector(selector: Field, labels: Field) {
 }
 
 /// Refuses labels that the selector does not match. The API server adds the `generated` ones later.
-pub fn selects(selector: Field, labels: Field, generated: &[&str]) {
+pub fn selects(selector: Cursor, labels: Cursor, generated: &[&str]) {
     has_labels(labels, selector.get("matchLabels"), generated);
     for requirement in selector.get("matchExpressions").items() {
         let key = requirement.get("key").text();
@@ -62,7 +62,7 @@ pub fn selects(selector: Field, labels: Field, generated: &[&str]) {
 }
 
 /// Refuses labels that lack one of the `wanted`.
-pub fn has_labels(labels: Field, wanted: Field, generated: &[&str]) {
+pub fn has_labels(labels: Cursor, wanted: Cursor, generated: &[&str]) {
     for (key, value) in wanted.entries().filter(|(key, _)| !generated.contains(key)) {
         let found = match labels.value.get(key) {
             Some(label) if label.text() == value.text() => continue,
@@ -76,16 +76,16 @@ pub fn has_labels(labels: Field, wanted: Field, generated: &[&str]) {
 }
 
 /// The nodes that a pod or a volume requires.
-pub fn node_selector(selector: Field) {
+pub fn node_selector(selector: Cursor) {
     for term in selector.get("nodeSelectorTerms").needs("list at least one term").items() {
         node_selector_term(term);
         for values in term.get("matchExpressions").since(33).ratcheted("node selector values").each("values") {
-            values.items().for_each(|value| value.is(Syntax::LabelValue));
+            values.items().for_each(|value| value.is(Grammar::LabelValue));
         }
     }
 }
 
-pub fn node_selector_term(term: Field) {
+pub fn node_selector_term(term: Cursor) {
     for requirement in term.get("matchExpressions").items() {
         label_requirement(requirement, &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
     }
@@ -93,6 +93,6 @@ pub fn node_selector_term(term: Field) {
         requirement.get("key").required().one_of(&["metadata.name"]);
         operator_and_values(requirement, &["In", "NotIn"]);
         requirement.get("values").at_most_items(1);
-        requirement.get("values").items().for_each(|name| name.is(Syntax::Subdomain));
+        requirement.get("values").items().for_each(|name| name.is(Grammar::Subdomain));
     }
 }

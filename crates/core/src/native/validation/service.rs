@@ -1,8 +1,8 @@
 //! Services.
 
 use super::checks::{unique, unique_by};
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::{endpoints, metadata};
 use crate::finding::Reason;
 use crate::json::Value;
@@ -10,10 +10,10 @@ use crate::json::Value;
 const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const ONLY_LOAD_BALANCERS: &str = "unless the type is LoadBalancer";
 
-pub fn service(object: Field, old: Option<&Value>) {
+pub fn service(object: Cursor, old: Option<&Value>) {
     let spec = object.get("spec");
-    if Syntax::DnsLabel.accepts(object.get("metadata.name").text()) {
-        metadata::name(object.before(36), Syntax::LetterLabel);
+    if Grammar::DnsLabel.accepts(object.get("metadata.name").text()) {
+        metadata::name(object.before(36), Grammar::LetterLabel);
     }
     spec.get("type").one_of(&["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"]);
     metadata::labels(spec.get("selector"));
@@ -24,7 +24,7 @@ pub fn service(object: Field, old: Option<&Value>) {
     if type_of(spec.value) == "ExternalName" {
         let name = spec.get("externalName").needs("give the DNS name that this Service stands for");
         if name.is_set() {
-            name.part_is(name.text().strip_suffix('.').unwrap_or(name.text()), Syntax::Subdomain);
+            name.part_is(name.text().strip_suffix('.').unwrap_or(name.text()), Grammar::Subdomain);
         }
     } else {
         cluster_ips(spec, old.is_none());
@@ -41,7 +41,7 @@ fn is_headless(spec: &Value) -> bool {
     spec["clusterIP"].text() == "None"
 }
 
-fn ports(spec: Field, old: Option<&Value>) {
+fn ports(spec: Cursor, old: Option<&Value>) {
     let ports = spec.get("ports");
     // An update that leaves out clusterIP keeps the old one.
     let stays_headless = old.is_some_and(|old| is_headless(&old["spec"])) && !spec.get("clusterIP").is_set();
@@ -50,9 +50,9 @@ fn ports(spec: Field, old: Option<&Value>) {
     }
     endpoints::ports(ports);
     for port in ports.items() {
-        port.get("targetPort").nonzero().into_iter().for_each(Field::is_port);
+        port.get("targetPort").nonzero().into_iter().for_each(Cursor::is_port);
         if matches!(type_of(spec.value), "NodePort" | "LoadBalancer") {
-            port.get("nodePort").nonzero().into_iter().for_each(Field::is_port);
+            port.get("nodePort").nonzero().into_iter().for_each(Cursor::is_port);
         }
         if type_of(spec.value) == "LoadBalancer" && port.get("port").int() == Some(10250) {
             port.get("port").before(33).invalid("is the kubelet's port, which a load balancer may not expose");
@@ -64,14 +64,14 @@ fn ports(spec: Field, old: Option<&Value>) {
     }
 }
 
-fn traffic(spec: Field) {
+fn traffic(spec: Cursor) {
     spec.get("sessionAffinity").one_of(&["None", "ClientIP"]);
     if spec.get("sessionAffinity").text() == "ClientIP" {
         spec.get("sessionAffinityConfig.clientIP.timeoutSeconds").within(1..=86400);
     }
     spec.get("internalTrafficPolicy").one_of(&["Cluster", "Local"]);
     spec.get("externalTrafficPolicy").one_of(&["Cluster", "Local"]);
-    spec.get("loadBalancerClass").is(Syntax::QualifiedName);
+    spec.get("loadBalancerClass").is(Grammar::QualifiedName);
     let distribution = spec.get("trafficDistribution").since(31);
     distribution.one_of(&["PreferSameZone", "PreferSameNode", "PreferClose"]);
     if matches!(distribution.text(), "PreferSameZone" | "PreferSameNode") {
@@ -79,7 +79,7 @@ fn traffic(spec: Field) {
     }
 }
 
-fn source_ranges(object: Field) {
+fn source_ranges(object: Cursor) {
     let (listed, annotated) =
         (object.get("spec.loadBalancerSourceRanges"), object.get("metadata.annotations").key(SOURCE_RANGES));
     let ranges = if listed.is_set() { listed } else { annotated };
@@ -92,7 +92,7 @@ fn source_ranges(object: Field) {
     }
 }
 
-fn cluster_ips(spec: Field, is_new: bool) {
+fn cluster_ips(spec: Cursor, is_new: bool) {
     let [first, all, families, policy] =
         ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"].map(|name| spec.get(name));
     if is_headless(spec.value) && matches!(type_of(spec.value), "NodePort" | "LoadBalancer") {
@@ -117,7 +117,7 @@ fn cluster_ips(spec: Field, is_new: bool) {
 }
 
 /// When an update changes how a Service is exposed, the API server clears what it has left over from before.
-fn fields_of_other_types(spec: Field, old: Option<&Value>) {
+fn fields_of_other_types(spec: Cursor, old: Option<&Value>) {
     let kind = type_of(spec.value);
     let before = old.filter(|old| {
         let is_local = |spec: &Value| spec["externalTrafficPolicy"].text() == "Local";
@@ -147,17 +147,17 @@ fn fields_of_other_types(spec: Field, old: Option<&Value>) {
         forbid("externalTrafficPolicy", "unless the type is NodePort or LoadBalancer, or there are externalIPs");
     }
     if kind == "ClusterIP" && old.is_none_or(|old| type_of(old) == kind) {
-        let node_ports = spec.get("ports").each("nodePort").filter_map(Field::nonzero);
+        let node_ports = spec.get("ports").each("nodePort").filter_map(Cursor::nonzero);
         node_ports.for_each(|port| port.forbidden("with the type ClusterIP: remove it, or use the type NodePort"));
     }
 }
 
 /// An old file does not show a value that the cluster chose, so that may be the same too.
-fn is_left_over(field: Field, old: &Value) -> bool {
+fn is_left_over(field: Cursor, old: &Value) -> bool {
     old.is_null() || field.value == old
 }
 
-fn update(spec: Field, old: &Value) {
+fn update(spec: Cursor, old: &Value) {
     let types = [type_of(spec.value), type_of(old)];
     if types == ["LoadBalancer"; 2] {
         spec.keeps_where_both_say(old, &["loadBalancerClass"]);

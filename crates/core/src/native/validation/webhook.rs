@@ -1,13 +1,13 @@
 //! The configurations of admission webhooks, and the way to reach a webhook, which a CRD has too.
 
 use super::checks::unique;
-use super::field::Field;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::selector::label_selector;
-use super::syntax::Syntax;
 use crate::finding::Reason;
 use crate::json::Value;
 
-pub fn configuration(object: Field, _old: Option<&Value>) {
+pub fn configuration(object: Cursor, _old: Option<&Value>) {
     let webhooks = object.get("webhooks");
     unique(webhooks.ratcheted("unique webhooks").each("name"));
     for webhook in webhooks.items() {
@@ -15,7 +15,7 @@ pub fn configuration(object: Field, _old: Option<&Value>) {
         if name.is_set() && name.text().split('.').count() < 3 {
             name.invalid("is not a fully qualified name: use three parts or more, as in check.example.com");
         }
-        name.is(Syntax::Subdomain);
+        name.is(Grammar::Subdomain);
         let effects = webhook.get("sideEffects").needs("use None or NoneOnDryRun");
         effects.ratcheted("side effects").one_of(&["None", "NoneOnDryRun"]);
         webhook.get("failurePolicy").one_of(&["Fail", "Ignore"]);
@@ -30,7 +30,7 @@ pub fn configuration(object: Field, _old: Option<&Value>) {
     }
 }
 
-fn rule(rule: Field) {
+fn rule(rule: Cursor) {
     for list in ["operations", "apiGroups", "apiVersions"].map(|name| rule.get(name).required()) {
         if list.count() > 1 && list.items().any(|item| item.text() == "*") {
             list.invalid("has more beside \"*\": keep that alone");
@@ -43,14 +43,14 @@ fn rule(rule: Field) {
     rule.get("scope").one_of(&["Cluster", "Namespaced", "*"]);
 }
 
-pub fn review_versions(versions: Field) {
+pub fn review_versions(versions: Cursor) {
     unique(versions.needs("list the versions that the webhook reads, such as v1").items());
     if versions.is_set() && !versions.items().any(|version| matches!(version.text(), "v1" | "v1beta1")) {
         versions.ratcheted("review versions").invalid("has no version that the API server sends: add v1");
     }
 }
 
-pub fn client_config(config: Field) {
+pub fn client_config(config: Cursor) {
     match config.exactly_one_of(&["service", "url"]) {
         Some(("service", service)) => {
             service.get("name").required();

@@ -1,14 +1,14 @@
 //! The workloads that keep pods running: Deployment, StatefulSet, DaemonSet, ReplicaSet and ReplicationController.
 
 use super::change::{Comparison, RECREATE};
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::{pod, selector, storage};
 use crate::finding::Reason;
 use crate::json::Value;
 
 /// What all of them have.
-fn common(spec: Field) {
+fn common(spec: Cursor) {
     spec.get("replicas").at_least(0);
     spec.get("minReadySeconds").at_least(0);
     let restart_policy = spec.get("template.spec.restartPolicy");
@@ -20,12 +20,12 @@ fn common(spec: Field) {
     spec.get("template.spec.activeDeadlineSeconds").forbidden("for pods that keep running: remove it, or use a Job");
 }
 
-fn fixed_selector(spec: Field, old: Option<&Value>) {
+fn fixed_selector(spec: Cursor, old: Option<&Value>) {
     selector::workload_selector(spec.get("selector"), spec.get("template.metadata.labels"));
     old.into_iter().for_each(|old| spec.keeps(&old["spec"], &["selector"]));
 }
 
-pub fn replication_controller(object: Field, _old: Option<&Value>) {
+pub fn replication_controller(object: Cursor, _old: Option<&Value>) {
     let spec = object.get("spec");
     let (selector, labels) = (spec.get("selector"), spec.get("template.metadata.labels"));
     common(spec);
@@ -36,14 +36,14 @@ pub fn replication_controller(object: Field, _old: Option<&Value>) {
     spec.get("template").required().present().into_iter().for_each(pod::template);
 }
 
-pub fn replica_set(object: Field, old: Option<&Value>) {
+pub fn replica_set(object: Cursor, old: Option<&Value>) {
     let spec = object.get("spec");
     common(spec);
     fixed_selector(spec, old);
     pod::template(spec.get("template"));
 }
 
-pub fn deployment(object: Field, old: Option<&Value>) {
+pub fn deployment(object: Cursor, old: Option<&Value>) {
     replica_set(object, old);
     let spec = object.get("spec");
     spec.get("revisionHistoryLimit").at_least(0);
@@ -62,11 +62,11 @@ pub fn deployment(object: Field, old: Option<&Value>) {
     }
 }
 
-fn no_progress(unavailable: Field) {
+fn no_progress(unavailable: Cursor) {
     unavailable.invalid("lets no rollout start while maxSurge is 0 too: raise one of them");
 }
 
-pub fn daemon_set(object: Field, old: Option<&Value>) {
+pub fn daemon_set(object: Cursor, old: Option<&Value>) {
     replica_set(object, old);
     let spec = object.get("spec");
     spec.get("revisionHistoryLimit").at_least(0);
@@ -83,7 +83,7 @@ pub fn daemon_set(object: Field, old: Option<&Value>) {
     }
 }
 
-pub fn stateful_set(object: Field, old: Option<&Value>) {
+pub fn stateful_set(object: Cursor, old: Option<&Value>) {
     let spec = object.get("spec");
     let claims = spec.get("volumeClaimTemplates");
     common(spec);
@@ -97,18 +97,18 @@ pub fn stateful_set(object: Field, old: Option<&Value>) {
     stateful_set_strategy(spec.get("updateStrategy"));
     match old {
         Some(old) => stateful_set_update(spec, &old["spec"]),
-        None => spec.get("serviceName").since(33).is(Syntax::DnsLabel),
+        None => spec.get("serviceName").since(33).is(Grammar::DnsLabel),
     }
     for claim in claims.since(34).items() {
         // This name becomes that of a volume in the pod template.
-        claim.get("metadata.name").ratcheted("pod template").required().is(Syntax::DnsLabel);
+        claim.get("metadata.name").ratcheted("pod template").required().is(Grammar::DnsLabel);
         if old.is_none() {
             storage::claim_spec(claim.get("spec"));
         }
     }
 }
 
-fn stateful_set_strategy(strategy: Field) {
+fn stateful_set_strategy(strategy: Cursor) {
     let (kind, rolling) = (strategy.get("type"), strategy.get("rollingUpdate"));
     // A feature gate of 1.37 adds Recreate.
     let kind = if kind.text() == "Recreate" { kind.before(37) } else { kind };
@@ -123,7 +123,7 @@ fn stateful_set_strategy(strategy: Field) {
     }
 }
 
-fn stateful_set_update(spec: Field, old: &Value) {
+fn stateful_set_update(spec: Cursor, old: &Value) {
     spec.keeps(old, &["serviceName", "podManagementPolicy"]);
     spec.before(33).keeps_where_both_say(old, &["revisionHistoryLimit"]);
     // The API server fills in, or does not store, these fields of a claim template.

@@ -3,14 +3,14 @@
 mod schema;
 
 use super::checks::unique;
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 use super::webhook;
 use crate::finding::Reason;
 use crate::json::Value;
 use crate::text::quote;
 
-pub fn definition(object: Field, old: Option<&Value>) {
+pub fn definition(object: Cursor, old: Option<&Value>) {
     let spec = object.get("spec");
     names(object);
     spec.get("scope").needs("use Namespaced or Cluster").one_of(&["Namespaced", "Cluster"]);
@@ -35,9 +35,9 @@ pub fn definition(object: Field, old: Option<&Value>) {
     }
 }
 
-fn names(object: Field) {
+fn names(object: Cursor) {
     let (name, group, names) = (object.get("metadata.name"), object.get("spec.group"), object.get("spec.names"));
-    group.required().is(Syntax::Subdomain);
+    group.required().is(Grammar::Subdomain);
     if group.is_set() && !group.text().contains('.') {
         group.invalid("is not a domain: use at least one dot, as in example.com");
     }
@@ -48,9 +48,9 @@ fn names(object: Field) {
         name.invalid(format_args!("must be the plural and the group: write {}", quote(&expected)));
     }
     let listed = names.get("shortNames").items().chain(names.get("categories").items());
-    listed.chain([plural, names.get("singular")]).for_each(|name| name.is(Syntax::LetterLabel));
+    listed.chain([plural, names.get("singular")]).for_each(|name| name.is(Grammar::LetterLabel));
     for kind in [kind, list_kind].into_iter().filter(|kind| kind.is_set()) {
-        if !Syntax::LetterLabel.accepts(&kind.text().to_lowercase()) {
+        if !Grammar::LetterLabel.accepts(&kind.text().to_lowercase()) {
             kind.invalid("is not a kind: use at most 63 letters and digits, and start with a letter");
         }
     }
@@ -60,7 +60,7 @@ fn names(object: Field) {
 }
 
 /// The groups of the Kubernetes project need its approval.
-fn approval(object: Field) {
+fn approval(object: Cursor) {
     let group = format!(".{}", object.get("spec.group").text());
     if group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io") {
         let link = object.get("metadata.annotations").key("api-approved.kubernetes.io").ratcheted("approval");
@@ -71,8 +71,8 @@ fn approval(object: Field) {
     }
 }
 
-fn version(version: Field) {
-    version.get("name").required().is(Syntax::LetterLabel);
+fn version(version: Cursor) {
+    version.get("name").required().is(Grammar::LetterLabel);
     version.get("deprecationWarning").not_empty().at_most_bytes(256);
     if !version.get("deprecated").is_true() {
         version.get("deprecationWarning").forbidden("unless deprecated is true");
@@ -80,6 +80,12 @@ fn version(version: Field) {
     let root = version.get("schema.openAPIV3Schema").ratcheted("schema");
     if root.needs("describe the fields, or keep them all with x-kubernetes-preserve-unknown-fields").is_set() {
         schema::check_root(root);
+    }
+    // The status is then validated apart from the rest.
+    if version.get("subresources.status").is_set() {
+        for keyword in ["anyOf", "oneOf", "allOf", "not", "enum", "default", "minProperties", "maxProperties"] {
+            root.get(keyword).forbidden("at the root of a version with a status subresource: move it to spec");
+        }
     }
     for column in version.get("additionalPrinterColumns").items() {
         column.get("name").required();
@@ -94,14 +100,14 @@ fn version(version: Field) {
     }
 }
 
-fn path_under(path: Field, starts: &[&str]) {
+fn path_under(path: Cursor, starts: &[&str]) {
     if path.is_set() && !starts.iter().any(|start| path.text().starts_with(start)) {
         let starts: Vec<_> = starts.iter().map(|start| quote(start)).collect();
         path.invalid(format_args!("must start with {}", starts.join(" or ")));
     }
 }
 
-fn conversion(conversion: Field) {
+fn conversion(conversion: Cursor) {
     let Some(conversion) = conversion.present() else { return };
     let (strategy, webhook) = (conversion.get("strategy"), conversion.get("webhook"));
     strategy.needs("use None or Webhook").one_of(&["None", "Webhook"]);
@@ -114,7 +120,7 @@ fn conversion(conversion: Field) {
     }
 }
 
-fn update(spec: Field, old: &Value) {
+fn update(spec: Cursor, old: &Value) {
     let was = &old["spec"];
     spec.keeps(was, &["scope"]);
     spec.get("names").keeps(&was["names"], &["kind"]);

@@ -5,7 +5,7 @@ use crate::finding::Reason;
 use crate::json::Value;
 use crate::native::Release;
 use crate::native::validation::checks::unique;
-use crate::native::validation::field::Field;
+use crate::native::validation::cursor::Cursor;
 use crate::path::Step;
 use crate::schema::compile_crd;
 use crate::text::quote;
@@ -41,7 +41,7 @@ const STRUCTURE: [&str; 12] = [
 const OBJECT_FIELDS: [(&str, &str); 3] = [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")];
 
 /// Reports what the schema compiler finds: types, patterns, defaults and CEL rules that are wrong.
-pub fn compiles(crd: Field) {
+pub fn compiles(crd: Cursor) {
     for mistake in compile_crd(crd.value, Origin::Given).err().into_iter().flatten() {
         let is_in_rule = mistake.span.path.0.iter().any(|step| matches!(step, Step::Field(name) if name == RULES));
         // A version that is newer than crdgate may have more CEL functions.
@@ -50,7 +50,7 @@ pub fn compiles(crd: Field) {
     }
 }
 
-pub fn check_root(root: Field) {
+pub fn check_root(root: Cursor) {
     root.get("type").one_of(&["object"]);
     root.get("additionalProperties").forbidden(format_args!("at the root: use {KEEPS_UNKNOWN}"));
     if root.get("nullable").is_true() {
@@ -71,18 +71,18 @@ pub fn check_root(root: Field) {
     structural(root);
 }
 
-fn object_fields(schema: Field) {
+fn object_fields(schema: Cursor) {
     for (name, kind) in OBJECT_FIELDS {
         schema.get("properties").key(name).get("type").one_of(&[kind]);
     }
 }
 
 /// Whether a keyword is there with more than Go's zero value.
-fn says(keyword: Field) -> bool {
+fn says(keyword: Cursor) -> bool {
     keyword.is_set() && !keyword.is_false()
 }
 
-fn structural(schema: Field) {
+fn structural(schema: Cursor) {
     let [kind, items, properties, others] =
         ["type", "items", "properties", "additionalProperties"].map(|name| schema.get(name));
     let keeps_unknown = schema.get(KEEPS_UNKNOWN);
@@ -116,7 +116,7 @@ fn structural(schema: Field) {
 }
 
 /// What holds for a schema in any place.
-fn keywords(schema: Field) {
+fn keywords(schema: Cursor) {
     for keyword in UNSUPPORTED.map(|name| schema.get(name)) {
         if keyword.value.as_map().is_none() || keyword.count() > 0 {
             keyword.forbidden("in a CRD: write the schema out with the keywords of OpenAPI 3.0");
@@ -130,24 +130,24 @@ fn keywords(schema: Field) {
     }
 }
 
-fn junctors(schema: Field) -> impl Iterator<Item = Field> {
+fn junctors(schema: Cursor) -> impl Iterator<Item = Cursor> {
     let lists = ["anyOf", "oneOf", "allOf"].map(|name| schema.get(name));
-    lists.into_iter().flat_map(Field::items).chain(schema.get("not").present())
+    lists.into_iter().flat_map(Cursor::items).chain(schema.get("not").present())
 }
 
 /// Checks the `anyOf`, `oneOf`, `allOf` and `not` of a schema.
-fn only_restricts(schema: Field) {
+fn only_restricts(schema: Cursor) {
     // An `anyOf` may repeat that a value is an integer or a string, also as the first of `allOf`.
     let first_of_all = schema.get("allOf").items().next();
     let spelled_out = [Some(schema), first_of_all].into_iter().flatten().map(|holder| holder.get("anyOf"));
     let excused: Vec<_> = spelled_out
-        .filter(|choices| choices.each("type").map(Field::text).eq(["integer", "string"]))
+        .filter(|choices| choices.each("type").map(Cursor::text).eq(["integer", "string"]))
         .flat_map(|choices| choices.value.items())
         .collect();
     junctors(schema).for_each(|choice| restriction(choice, &excused));
 }
 
-fn restriction(schema: Field, excused: &[&Value]) {
+fn restriction(schema: Cursor, excused: &[&Value]) {
     if excused.iter().any(|choice| std::ptr::eq(*choice, schema.value)) {
         return;
     }
@@ -164,7 +164,7 @@ fn restriction(schema: Field, excused: &[&Value]) {
 }
 
 /// The API server wants the fields that the root's junctors restrict to be described outside them too.
-fn described_by(restriction: Field, schema: Field) {
+fn described_by(restriction: Cursor, schema: Cursor) {
     junctors(restriction).for_each(|inner| described_by(inner, schema));
     for (name, inner) in restriction.get("properties").entries() {
         match schema.get("properties").key(name).present() {
@@ -175,7 +175,7 @@ fn described_by(restriction: Field, schema: Field) {
 }
 
 /// How server-side apply merges a map or a list.
-fn merge_types(schema: Field) {
+fn merge_types(schema: Cursor) {
     let [kind, items, list_type, keys, map_type] =
         ["type", "items", LIST_TYPE, LIST_KEYS, MAP_TYPE].map(|name| schema.get(name));
     map_type.one_of(&["granular", "atomic"]);
@@ -208,7 +208,7 @@ fn merge_types(schema: Field) {
 }
 
 /// A default must not hold a field that the API server would prune.
-fn unknown_fields(default: Field, schema: &Value) {
+fn unknown_fields(default: Cursor, schema: &Value) {
     if schema[KEEPS_UNKNOWN].as_bool() == Some(true) || schema[EMBEDDED].as_bool() == Some(true) {
         return;
     }
@@ -228,8 +228,8 @@ fn unknown_fields(default: Field, schema: &Value) {
     }
 }
 
-fn rule_message(rule: Field) {
-    let has_lines = |field: Field| field.text().trim().contains(['\n', '\r']);
+fn rule_message(rule: Cursor) {
+    let has_lines = |field: Cursor| field.text().trim().contains(['\n', '\r']);
     let message = rule.get("message");
     if has_lines(message) {
         message.invalid("has a line break: write it on one line");

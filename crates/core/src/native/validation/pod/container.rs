@@ -2,9 +2,9 @@
 
 use super::{PodSpec, env, mounts, probe, security};
 use crate::native::validation::checks::{unique, unique_by};
-use crate::native::validation::field::Field;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 use crate::native::validation::resources;
-use crate::native::validation::syntax::Syntax;
 
 pub fn check_all(pod: &PodSpec) {
     let containers = pod.spec.get("containers").needs("list at least one container");
@@ -24,8 +24,8 @@ pub fn check_all(pod: &PodSpec) {
     pod.spec.get("initContainers").items().for_each(|container| init_container(pod, container));
 }
 
-fn common(pod: &PodSpec, container: Field) {
-    container.get("name").required().is(Syntax::DnsLabel);
+fn common(pod: &PodSpec, container: Cursor) {
+    container.get("name").required().is(Grammar::DnsLabel);
     container.get("image").needs("name the image to run");
     container.get("imagePullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
     container.get("terminationMessagePolicy").one_of(&["File", "FallbackToLogsOnError"]);
@@ -41,7 +41,7 @@ fn common(pod: &PodSpec, container: Field) {
     security::check_container(container.get("securityContext"), pod.spec);
 }
 
-fn init_container(pod: &PodSpec, container: Field) {
+fn init_container(pod: &PodSpec, container: Cursor) {
     // Init containers run one at a time, so two of them may use one host port.
     host_ports(std::iter::once(container));
     let restart_policy = container.get("restartPolicy");
@@ -54,17 +54,17 @@ fn init_container(pod: &PodSpec, container: Field) {
     }
 }
 
-fn ports(ports: Field) {
+fn ports(ports: Cursor) {
     unique(ports.each("name"));
     for port in ports.items() {
-        port.get("name").is(Syntax::PortName);
+        port.get("name").is(Grammar::PortName);
         port.get("containerPort").required().is_port();
-        port.get("hostPort").nonzero().into_iter().for_each(Field::is_port);
+        port.get("hostPort").nonzero().into_iter().for_each(Cursor::is_port);
         port.get("protocol").is_protocol();
     }
 }
 
-fn host_ports<'a>(containers: impl Iterator<Item = Field<'a>>) {
+fn host_ports<'a>(containers: impl Iterator<Item = Cursor<'a>>) {
     let ports = containers.flat_map(|container| container.get("ports").items());
     let bound = ports.filter_map(|port| {
         Some((port.get("hostPort").nonzero()?, (port.get("protocol").text(), port.get("hostIP").text())))
@@ -72,14 +72,14 @@ fn host_ports<'a>(containers: impl Iterator<Item = Field<'a>>) {
     unique_by(bound, " with this protocol and hostIP");
 }
 
-fn host_network_port(port: Field) {
+fn host_network_port(port: Cursor) {
     let inner = port.get("containerPort");
     if let Some(outer) = port.get("hostPort").nonzero().filter(|outer| outer.value != inner.value) {
         outer.invalid(format_args!("must equal the containerPort, {}, on the host's network", inner.shown()));
     }
 }
 
-fn resize_policies(policies: Field, spec: Field) {
+fn resize_policies(policies: Cursor, spec: Cursor) {
     unique(policies.each("resourceName"));
     let restarts = spec.get("restartPolicy").text() != "Never";
     for policy in policies.items() {

@@ -1,8 +1,8 @@
 //! A container's environment, and the references to a pod's own fields that volumes have too.
 
-use crate::native::validation::field::Field;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 use crate::native::validation::resources::amount;
-use crate::native::validation::syntax::Syntax;
 
 const ENV_FIELDS: [&str; 9] = [
     "metadata.name",
@@ -25,7 +25,7 @@ const RESOURCES: [&str; 6] = [
     "requests.ephemeral-storage",
 ];
 
-pub fn check(container: Field) {
+pub fn check(container: Cursor) {
     for variable in container.get("env").items() {
         variable_name(variable.get("name").required());
         let Some(source) = variable.get("valueFrom").present() else { continue };
@@ -40,25 +40,25 @@ pub fn check(container: Field) {
             let name = reference.get("name").required();
             // The API server judges this name as the start of one.
             if !name.text().ends_with('-') {
-                name.is(Syntax::Subdomain);
+                name.is(Grammar::Subdomain);
             }
         }
     }
 }
 
-fn variable_name(name: Field) {
-    if Syntax::EnvName.accepts(name.text()) {
-        name.before(32).ratcheted("variable names").is(Syntax::StrictEnvName);
+fn variable_name(name: Cursor) {
+    if Grammar::EnvName.accepts(name.text()) {
+        name.before(32).ratcheted("variable names").is(Grammar::StrictEnvName);
     } else {
-        name.is(Syntax::EnvName);
+        name.is(Grammar::EnvName);
     }
 }
 
-fn value_source(source: Field) {
+fn value_source(source: Cursor) {
     match source.exactly_one_of(&["secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"]) {
         Some(("secretKeyRef" | "configMapKeyRef", reference)) => {
-            reference.get("name").required().is(Syntax::Subdomain);
-            reference.get("key").required().is(Syntax::DataKey);
+            reference.get("name").required().is(Grammar::Subdomain);
+            reference.get("key").required().is(Grammar::DataKey);
         }
         // This is an old name of `spec.nodeName` that still works.
         Some(("fieldRef", reference)) if reference.get("fieldPath").text() == "spec.host" => {}
@@ -69,17 +69,17 @@ fn value_source(source: Field) {
 }
 
 /// A reference to one label, to one annotation, or to one of `fields`.
-pub fn field_reference(reference: Field, fields: &[&str]) {
+pub fn field_reference(reference: Cursor, fields: &[&str]) {
     reference.get("apiVersion").one_of(&["v1"]);
     let path = reference.get("fieldPath").required();
     match path.text().strip_suffix("']").and_then(|path| path.split_once("['")) {
-        Some(("metadata.labels", key)) => path.part_is(key, Syntax::QualifiedName),
-        Some(("metadata.annotations", key)) => path.part_is(key, Syntax::AnyCaseQualifiedName),
+        Some(("metadata.labels", key)) => path.part_is(key, Grammar::QualifiedName),
+        Some(("metadata.annotations", key)) => path.part_is(key, Grammar::AnyCaseQualifiedName),
         _ => path.one_of(&[fields, &["metadata.labels['KEY']", "metadata.annotations['KEY']"]].concat()),
     }
 }
 
-pub fn resource_reference(reference: Field) {
+pub fn resource_reference(reference: Cursor) {
     let (resource, divisor) = (reference.get("resource").required(), reference.get("divisor"));
     if !["limits.hugepages-", "requests.hugepages-"].iter().any(|start| resource.text().starts_with(start)) {
         resource.one_of(&RESOURCES);

@@ -9,12 +9,15 @@ mod security;
 mod spec;
 mod volumes;
 
+use foldhash::HashSet;
+
 use super::change::{Comparison, is_stored};
 use super::checks::Names;
-use super::field::Field;
+use super::cursor::Cursor;
 use super::metadata;
+use crate::finding::Reason;
 use crate::json::Value;
-use crate::text::quote;
+use crate::text::{quote, show};
 
 /// What an update of a Pod may change. A new image may bring another default for `imagePullPolicy`.
 const MUTABLE: [&str; 6] =
@@ -33,7 +36,7 @@ const FILLED_IN: [&str; 7] = [
 
 /// A pod's spec, with what its parts need to know of each other.
 struct PodSpec<'a> {
-    spec: Field<'a>,
+    spec: Cursor<'a>,
     volumes: Names<'a>,
     /// The volumes that can be a block device.
     claimed_volumes: Names<'a>,
@@ -42,10 +45,10 @@ struct PodSpec<'a> {
 
 impl<'a> PodSpec<'a> {
     /// A StatefulSet adds a volume to its pods for each of its `claim_templates`.
-    fn new(spec: Field<'a>, claim_templates: &[Field<'a>]) -> PodSpec<'a> {
+    fn new(spec: Cursor<'a>, claim_templates: &[Cursor<'a>]) -> PodSpec<'a> {
         let (volumes, added) = (spec.get("volumes"), || claim_templates.iter().map(|claim| claim.get("metadata.name")));
         let is_claimed =
-            |volume: &Field| volume.get("persistentVolumeClaim").is_set() || volume.get("ephemeral").is_set();
+            |volume: &Cursor| volume.get("persistentVolumeClaim").is_set() || volume.get("ephemeral").is_set();
         let claimed = volumes.items().filter(is_claimed).map(|volume| volume.get("name"));
         PodSpec {
             spec,
@@ -58,11 +61,11 @@ impl<'a> PodSpec<'a> {
         }
     }
 
-    fn containers(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
+    fn containers(&self) -> impl Iterator<Item = Cursor<'a>> + use<'a> {
         self.spec.get("containers").items().chain(self.spec.get("initContainers").items())
     }
 
-    fn check(&self, annotations: Field) {
+    fn check(&self, annotations: Cursor) {
         spec::check(self);
         container::check_all(self);
         scheduling::check(self.spec);
@@ -75,7 +78,7 @@ impl<'a> PodSpec<'a> {
     }
 }
 
-pub fn pod(object: Field, old: Option<&Value>) {
+pub fn pod(object: Cursor, old: Option<&Value>) {
     let pod = PodSpec::new(object.get("spec"), &[]);
     pod.check(object.get("metadata.annotations"));
     any_restart_policy(pod.spec);
@@ -99,7 +102,7 @@ pub fn pod(object: Field, old: Option<&Value>) {
     }
 }
 
-fn update(spec: Field, old: &Value) {
+fn update(spec: Cursor, old: &Value) {
     let was = &old["spec"];
     let mut except = [&MUTABLE[..], &FILLED_IN[..]].concat();
     if !was["schedulingGates"].items().is_empty() {
@@ -111,6 +114,9 @@ fn update(spec: Field, old: &Value) {
     let advice = "a Pod can change little but its images, so delete it and create it again";
     Comparison { except: &except, old_may_hold_more: is_stored(old) }.unchanged(spec, was, advice);
     spec.keeps_where_both_say(was, &["nodeName", "serviceAccountName", "priorityClassName"]);
+    if !is_stored(old) {
+        keeps_tolerations(spec.get("tolerations"), &was["tolerations"]);
+    }
     let deadline = spec.get("activeDeadlineSeconds");
     if let Some((now, before)) = deadline.int().zip(was["activeDeadlineSeconds"].as_i64())
         && now > before
@@ -119,30 +125,43 @@ fn update(spec: Field, old: &Value) {
     }
 }
 
+fn keeps_tolerations(tolerations: Cursor, old: &Value) {
+    fn meaning(toleration: &Value) -> [&str; 4] {
+        ["key", "operator", "value", "effect"].map(|name| toleration[name].text())
+    }
+    let kept: HashSet<_> = tolerations.value.items().iter().map(meaning).collect();
+    // The cluster adds tolerations of its own taints, depending on the others.
+    let written = old.items().iter().filter(|it| !it["key"].text().starts_with("node.kubernetes.io/"));
+    for lost in written.filter(|it| !kept.contains(&meaning(it))) {
+        tolerations
+            .refuse(Reason::Forbidden, format_args!("must keep {}: a Pod can only get more of them", show(lost)));
+    }
+}
+
 /// The kind PodTemplate.
-pub fn pod_template(object: Field, _old: Option<&Value>) {
+pub fn pod_template(object: Cursor, _old: Option<&Value>) {
     template(object.get("template"));
     any_restart_policy(object.get("template.spec"));
 }
 
 /// Each workload allows only some of these, and checks that itself.
-fn any_restart_policy(spec: Field) {
+fn any_restart_policy(spec: Cursor) {
     spec.get("restartPolicy").one_of(&["Always", "OnFailure", "Never"]);
 }
 
-pub fn template(template: Field) {
+pub fn template(template: Cursor) {
     metadata::template(template.get("metadata"));
     spec::host_names(template.get("spec"));
     template_spec(template, &[]);
 }
 
 /// A StatefulSet sets the host names of its pods, and replaces each volume that has the name of a claim template.
-pub fn stateful_set_template(template: Field, claim_templates: Field) {
+pub fn stateful_set_template(template: Cursor, claim_templates: Cursor) {
     metadata::template(template.get("metadata"));
     template_spec(template.since(34).ratcheted("pod template"), &claim_templates.items().collect::<Vec<_>>());
 }
 
-fn template_spec<'a>(template: Field<'a>, claim_templates: &[Field<'a>]) {
+fn template_spec<'a>(template: Cursor<'a>, claim_templates: &[Cursor<'a>]) {
     let pod = PodSpec::new(template.get("spec"), claim_templates);
     pod.check(template.get("metadata.annotations"));
     let replaced = Names::new("", claim_templates.iter().map(|claim| claim.get("metadata.name")));

@@ -3,17 +3,17 @@
 use super::PodSpec;
 use crate::finding::Reason;
 use crate::native::validation::checks::{Names, unique};
-use crate::native::validation::field::Field;
-use crate::native::validation::syntax::Syntax;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 
-pub fn check(pod: &PodSpec, container: Field) {
+pub fn check(pod: &PodSpec, container: Cursor) {
     let (mounts, devices) = (container.get("volumeMounts"), container.get("volumeDevices"));
     unique(mounts.each("mountPath").chain(devices.each("devicePath")));
     for mount in mounts.items() {
         pod.volumes.check(mount.get("name").required());
         mount.get("mountPath").needs("say where the volume appears in the container");
         if let Some((_, path)) = mount.at_most_one_of(&["subPath", "subPathExpr"]) {
-            path.is(Syntax::RelativePath);
+            path.is(Grammar::RelativePath);
         }
         propagation(mount, container);
     }
@@ -25,11 +25,11 @@ pub fn check(pod: &PodSpec, container: Field) {
         if mounted.contains(name.text()) {
             name.invalid("is under volumeMounts too: use a volume as files or as a device, not both");
         }
-        device.get("devicePath").required().is(Syntax::DescendingPath);
+        device.get("devicePath").required().is(Grammar::DescendingPath);
     }
 }
 
-fn propagation(mount: Field, container: Field) {
+fn propagation(mount: Cursor, container: Cursor) {
     let propagation = mount.get("mountPropagation").not_empty();
     propagation.one_of(&["None", "HostToContainer", "Bidirectional"]);
     if propagation.text() == "Bidirectional" && !container.get("securityContext.privileged").is_true() {

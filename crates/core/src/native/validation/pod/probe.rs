@@ -1,9 +1,9 @@
 //! A container's probes and lifecycle hooks.
 
-use crate::native::validation::field::Field;
-use crate::native::validation::syntax::Syntax;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 
-pub fn check(container: Field, spec: Field) {
+pub fn check(container: Cursor, spec: Cursor) {
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
         let Some(probe) = container.get(name).present() else { continue };
         handler(probe, &["exec", "httpGet", "tcpSocket", "grpc"]);
@@ -29,20 +29,20 @@ pub fn check(container: Field, spec: Field) {
     }
 }
 
-fn handler(handler: Field, kinds: &[&str]) {
+fn handler(handler: Cursor, kinds: &[&str]) {
     match handler.exactly_one_of(kinds) {
         Some(("exec", action)) => _ = action.get("command").required(),
         Some(("tcpSocket" | "grpc", action)) => action.get("port").required().is_port(),
         Some(("httpGet", action)) => {
             action.get("port").required().is_port();
             action.get("scheme").one_of(&["HTTP", "HTTPS"]);
-            action.get("httpHeaders").each("name").for_each(|name| name.required().is(Syntax::HeaderName));
+            action.get("httpHeaders").each("name").for_each(|name| name.required().is(Grammar::HeaderName));
         }
         _ => {}
     }
 }
 
-fn sleep(seconds: Field, grace: Field) {
+fn sleep(seconds: Cursor, grace: Cursor) {
     seconds.at_least(0);
     if seconds.int() == Some(0) {
         seconds.before(33).ratcheted("sleep of 0").at_least(1);

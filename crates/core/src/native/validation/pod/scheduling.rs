@@ -1,23 +1,23 @@
 //! Where a pod may run: node selectors, affinity, tolerations and spread.
 
 use crate::native::validation::checks::{unique, unique_by};
-use crate::native::validation::field::Field;
-use crate::native::validation::syntax::Syntax;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 use crate::native::validation::{metadata, selector};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-pub fn check(spec: Field) {
+pub fn check(spec: Cursor) {
     metadata::labels(spec.get("nodeSelector"));
     affinity(spec.get("affinity"));
     spec.get("tolerations").items().for_each(toleration);
     spread(spec.get("topologySpreadConstraints"));
     unique(spec.get("schedulingGates").each("name"));
-    spec.get("schedulingGates").each("name").for_each(|name| name.required().is(Syntax::QualifiedName));
+    spec.get("schedulingGates").each("name").for_each(|name| name.required().is(Grammar::QualifiedName));
 }
 
-fn affinity(affinity: Field) {
+fn affinity(affinity: Cursor) {
     let nodes = affinity.get("nodeAffinity");
     nodes.get(REQUIRED).present().into_iter().for_each(selector::node_selector);
     for preference in nodes.get(PREFERRED).items() {
@@ -33,37 +33,37 @@ fn affinity(affinity: Field) {
     }
 }
 
-fn weight(preference: Field) {
+fn weight(preference: Cursor) {
     preference.get("weight").needs("use 1 to 100").within(1..=100);
 }
 
-fn pod_term(term: Field) {
+fn pod_term(term: Cursor) {
     selector::label_selector(term.get("labelSelector"));
     selector::label_selector(term.get("namespaceSelector"));
-    term.get("namespaces").items().for_each(|name| name.required().is(Syntax::DnsLabel));
-    topology_key(term).is(Syntax::QualifiedName);
+    term.get("namespaces").items().for_each(|name| name.required().is(Grammar::DnsLabel));
+    topology_key(term).is(Grammar::QualifiedName);
     label_keys(term.since(31), "matchLabelKeys");
     label_keys(term.since(31), "mismatchLabelKeys");
 }
 
-fn topology_key(term: Field) -> Field {
+fn topology_key(term: Cursor) -> Cursor {
     term.get("topologyKey").needs("name a label of the nodes, such as kubernetes.io/hostname")
 }
 
-fn label_keys(term: Field, name: &str) {
+fn label_keys(term: Cursor, name: &str) {
     if !term.get("labelSelector").is_set() {
         term.get(name).forbidden("without a labelSelector");
     }
-    term.get(name).items().for_each(|key| key.required().is(Syntax::QualifiedName));
+    term.get(name).items().for_each(|key| key.required().is(Grammar::QualifiedName));
 }
 
-fn toleration(toleration: Field) {
+fn toleration(toleration: Cursor) {
     let [key, operator, value, effect] = ["key", "operator", "value", "effect"].map(|name| toleration.get(name));
-    key.is(Syntax::QualifiedName);
+    key.is(Grammar::QualifiedName);
     effect.one_of(&["NoSchedule", "PreferNoSchedule", "NoExecute"]);
     match operator.text() {
         "Exists" => value.forbidden("with the operator Exists: remove it, or use Equal"),
-        "Equal" | "" => value.is(Syntax::LabelValue),
+        "Equal" | "" => value.is(Grammar::LabelValue),
         "Gt" | "Lt" => operator.before(35).one_of(&["Equal", "Exists"]),
         _ => return operator.one_of(&["Equal", "Exists"]),
     }
@@ -75,7 +75,7 @@ fn toleration(toleration: Field) {
     }
 }
 
-fn spread(constraints: Field) {
+fn spread(constraints: Cursor) {
     let keys = constraints.items().map(|item| (item.get("topologyKey"), item.get("whenUnsatisfiable").text()));
     unique_by(keys, " with this whenUnsatisfiable");
     for constraint in constraints.items() {

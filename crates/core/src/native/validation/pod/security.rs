@@ -3,8 +3,8 @@
 use super::PodSpec;
 use crate::finding::Reason;
 use crate::native::validation::checks::{Names, unique};
-use crate::native::validation::field::Field;
-use crate::native::validation::syntax::Syntax;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 use crate::text::quote;
 
 const APP_ARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
@@ -39,12 +39,12 @@ pub fn check_pod(pod: &PodSpec) {
     context.get("seLinuxChangePolicy").since(33).one_of(&["Recursive", "MountOption"]);
     unique(context.get("sysctls").each("name"));
     for name in context.get("sysctls").each("name") {
-        name.required().is(Syntax::Sysctl);
+        name.required().is(Grammar::Sysctl);
         if spec.get("hostNetwork").is_true() && (name.text().starts_with("net.") || name.text().starts_with("net/")) {
             name.ratcheted("host sysctls").invalid("cannot be set on the host's network: remove it, or hostNetwork");
         }
     }
-    let refuse_if_true = |flag: Field, with: &str| {
+    let refuse_if_true = |flag: Cursor, with: &str| {
         if flag.is_true() {
             flag.refuse(Reason::Forbidden, format_args!("cannot be true while {with}"));
         }
@@ -65,7 +65,7 @@ pub fn check_pod(pod: &PodSpec) {
     }
 }
 
-pub fn check_container(context: Field, spec: Field) {
+pub fn check_container(context: Cursor, spec: Cursor) {
     common(context, spec);
     let proc_mount = context.get("procMount").since(33);
     proc_mount.one_of(&["Default", "Unmasked"]);
@@ -81,12 +81,12 @@ pub fn check_container(context: Field, spec: Field) {
     }
 }
 
-fn common(context: Field, spec: Field) {
+fn common(context: Cursor, spec: Cursor) {
     id(context.get("runAsUser"));
     id(context.get("runAsGroup"));
     profile(context.get("seccompProfile"));
     profile(context.get("appArmorProfile"));
-    context.get("seccompProfile.localhostProfile").is(Syntax::RelativePath);
+    context.get("seccompProfile.localhostProfile").is(Grammar::RelativePath);
     match spec.get("os.name").text() {
         "linux" => context.get("windowsOptions").forbidden("while os.name is linux"),
         "windows" => LINUX_ONLY.iter().for_each(|name| context.get(name).forbidden("while os.name is windows")),
@@ -94,11 +94,11 @@ fn common(context: Field, spec: Field) {
     }
 }
 
-fn id(id: Field) {
+fn id(id: Cursor) {
     id.within(0..=i32::MAX.into());
 }
 
-fn profile(profile: Field) {
+fn profile(profile: Cursor) {
     let Some(profile) = profile.present() else { return };
     let (kind, file) = (profile.get("type").required(), profile.get("localhostProfile"));
     kind.one_of(&["RuntimeDefault", "Localhost", "Unconfined"]);
@@ -110,7 +110,7 @@ fn profile(profile: Field) {
 }
 
 /// The annotations that came before the fields for AppArmor and seccomp.
-pub fn check_annotations(pod: &PodSpec, annotations: Field) {
+pub fn check_annotations(pod: &PodSpec, annotations: Cursor) {
     let all = pod.containers().chain(pod.spec.get("ephemeralContainers").items());
     let containers = Names::new("", all.map(|container| container.get("name")));
     for (key, profile) in annotations.entries() {

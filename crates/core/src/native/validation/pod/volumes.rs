@@ -2,8 +2,8 @@
 
 use super::env;
 use crate::native::validation::checks::unique;
-use crate::native::validation::field::Field;
-use crate::native::validation::syntax::Syntax;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 use crate::native::validation::{metadata, storage};
 
 /// The sources that only a pod has. [`storage::source`] knows those that a PersistentVolume has too.
@@ -13,12 +13,12 @@ const POD_SOURCES: [&str; 8] =
 const FILE_FIELDS: [&str; 5] =
     ["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];
 
-pub fn check<'a>(volumes: impl Iterator<Item = Field<'a>>) {
+pub fn check<'a>(volumes: impl Iterator<Item = Cursor<'a>>) {
     let volumes: Vec<_> = volumes.collect();
     unique(volumes.iter().map(|volume| volume.get("name")));
     let kinds: Vec<_> = POD_SOURCES.into_iter().chain(storage::source::kinds()).collect();
     for volume in volumes {
-        volume.get("name").required().is(Syntax::DnsLabel);
+        volume.get("name").required().is(Grammar::DnsLabel);
         // A volume with no source is an emptyDir.
         if let Some((kind, settings)) = volume.at_most_one_of(&kinds) {
             source(kind, settings);
@@ -27,7 +27,7 @@ pub fn check<'a>(volumes: impl Iterator<Item = Field<'a>>) {
     }
 }
 
-fn source(kind: &str, source: Field) {
+fn source(kind: &str, source: Cursor) {
     file_mode(source.get("defaultMode"));
     match kind {
         "emptyDir" => source.get("sizeLimit").nonnegative_amount(),
@@ -45,25 +45,25 @@ fn source(kind: &str, source: Field) {
         }
         "gitRepo" => {
             source.get("repository").required();
-            source.get("directory").is(Syntax::RelativePath);
+            source.get("directory").is(Grammar::RelativePath);
         }
         _ => storage::source::check(kind, source),
     }
 }
 
-fn file_mode(mode: Field) {
+fn file_mode(mode: Cursor) {
     if mode.int().is_some_and(|mode| !(0..=0o777).contains(&mode)) {
         mode.invalid("is not a file mode: write it in octal with a leading zero, as in 0644, or use 0 to 511");
     }
 }
 
-fn file(item: Field) {
-    item.get("path").required().is(Syntax::VolumeFile);
+fn file(item: Cursor) {
+    item.get("path").required().is(Grammar::VolumeFile);
     file_mode(item.get("mode"));
 }
 
 /// The keys of a ConfigMap or a Secret, as files.
-fn keys(source: Field, name: &str) {
+fn keys(source: Cursor, name: &str) {
     source.get(name).required();
     for item in source.get("items").items() {
         item.get("key").required();
@@ -71,7 +71,7 @@ fn keys(source: Field, name: &str) {
     }
 }
 
-fn pod_fields(source: Field) {
+fn pod_fields(source: Cursor) {
     for item in source.get("items").items() {
         file(item);
         match item.exactly_one_of(&["fieldRef", "resourceFieldRef"]) {
@@ -85,7 +85,7 @@ fn pod_fields(source: Field) {
     }
 }
 
-fn projected(sources: Field) {
+fn projected(sources: Cursor) {
     let mut paths = Vec::new();
     for projection in sources.items() {
         let kinds = ["configMap", "secret", "downwardAPI", "serviceAccountToken"];
@@ -95,7 +95,7 @@ fn projected(sources: Field) {
             "downwardAPI" => pod_fields(source),
             "serviceAccountToken" => {
                 source.get("expirationSeconds").within(600..=1 << 32);
-                source.get("path").required().ratcheted("token path").is(Syntax::VolumeFile);
+                source.get("path").required().ratcheted("token path").is(Grammar::VolumeFile);
             }
             _ => keys(source, "name"),
         }

@@ -3,12 +3,12 @@
 use crate::finding::Reason;
 use crate::json::Value;
 use crate::native::validation::change::{RECREATE, is_stored};
-use crate::native::validation::field::Field;
+use crate::native::validation::cursor::Cursor;
 use crate::native::validation::resources::amount;
 use crate::native::validation::selector::label_selector;
 use crate::text::show;
 
-pub fn claim(object: Field, old: Option<&Value>) {
+pub fn claim(object: Cursor, old: Option<&Value>) {
     let spec = object.get("spec");
     claim_spec(spec);
     let Some(old) = old else { return };
@@ -24,7 +24,7 @@ pub fn claim(object: Field, old: Option<&Value>) {
     resize(spec.get("resources"), old);
 }
 
-pub fn claim_spec(spec: Field) {
+pub fn claim_spec(spec: Cursor) {
     super::common(spec);
     label_selector(spec.get("selector"));
     let size = spec.get("resources.requests.storage");
@@ -47,7 +47,7 @@ pub fn claim_spec(spec: Field) {
     }
 }
 
-fn resize(resources: Field, old: &Value) {
+fn resize(resources: Cursor, old: &Value) {
     let (size, status) = (resources.get("requests.storage"), &old["status"]);
     let was = &old["spec"]["resources"]["requests"]["storage"];
     if is_stored(old) && status["phase"].text() == "Pending" && amount(size.value) != amount(was) {

@@ -2,18 +2,18 @@
 
 use crate::json::Value;
 use crate::native::validation::checks::unique;
-use crate::native::validation::field::Field;
-use crate::native::validation::syntax::Syntax;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 
-pub fn storage_class(object: Field, old: Option<&Value>) {
-    object.get("provisioner").needs("name the driver, such as ebs.csi.aws.com").is(Syntax::AnyCaseQualifiedName);
+pub fn storage_class(object: Cursor, old: Option<&Value>) {
+    object.get("provisioner").needs("name the driver, such as ebs.csi.aws.com").is(Grammar::AnyCaseQualifiedName);
     object.get("parameters").at_most_items(512);
     object.get("reclaimPolicy").one_of(&["Delete", "Retain"]);
     object.get("volumeBindingMode").not_empty().one_of(&["Immediate", "WaitForFirstConsumer"]);
     for expressions in object.get("allowedTopologies").each("matchLabelExpressions") {
         unique(expressions.each("key"));
         for expression in expressions.items() {
-            expression.get("key").required().is(Syntax::QualifiedName);
+            expression.get("key").required().is(Grammar::QualifiedName);
             unique(expression.get("values").required().items());
         }
     }

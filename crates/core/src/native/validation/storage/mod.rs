@@ -9,20 +9,20 @@ pub use claim::{claim, claim_spec};
 pub use class::storage_class;
 pub use volume::persistent_volume;
 
-use super::field::Field;
-use super::syntax::Syntax;
+use super::cursor::Cursor;
+use super::grammar::Grammar;
 
 /// What the specs of a volume and of a claim share.
-fn common(spec: Field) {
+fn common(spec: Cursor) {
     let modes = spec.get("accessModes").needs("list at least one, such as ReadWriteOnce");
     for mode in modes.items() {
         mode.required().one_of(&["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]);
     }
-    let is_one_pod = |mode: Field| mode.text() == "ReadWriteOncePod";
+    let is_one_pod = |mode: Cursor| mode.text() == "ReadWriteOncePod";
     if modes.items().any(is_one_pod) && !modes.items().all(is_one_pod) {
         modes.invalid("has more beside ReadWriteOncePod: keep that alone");
     }
-    spec.get("storageClassName").is(Syntax::Subdomain);
+    spec.get("storageClassName").is(Grammar::Subdomain);
     spec.get("volumeMode").not_empty().one_of(&["Filesystem", "Block"]);
-    spec.get("volumeAttributesClassName").since(34).is(Syntax::Subdomain);
+    spec.get("volumeAttributesClassName").since(34).is(Grammar::Subdomain);
 }

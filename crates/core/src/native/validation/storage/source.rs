@@ -1,8 +1,8 @@
 //! The kinds of storage that both a pod's volume and a PersistentVolume can name.
 
 use crate::finding::Reason;
-use crate::native::validation::field::Field;
-use crate::native::validation::syntax::Syntax;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 
 /// Each kind, with the fields that it cannot do without.
 const SOURCES: [(&str, &[&str]); 22] = [
@@ -37,21 +37,21 @@ pub fn kinds() -> impl Iterator<Item = &'static str> {
     SOURCES.into_iter().map(|(kind, _)| kind)
 }
 
-pub fn check(kind: &str, source: Field) {
+pub fn check(kind: &str, source: Cursor) {
     let required = SOURCES.into_iter().filter(|(known, _)| *known == kind).flat_map(|(_, required)| required);
     required.for_each(|name| _ = source.get(name).required());
     let path = source.get("path");
     match kind {
         "hostPath" | "local" => {
-            path.is(Syntax::DescendingPath);
+            path.is(Grammar::DescendingPath);
             source.get("type").one_of(&HOST_PATH_TYPES);
         }
         "nfs" if path.is_set() && !path.text().starts_with('/') => path.invalid("must start with '/'"),
         "csi" => {
             let driver = source.get("driver");
             driver.at_most_bytes(63);
-            if !Syntax::Subdomain.accepts(&driver.text().to_lowercase()) {
-                driver.is(Syntax::Subdomain);
+            if !Grammar::Subdomain.accepts(&driver.text().to_lowercase()) {
+                driver.is(Grammar::Subdomain);
             }
         }
         "iscsi" => iscsi(source),
@@ -63,12 +63,12 @@ pub fn check(kind: &str, source: Field) {
         "awsElasticBlockStore" | "gcePersistentDisk" => source.get("partition").within(0..=255),
         "azureDisk" => azure_disk(source),
         "flocker" => _ = source.exactly_one_of(&["datasetName", "datasetUUID"]),
-        "storageos" => ["volumeName", "volumeNamespace"].iter().for_each(|name| source.get(name).is(Syntax::DnsLabel)),
+        "storageos" => ["volumeName", "volumeNamespace"].iter().for_each(|name| source.get(name).is(Grammar::DnsLabel)),
         _ => {}
     }
 }
 
-fn iscsi(source: Field) {
+fn iscsi(source: Cursor) {
     source.get("lun").within(0..=255);
     for name in [source.get("iqn"), source.get("initiatorName")].into_iter().filter(|name| name.is_set()) {
         let is_qualified = name.text().starts_with("iqn") && name.text().contains(':');
@@ -81,7 +81,7 @@ fn iscsi(source: Field) {
     }
 }
 
-fn azure_disk(source: Field) {
+fn azure_disk(source: Cursor) {
     let (kind, address) = (source.get("kind"), source.get("diskURI"));
     source.get("cachingMode").one_of(&["None", "ReadOnly", "ReadWrite"]);
     kind.one_of(&["Shared", "Dedicated", "Managed"]);

@@ -4,14 +4,14 @@ use super::source;
 use crate::finding::Reason;
 use crate::json::Value;
 use crate::native::validation::change::{Comparison, RECREATE, is_stored};
-use crate::native::validation::field::Field;
+use crate::native::validation::cursor::Cursor;
+use crate::native::validation::grammar::Grammar;
 use crate::native::validation::selector::node_selector;
-use crate::native::validation::syntax::Syntax;
 
 const CSI_SECRETS: [&str; 4] =
     ["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"];
 
-pub fn persistent_volume(object: Field, old: Option<&Value>) {
+pub fn persistent_volume(object: Cursor, old: Option<&Value>) {
     let spec = object.get("spec");
     super::common(spec);
     spec.get("capacity").key("storage").needs("say how large the volume is, as in 10Gi").positive_amount();
@@ -33,8 +33,8 @@ pub fn persistent_volume(object: Field, old: Option<&Value>) {
     if let Some(csi) = spec.get("csi").present() {
         csi.get("volumeHandle").required();
         for secret in CSI_SECRETS.into_iter().filter_map(|name| csi.get(name).present()) {
-            secret.get("name").required().is(Syntax::Subdomain);
-            secret.get("namespace").required().is(Syntax::DnsLabel);
+            secret.get("name").required().is(Grammar::Subdomain);
+            secret.get("namespace").required().is(Grammar::DnsLabel);
         }
     }
     if let Some(old) = old {

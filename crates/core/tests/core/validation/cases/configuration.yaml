@@ -100,11 +100,13 @@ refused:
   - {spec.hard.pods: 1500m}
   - {spec.hard.pods: -1}
   - {spec.scopes: [BestEffort]}
+  - {spec.scopes: [Terminating], spec.hard: {hugepages-2Mi: 1Gi}}
   - {spec.scopes: [Terminating, NotTerminating]}
   - {spec.scopeSelector.matchExpressions: [{scopeName: PriorityClass, operator: In}]}
   - {spec.scopeSelector.matchExpressions: [{scopeName: Terminating, operator: DoesNotExist}]}
 allowed:
-  - {spec.hard: {count/deployments.apps: 5, requests.nvidia.com/gpu: 1, requests.hugepages-2Mi: 1Gi}, spec.scopes: [BestEffort]}
+  - {spec.hard: {count/deployments.apps: 5, requests.nvidia.com/gpu: 1}, spec.scopes: [BestEffort]}
+  - {spec.hard: {requests.hugepages-2Mi: 1Gi}}
 refusedUpdates:
   - {spec.scopes: [Terminating]}
 ---

@@ -22,6 +22,7 @@ refused:
   - {spec.versions.0.additionalPrinterColumns: [{name: Size, type: int, jsonPath: .spec.size}]}
   - {spec.versions.0.additionalPrinterColumns: [{name: Size, type: integer, jsonPath: spec.size}]}
   - {spec.versions.0.subresources.scale: {specReplicasPath: .status.a, statusReplicasPath: .status.a}}
+  - {spec.versions.0.schema.openAPIV3Schema.oneOf: [{required: [spec]}], spec.versions.0.subresources.status: {}}
   - {spec.conversion: {strategy: Webhook}}
   - {spec.versions.0.schema.openAPIV3Schema: {properties: {spec: {type: object}}}}
   - {spec.versions.0.schema.openAPIV3Schema: {type: object, additionalProperties: {type: string}}}

@@ -36,6 +36,7 @@ refused:
   - {spec.nodeName: node, spec.schedulingGates: [{name: wait}]}
   - {spec.os.name: Linux}
   - {spec.resources: {requests: {cpu: 2}, limits: {cpu: 1}}, in: [34]}
+  - {spec.resources.requests.cpu: 1, spec.containers.0.resources.requests.cpu: 2, in: [34]}
   - {spec.resources.limits: {ephemeral-storage: 1Gi}, in: [34]}
 allowed:
   - {metadata.name: web.v1}
@@ -50,6 +51,7 @@ refusedUpdates:
   - {spec.containers.1: {name: proxy, image: proxy}, at: spec.containers}
   - {spec.activeDeadlineSeconds: 20, from: {spec.activeDeadlineSeconds: 10}}
   - {spec.nodeSelector: {disk: ssd}}
+  - {spec.tolerations: [{key: b}], from: {spec.tolerations: [{key: a}]}}
 allowedUpdates:
   - {spec.containers.0.image: app2, metadata.labels: {a: b}}
   - {spec.tolerations: [{operator: Exists}], spec.activeDeadlineSeconds: 5}

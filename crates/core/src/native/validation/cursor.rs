@@ -12,24 +12,24 @@ use crate::path::{FieldPath, Step};
 use crate::text::show;
 
 /// One pass over one object.
-pub struct Walk {
+pub struct Pass {
     releases: Releases,
-    /// Holds the paths, so that a [`Field`] is cheap to copy.
+    /// Holds the paths, so that a [`Cursor`] is cheap to copy.
     arena: Bump,
     findings: RefCell<Findings>,
-    /// The [`Field::ratcheted`] rules that the old object breaks.
+    /// The [`Cursor::ratcheted`] rules that the old object breaks.
     excused: Vec<&'static str>,
     /// Those that this object breaks.
     broken: RefCell<Vec<&'static str>>,
 }
 
-impl Walk {
-    pub fn new(releases: Releases, excused: Vec<&'static str>) -> Walk {
-        Walk { releases, arena: Bump::new(), findings: RefCell::default(), excused, broken: RefCell::default() }
+impl Pass {
+    pub fn new(releases: Releases, excused: Vec<&'static str>) -> Pass {
+        Pass { releases, arena: Bump::new(), findings: RefCell::default(), excused, broken: RefCell::default() }
     }
 
-    pub fn root<'a>(&'a self, value: &'a Value) -> Field<'a> {
-        Field { value, link: None, walk: self, since: 0, before: None, ratchet: None, wanted: None }
+    pub fn root<'a>(&'a self, value: &'a Value) -> Cursor<'a> {
+        Cursor { value, link: None, pass: self, since: 0, before: None, ratchet: None, wanted: None }
     }
 
     pub fn into_findings(self) -> Findings {
@@ -48,10 +48,10 @@ struct Link<'a> {
 
 /// A value and its path. A missing field is null, and so is everything below it.
 #[derive(Clone, Copy)]
-pub struct Field<'a> {
+pub struct Cursor<'a> {
     pub value: &'a Value,
     link: Option<&'a Link<'a>>,
-    walk: &'a Walk,
+    pass: &'a Pass,
     since: u8,
     before: Option<u8>,
     ratchet: Option<&'static str>,
@@ -60,38 +60,38 @@ pub struct Field<'a> {
 }
 
 /// Moving about.
-impl<'a> Field<'a> {
+impl<'a> Cursor<'a> {
     /// A field, or one further down, as in `template.spec`.
-    pub fn get(self, path: &'a str) -> Field<'a> {
+    pub fn get(self, path: &'a str) -> Cursor<'a> {
         path.split('.').fold(self, |parent, name| parent.child(Step::Field(name), &parent.value[name]))
     }
 
     /// A field or an entry, where the caller cannot tell which, or the name does not outlive the call.
-    pub fn member(self, name: &str) -> Field<'a> {
-        let name = &*self.walk.arena.alloc_str(name);
+    pub fn member(self, name: &str) -> Cursor<'a> {
+        let name = &*self.pass.arena.alloc_str(name);
         if name.contains('.') { self.key(name) } else { self.get(name) }
     }
 
     /// An entry of a map whose keys the user chooses.
-    pub fn key(self, key: &'a str) -> Field<'a> {
+    pub fn key(self, key: &'a str) -> Cursor<'a> {
         self.child(Step::Key(key), &self.value[key])
     }
 
-    pub fn items(self) -> impl Iterator<Item = Field<'a>> {
+    pub fn items(self) -> impl Iterator<Item = Cursor<'a>> {
         self.value.items().iter().enumerate().map(move |(index, item)| self.child(Step::Index(index), item))
     }
 
-    pub fn entries(self) -> impl Iterator<Item = (&'a str, Field<'a>)> {
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Cursor<'a>)> {
         self.value.entries().map(move |(key, value)| (key.as_str(), self.child(Step::Key(key.as_str()), value)))
     }
 
     /// One field of each item.
-    pub fn each(self, path: &'a str) -> impl Iterator<Item = Field<'a>> {
+    pub fn each(self, path: &'a str) -> impl Iterator<Item = Cursor<'a>> {
         self.items().map(move |item| item.get(path))
     }
 
-    fn child(self, step: Step<&'a str>, value: &'a Value) -> Field<'a> {
-        Field { value, link: Some(self.walk.arena.alloc(Link { parent: self.link, step })), ..self }
+    fn child(self, step: Step<&'a str>, value: &'a Value) -> Cursor<'a> {
+        Cursor { value, link: Some(self.pass.arena.alloc(Link { parent: self.link, step })), ..self }
     }
 
     pub fn path(self) -> FieldPath {
@@ -107,9 +107,9 @@ impl<'a> Field<'a> {
 }
 
 /// Reading.
-impl<'a> Field<'a> {
+impl<'a> Cursor<'a> {
     /// The field, unless it is missing. It may be empty, as `emptyDir: {}` is.
-    pub fn present(self) -> Option<Field<'a>> {
+    pub fn present(self) -> Option<Cursor<'a>> {
         Some(self).filter(|field| !field.value.is_null())
     }
 
@@ -140,7 +140,7 @@ impl<'a> Field<'a> {
     }
 
     /// The field, unless it is a number that Go cannot tell from a missing one.
-    pub fn nonzero(self) -> Option<Field<'a>> {
+    pub fn nonzero(self) -> Option<Cursor<'a>> {
         self.present().filter(|field| field.int() != Some(0))
     }
 
@@ -154,32 +154,32 @@ impl<'a> Field<'a> {
     }
 
     pub fn releases(self) -> Releases {
-        self.walk.releases
+        self.pass.releases
     }
 }
 
 /// Saying when a check holds. Each of these goes for everything below the field too.
-impl<'a> Field<'a> {
+impl<'a> Cursor<'a> {
     /// For a check that came in 1.`minor`, or of a field that earlier versions drop.
-    pub fn since(self, minor: u8) -> Field<'a> {
-        Field { since: self.since.max(minor), ..self }
+    pub fn since(self, minor: u8) -> Cursor<'a> {
+        Cursor { since: self.since.max(minor), ..self }
     }
 
     /// For a check that 1.`minor` relaxed.
-    pub fn before(self, minor: u8) -> Field<'a> {
-        Field { before: Some(self.before.map_or(minor, |before| before.min(minor))), ..self }
+    pub fn before(self, minor: u8) -> Cursor<'a> {
+        Cursor { before: Some(self.before.map_or(minor, |before| before.min(minor))), ..self }
     }
 
     /// For a rule that the API server waives in an update, if the old object breaks it anywhere.
-    pub fn ratcheted(self, rule: &'static str) -> Field<'a> {
-        Field { ratchet: self.ratchet.or(Some(rule)), ..self }
+    pub fn ratcheted(self, rule: &'static str) -> Cursor<'a> {
+        Cursor { ratchet: self.ratchet.or(Some(rule)), ..self }
     }
 }
 
 /// Reporting.
-impl Field<'_> {
+impl Cursor<'_> {
     pub fn wanted_as(self, words: &'static str) -> Self {
-        Field { wanted: Some(words), ..self }
+        Cursor { wanted: Some(words), ..self }
     }
 
     pub fn refuse(self, reason: Reason, message: impl Display) {
@@ -188,7 +188,7 @@ impl Field<'_> {
 
     /// For what another part of the core has found, with a path of its own.
     pub fn refuse_at(self, path: impl FnOnce() -> FieldPath, reason: Reason, message: impl Display) {
-        let releases = self.walk.releases;
+        let releases = self.pass.releases;
         if releases.all_since(self.since) {
             self.report(Action::Deny, path, reason, message);
         } else if !releases.all_before(self.since) {
@@ -203,12 +203,12 @@ impl Field<'_> {
     }
 
     fn report(self, action: Action, path: impl FnOnce() -> FieldPath, reason: Reason, message: impl Display) {
-        if self.before.is_some_and(|minor| !self.walk.releases.all_before(minor)) {
+        if self.before.is_some_and(|minor| !self.pass.releases.all_before(minor)) {
             return;
         }
         if let Some(rule) = self.ratchet {
-            self.walk.broken.borrow_mut().push(rule);
-            if self.walk.excused.contains(&rule) {
+            self.pass.broken.borrow_mut().push(rule);
+            if self.pass.excused.contains(&rule) {
                 return;
             }
         }
@@ -219,11 +219,11 @@ impl Field<'_> {
                 None => finding.in_the_api_servers_manner(),
             }
         };
-        self.walk.findings.borrow_mut().push_with(action, finding);
+        self.pass.findings.borrow_mut().push_with(action, finding);
     }
 
     /// Whether anything in the object has been denied so far.
     pub fn any_denied(self) -> bool {
-        self.walk.findings.borrow().denies()
+        self.pass.findings.borrow().denies()
     }
 }
