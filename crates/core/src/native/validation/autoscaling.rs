@@ -93,6 +93,6 @@ fn scaling_rules(rules: Cursor) {
     for policy in rules.get("policies").items() {
         policy.get("type").required().one_of(&["Pods", "Percent"]);
         policy.get("value").required().at_least(1);
-        policy.get("periodSeconds").required().within(1..=1800);
+        policy.get("periodSeconds").needs_number(1800);
     }
 }

@@ -5,6 +5,8 @@
 
 use std::fmt::Display;
 
+use foldhash::HashMap;
+
 use super::cursor::Cursor;
 use super::resources::amount;
 use crate::finding::Reason;
@@ -49,7 +51,12 @@ impl Comparison<'_> {
             (Value::Null, _) if self.old_may_hold_more => true,
             (Value::Map(_), _) | (_, Value::Map(_)) => return self.first_changed_member(new, old, in_quantity),
             (Value::List(_), Value::List(were)) if self.old_may_hold_more => {
-                new.items().all(|item| were.iter().any(|was| self.first_change(item, was, in_quantity).is_none()))
+                let mut by_name = HashMap::<_, Vec<_>>::default();
+                were.iter().for_each(|was| by_name.entry(was["name"].text()).or_default().push(was));
+                new.items().all(|item| {
+                    let mut namesakes = by_name.get(item.value["name"].text()).into_iter().flatten();
+                    namesakes.any(|was| self.first_change(item, was, in_quantity).is_none())
+                })
             }
             (Value::List(items), Value::List(were)) if items.len() == were.len() => {
                 return new.items().zip(were).find_map(|(item, was)| self.first_change(item, was, in_quantity));

@@ -1,6 +1,6 @@
 //! The small checks that every part is made of. One that judges a value passes a field that is not set.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::hash::Hash;
 use std::ops::RangeInclusive;
 
@@ -81,6 +81,18 @@ impl<'a> Cursor<'a> {
         if self.int().is_some_and(|number| !range.contains(&number)) {
             self.invalid(format_args!("is out of range: use {} to {}", range.start(), range.end()));
         }
+    }
+
+    /// For a number that is 0 once decoded, if it is missing.
+    pub fn needs_number(self, most: i64) {
+        match self.nonzero() {
+            Some(number) => number.within(1..=most),
+            None => self.refuse(Reason::Required, format_args!("is missing or 0: use 1 to {most}")),
+        }
+    }
+
+    pub fn needs_port(self) {
+        if self.value.as_str().is_some() { self.required().is_port() } else { self.needs_number(65535) }
     }
 
     pub fn at_most_items(self, limit: usize) {
@@ -185,9 +197,6 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    /// A search for a likely misspelling among more names than this, for each reference, would take too long.
-    const HINT_LIMIT: usize = 200;
-
     pub fn new(what: &'static str, names: impl Iterator<Item = Cursor<'a>>) -> Names<'a> {
         Names { what, names: names.map(Cursor::text).collect() }
     }
@@ -198,7 +207,8 @@ impl<'a> Names<'a> {
 
     pub fn check(&self, reference: Cursor) {
         if reference.is_set() && !self.contains(reference.text()) {
-            let hint = did_you_mean(reference.text(), self.names.iter().copied().take(Self::HINT_LIMIT));
+            // Only a finding that is spelled out pays for the search.
+            let hint = fmt::from_fn(|f| f.write_str(&did_you_mean(reference.text(), self.names.iter().copied())));
             reference.refuse(Reason::NotFound, format_args!("{} is not {}{hint}", reference.shown(), self.what));
         }
     }

@@ -94,7 +94,7 @@ impl<'a> Cursor<'a> {
         Cursor { value, link: Some(self.pass.arena.alloc(Link { parent: self.link, step })), ..self }
     }
 
-    pub fn path(self) -> FieldPath {
+    fn path(self) -> FieldPath {
         let upwards = std::iter::successors(self.link, |link| link.parent).map(|link| match link.step {
             Step::Field(name) => Step::Field(name.into()),
             Step::Key(key) => Step::Key(key.into()),
@@ -183,26 +183,21 @@ impl Cursor<'_> {
     }
 
     pub fn refuse(self, reason: Reason, message: impl Display) {
-        self.refuse_at(|| self.path(), reason, message);
-    }
-
-    /// For what another part of the core has found, with a path of its own.
-    pub fn refuse_at(self, path: impl FnOnce() -> FieldPath, reason: Reason, message: impl Display) {
         let releases = self.pass.releases;
         if releases.all_since(self.since) {
-            self.report(Action::Deny, path, reason, message);
+            self.report(Action::Deny, reason, message);
         } else if !releases.all_before(self.since) {
             let message = format_args!("{message} (Kubernetes refuses this from {})", Release(self.since));
-            self.report(Action::Warn, path, reason, message);
+            self.report(Action::Warn, reason, message);
         }
     }
 
     /// For what the API server nearly always refuses, where the objects alone cannot tell.
     pub fn warn(self, reason: Reason, message: impl Display) {
-        self.report(Action::Warn, || self.path(), reason, message);
+        self.report(Action::Warn, reason, message);
     }
 
-    fn report(self, action: Action, path: impl FnOnce() -> FieldPath, reason: Reason, message: impl Display) {
+    fn report(self, action: Action, reason: Reason, message: impl Display) {
         if self.before.is_some_and(|minor| !self.pass.releases.all_before(minor)) {
             return;
         }
@@ -213,17 +208,12 @@ impl Cursor<'_> {
             }
         }
         let finding = || {
-            let finding = Finding::new(RuleId::Schema, action, path(), reason, &message.to_string());
+            let finding = Finding::new(RuleId::Schema, action, self.path(), reason, &message.to_string());
             match self.wanted {
                 Some(words) => finding.or_without_values(&format!("must be {words}")),
                 None => finding.in_the_api_servers_manner(),
             }
         };
         self.pass.findings.borrow_mut().push_with(action, finding);
-    }
-
-    /// Whether anything in the object has been denied so far.
-    pub fn any_denied(self) -> bool {
-        self.pass.findings.borrow().denies()
     }
 }

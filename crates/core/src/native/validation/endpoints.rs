@@ -53,7 +53,7 @@ fn numbered_ports(ports: Cursor) {
         if ports.count() > 1 {
             port.get("name").needs("name each port when there are several");
         }
-        port.get("port").required().is_port();
+        port.get("port").needs_port();
         port_names(port);
     }
 }

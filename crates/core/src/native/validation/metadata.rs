@@ -1,5 +1,7 @@
 //! Names, labels and annotations: an object's own, and those of the templates in it.
 
+use std::borrow::Cow;
+
 use super::cursor::Cursor;
 use super::grammar::Grammar;
 use crate::finding::{Findings, Reason};
@@ -9,7 +11,14 @@ use crate::syntax::names;
 
 /// What holds for the metadata of every kind.
 pub fn check_common(object: &Value, findings: &mut Findings) {
-    check_own_metadata(object, NameRule::PathSegment, findings);
+    let mut object = Cow::Borrowed(object);
+    // The API server makes up a name for a LimitRange that has none.
+    if object["kind"].text() == "LimitRange" && object["metadata"]["name"].text().is_empty() {
+        let entries = object["metadata"].entries().map(|(key, value)| (key.clone(), value.clone()));
+        let metadata = entries.chain([("name".into(), "generated".into())]).collect();
+        object = Cow::Owned(Value::from_iter([("metadata", metadata)]));
+    }
+    check_own_metadata(&object, NameRule::PathSegment, findings);
 }
 
 /// What Kubernetes' own kinds add to that. A kind with no grammar for its names adds nothing.

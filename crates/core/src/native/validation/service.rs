@@ -71,8 +71,8 @@ fn traffic(spec: Cursor) {
     }
     spec.get("internalTrafficPolicy").one_of(&["Cluster", "Local"]);
     spec.get("externalTrafficPolicy").one_of(&["Cluster", "Local"]);
-    spec.get("loadBalancerClass").is(Grammar::QualifiedName);
-    let distribution = spec.get("trafficDistribution").since(31);
+    spec.get("loadBalancerClass").not_empty().is(Grammar::QualifiedName);
+    let distribution = spec.get("trafficDistribution").since(31).not_empty();
     distribution.one_of(&["PreferSameZone", "PreferSameNode", "PreferClose"]);
     if matches!(distribution.text(), "PreferSameZone" | "PreferSameNode") {
         distribution.before(34).one_of(&["PreferClose"]);

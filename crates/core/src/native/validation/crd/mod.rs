@@ -29,10 +29,6 @@ pub fn definition(object: Cursor, old: Option<&Value>) {
     versions.items().for_each(version);
     conversion(spec.get("conversion"));
     old.into_iter().for_each(|old| update(spec, old));
-    // The compiler would report much of the above a second time.
-    if !object.any_denied() {
-        schema::compiles(object);
-    }
 }
 
 fn names(object: Cursor) {
@@ -47,7 +43,7 @@ fn names(object: Cursor) {
     if plural.is_set() && group.is_set() && name.text() != expected {
         name.invalid(format_args!("must be the plural and the group: write {}", quote(&expected)));
     }
-    let listed = names.get("shortNames").items().chain(names.get("categories").items());
+    let listed = names.get("shortNames").items().chain(names.get("categories").items()).map(Cursor::required);
     listed.chain([plural, names.get("singular")]).for_each(|name| name.is(Grammar::LetterLabel));
     for kind in [kind, list_kind].into_iter().filter(|kind| kind.is_set()) {
         if !Grammar::LetterLabel.accepts(&kind.text().to_lowercase()) {

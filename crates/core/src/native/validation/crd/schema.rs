@@ -1,13 +1,11 @@
 //! The schema of a CRD's version, which must be structural: it gives each field one type, outside `anyOf` and the like.
+//!
+//! A wrong type name, pattern, default or CEL rule is not looked for here: compiling the CRD finds those.
 
-use crate::catalogue::Origin;
 use crate::finding::Reason;
 use crate::json::Value;
-use crate::native::Release;
 use crate::native::validation::checks::unique;
 use crate::native::validation::cursor::Cursor;
-use crate::path::Step;
-use crate::schema::compile_crd;
 use crate::text::quote;
 
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
@@ -18,8 +16,7 @@ const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
 const MAP_TYPE: &str = "x-kubernetes-map-type";
 const RULES: &str = "x-kubernetes-validations";
 
-const UNSUPPORTED: [&str; 7] =
-    ["$ref", "$schema", "id", "definitions", "dependencies", "patternProperties", "additionalItems"];
+const UNSUPPORTED: [&str; 6] = ["$schema", "id", "definitions", "dependencies", "patternProperties", "additionalItems"];
 
 /// What gives a value its structure, and so cannot stand in `anyOf`, `oneOf`, `allOf` or `not`.
 const STRUCTURE: [&str; 12] = [
@@ -39,16 +36,6 @@ const STRUCTURE: [&str; 12] = [
 
 /// The fields that every object has, and their types.
 const OBJECT_FIELDS: [(&str, &str); 3] = [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")];
-
-/// Reports what the schema compiler finds: types, patterns, defaults and CEL rules that are wrong.
-pub fn compiles(crd: Cursor) {
-    for mistake in compile_crd(crd.value, Origin::Given).err().into_iter().flatten() {
-        let is_in_rule = mistake.span.path.0.iter().any(|step| matches!(step, Step::Field(name) if name == RULES));
-        // A version that is newer than crdgate may have more CEL functions.
-        let crd = if is_in_rule { crd.before(Release::NEWEST.0 + 1) } else { crd };
-        crd.ratcheted("schema").refuse_at(|| mistake.span.path.clone(), Reason::Invalid, mistake.sentence());
-    }
-}
 
 pub fn check_root(root: Cursor) {
     root.get("type").one_of(&["object"]);
@@ -195,7 +182,7 @@ fn merge_types(schema: Cursor) {
         return keys.forbidden(format_args!("unless {LIST_TYPE} is map"));
     }
     items.get("type").one_of(&["object"]);
-    unique(keys.required().items());
+    unique(keys.items());
     for key in keys.items() {
         let property = items.get("properties").key(key.text());
         let is_required = items.get("required").items().any(|name| name.text() == key.text());

@@ -58,7 +58,7 @@ fn ports(ports: Cursor) {
     unique(ports.each("name"));
     for port in ports.items() {
         port.get("name").is(Grammar::PortName);
-        port.get("containerPort").required().is_port();
+        port.get("containerPort").needs_port();
         port.get("hostPort").nonzero().into_iter().for_each(Cursor::is_port);
         port.get("protocol").is_protocol();
     }

@@ -35,7 +35,7 @@ fn propagation(mount: Cursor, container: Cursor) {
     if propagation.text() == "Bidirectional" && !container.get("securityContext.privileged").is_true() {
         propagation.refuse(Reason::Forbidden, "Bidirectional needs a privileged container: use HostToContainer");
     }
-    let recursive = mount.get("recursiveReadOnly").since(31);
+    let recursive = mount.get("recursiveReadOnly").since(31).not_empty();
     recursive.one_of(&["Disabled", "IfPossible", "Enabled"]);
     if matches!(recursive.text(), "IfPossible" | "Enabled") {
         if !mount.get("readOnly").is_true() {

@@ -32,9 +32,9 @@ pub fn check(container: Cursor, spec: Cursor) {
 fn handler(handler: Cursor, kinds: &[&str]) {
     match handler.exactly_one_of(kinds) {
         Some(("exec", action)) => _ = action.get("command").required(),
-        Some(("tcpSocket" | "grpc", action)) => action.get("port").required().is_port(),
+        Some(("tcpSocket" | "grpc", action)) => action.get("port").needs_port(),
         Some(("httpGet", action)) => {
-            action.get("port").required().is_port();
+            action.get("port").needs_port();
             action.get("scheme").one_of(&["HTTP", "HTTPS"]);
             action.get("httpHeaders").each("name").for_each(|name| name.required().is(Grammar::HeaderName));
         }

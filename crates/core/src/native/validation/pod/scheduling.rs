@@ -34,7 +34,7 @@ fn affinity(affinity: Cursor) {
 }
 
 fn weight(preference: Cursor) {
-    preference.get("weight").needs("use 1 to 100").within(1..=100);
+    preference.get("weight").needs_number(100);
 }
 
 fn pod_term(term: Cursor) {

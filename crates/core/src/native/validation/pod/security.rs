@@ -35,7 +35,7 @@ pub fn check_pod(pod: &PodSpec) {
     common(context, spec);
     context.get("supplementalGroups").items().chain([context.get("fsGroup")]).for_each(id);
     context.get("fsGroupChangePolicy").not_empty().one_of(&["Always", "OnRootMismatch"]);
-    context.get("supplementalGroupsPolicy").since(33).one_of(&["Merge", "Strict"]);
+    context.get("supplementalGroupsPolicy").since(33).not_empty().one_of(&["Merge", "Strict"]);
     context.get("seLinuxChangePolicy").since(33).one_of(&["Recursive", "MountOption"]);
     unique(context.get("sysctls").each("name"));
     for name in context.get("sysctls").each("name") {
@@ -67,7 +67,7 @@ pub fn check_pod(pod: &PodSpec) {
 
 pub fn check_container(context: Cursor, spec: Cursor) {
     common(context, spec);
-    let proc_mount = context.get("procMount").since(33);
+    let proc_mount = context.get("procMount").since(33).not_empty();
     proc_mount.one_of(&["Default", "Unmasked"]);
     if proc_mount.text() == "Unmasked" && !spec.get("hostUsers").is_false() {
         proc_mount.invalid("needs a user namespace: set the pod's hostUsers to false");

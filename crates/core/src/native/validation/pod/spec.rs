@@ -72,7 +72,7 @@ fn pod_resources(spec: Cursor) {
             quantity.refuse(Reason::NotSupported, "cannot be set for the whole pod: move it to a container");
         }
     }
-    for (name, request) in requests.entries() {
+    for (name, request) in ["cpu", "memory"].map(|name| (name, requests.key(name))) {
         let of_each = spec.get("containers").each("resources.requests").filter_map(|it| amount(it.key(name).value));
         let needed = of_each.fold(0, i128::saturating_add);
         if amount(request.value).is_some_and(|request| (0..needed).contains(&request)) {

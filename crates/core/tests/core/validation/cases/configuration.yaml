@@ -125,6 +125,7 @@ refused:
   - {spec.limits.1: {type: Pod, default: {cpu: 1}}}
   - {spec.limits.1: {type: PersistentVolumeClaim}}
 allowed:
+  - {metadata.name: null}
   - {spec.limits.0.maxLimitRequestRatio.cpu: 10, spec.limits.1: {type: PersistentVolumeClaim, max: {storage: 1Gi}}}
 ---
 object: {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1000000000}

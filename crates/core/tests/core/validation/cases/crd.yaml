@@ -14,6 +14,7 @@ refused:
   - {spec.scope: Namespace}
   - {spec.names.kind: My_Widget, at: spec.names}
   - {spec.names.shortNames: [WG]}
+  - {spec.names.categories: [""]}
   - {spec.preserveUnknownFields: true}
   - {spec.versions.0.name: V1}
   - {spec.versions.0.storage: false, at: spec.versions}
@@ -30,22 +31,17 @@ refused:
   - {spec.versions.0.schema.openAPIV3Schema.properties.metadata: {type: object, properties: {labels: {type: object}}}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.metadata: {type: object, description: The metadata.}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {enum: [a]}}
-  - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: int}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: array}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: array, items: {}}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: array, items: {type: string}, uniqueItems: true}}
-  - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: object, $ref: "#/a"}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: object, additionalProperties: false, properties: {a: {type: string}}}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: object, x-kubernetes-preserve-unknown-fields: false}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: object, x-kubernetes-embedded-resource: true}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: string, anyOf: [{type: string}]}}
-  - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: string, pattern: "(?=a)"}}
-  - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: string, enum: [a], default: b}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: object, properties: {a: {type: string}}, default: {b: c}}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: string, x-kubernetes-list-type: set}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: array, x-kubernetes-list-type: set, items: {type: object}}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a], items: {type: object, properties: {a: {type: string}}}}}
-  - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: integer, x-kubernetes-validations: [{rule: "self >"}]}}
   - {spec.versions.0.schema.openAPIV3Schema.properties.spec: {type: integer, x-kubernetes-validations: [{rule: "self >\n0"}]}}
 allowed:
   - {metadata.finalizers: [cleanup]}

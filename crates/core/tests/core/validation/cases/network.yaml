@@ -30,6 +30,8 @@ refused:
   - {metadata.annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: "10.0.0.0/8,"}, spec.type: LoadBalancer}
   - {spec.ports.0.port: 10250, spec.type: LoadBalancer, in: [30, 32]}
   - {spec.sessionAffinity: Cookie}
+  - {spec.loadBalancerClass: "", spec.type: LoadBalancer}
+  - {spec.trafficDistribution: "", in: [31]}
   - {spec.sessionAffinityConfig.clientIP.timeoutSeconds: 86401, spec.sessionAffinity: ClientIP}
   - {spec.trafficDistribution: PreferSameZone, in: [31, 33]}
   - {spec.type: ExternalName, at: spec.externalName}
