@@ -15,7 +15,8 @@ fn the_api_server_gives_each_case_of_native_validation_the_same_verdict() {
     let cluster = Cluster::start_with(&["--allow-privileged".into(), format!("--disable-admission-plugins={PLUGINS}")]);
     let minor = cluster.get("/version")["minor"].as_str().unwrap().parse().unwrap();
     let mut wrong = Vec::new();
-    for case in table::cases(&repository("crates/core/tests/core/validation/cases")) {
+    let cases = table::cases(&repository("crates/core/tests/core/validation/cases"));
+    for case in cases.into_iter().filter(|case| case.applies_to(minor)) {
         let object = serde_json::to_value(&case.object).unwrap();
         let outcome = match &case.old {
             None => cluster.request("POST", &format!("{}?{DRY_RUN}", collection(&cluster, &object)), Some(&object)),

@@ -10,7 +10,7 @@ use crate::schema::Gvk;
 pub struct NativeKind {
     pub gvk: Gvk,
     plural: &'static str,
-    is_namespaced: bool,
+    pub is_namespaced: bool,
     subresources: Vec<&'static str>,
     /// Its struct in types.txt. None if it was removed before the oldest known release.
     pub struct_name: Option<&'static str>,

@@ -1,24 +1,25 @@
 //! Names, labels and annotations: an object's own, and those of the templates in it.
 
-use std::borrow::Cow;
-
 use super::cursor::Cursor;
 use super::grammar::Grammar;
 use crate::finding::{Findings, Reason};
 use crate::json::Value;
-use crate::schema::{ANNOTATION_BYTES, NameRule, check_own_metadata};
+use crate::native::kinds;
+use crate::schema::{ANNOTATION_BYTES, Gvk, NameRule, check_own_metadata};
 use crate::syntax::names;
 
 /// What holds for the metadata of every kind.
 pub fn check_common(object: &Value, findings: &mut Findings) {
-    let mut object = Cow::Borrowed(object);
-    // The API server makes up a name for a LimitRange that has none.
-    if object["kind"].text() == "LimitRange" && object["metadata"]["name"].text().is_empty() {
-        let entries = object["metadata"].entries().map(|(key, value)| (key.clone(), value.clone()));
-        let metadata = entries.chain([("name".into(), "generated".into())]).collect();
-        object = Cow::Owned(Value::from_iter([("metadata", metadata)]));
+    let kind = Gvk::of(object);
+    let mut metadata = object["metadata"].as_map().cloned().unwrap_or_default();
+    // The API server drops a namespace that the kind cannot have, and makes up a name for a LimitRange.
+    if kinds::find(&kind).is_some_and(|kind| !kind.is_namespaced) {
+        metadata.remove("namespace");
     }
-    check_own_metadata(&object, NameRule::PathSegment, findings);
+    if kind.kind == "LimitRange" && object["metadata"]["name"].text().is_empty() {
+        metadata.insert("name", "generated".into());
+    }
+    check_own_metadata(&Value::from_iter([("metadata", Value::Map(metadata))]), NameRule::PathSegment, findings);
 }
 
 /// What Kubernetes' own kinds add to that. A kind with no grammar for its names adds nothing.

@@ -39,7 +39,9 @@ fn each_version_refuses_each_slip_at_its_field_and_nowhere_else() {
                 None => !findings.denies(),
             }
         };
-        if let Some(minor) = (Release::OLDEST.0..=Release::NEWEST.0).find(|minor| !is_right(minor)) {
+        if let Some(minor) =
+            (Release::OLDEST.0..=Release::NEWEST.0).find(|minor| case.applies_to(*minor) && !is_right(minor))
+        {
             let found = lines(&judge(&case.object, case.old.as_ref(), Releases::only(Release(minor))));
             wrong.push(format!("1.{minor} {}\n    {found:?}", case.name));
         }

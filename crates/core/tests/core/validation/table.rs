@@ -2,10 +2,11 @@
 //!
 //! Each document in `cases/` has a valid `object`, and lists of edits to it under `refused`, `allowed`,
 //! `refusedUpdates` and `allowedUpdates`. An edit maps paths such as `spec.ports.0.name` to new values, and null
-//! removes a field. Three keys are not paths:
+//! removes a field. Four keys are not paths:
 //!
 //! - `at` is where the refusal is, if that is not at or below the first path.
 //! - `in` is the first and the last minor version that refuse, if not all do.
+//! - `since` is the first minor version that has the fields, if not all do.
 //! - `from` is an edit that makes the old object of an update.
 
 use std::ops::RangeInclusive;
@@ -21,9 +22,14 @@ pub struct Case {
     /// The place of the refusal, as a JSON pointer.
     at: Option<String>,
     versions: RangeInclusive<i64>,
+    since: i64,
 }
 
 impl Case {
+    pub fn applies_to(&self, minor: u8) -> bool {
+        self.since <= minor.into()
+    }
+
     /// Where 1.`minor` refuses the object, if it does.
     pub fn refusal_in(&self, minor: u8) -> Option<&str> {
         self.at.as_deref().filter(|_| self.versions.contains(&minor.into()))
@@ -56,6 +62,7 @@ fn cases_of(table: &Value) -> Vec<Case> {
             old: list.ends_with("Updates").then_some(old),
             at: at.map(|path| format!("/{}", path.replace('.', "/"))),
             versions: bound(0, 0)..=bound(1, 99),
+            since: edit["since"].as_i64().unwrap_or(0),
         }
     };
     let mut cases = vec![case("allowed", &Value::Null)];
@@ -68,7 +75,7 @@ fn cases_of(table: &Value) -> Vec<Case> {
 
 fn edited(object: &Value, edit: &Value) -> Value {
     let mut object = object.clone();
-    for (path, value) in edit.entries().filter(|(key, _)| !["at", "in", "from"].contains(&key.as_str())) {
+    for (path, value) in edit.entries().filter(|(key, _)| !["at", "in", "since", "from"].contains(&key.as_str())) {
         set(&mut object, &path.split('.').collect::<Vec<_>>(), value);
     }
     object

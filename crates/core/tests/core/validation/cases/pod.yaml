@@ -35,9 +35,9 @@ refused:
   - {spec.ephemeralContainers: [{name: debug, image: debug}]}
   - {spec.nodeName: node, spec.schedulingGates: [{name: wait}]}
   - {spec.os.name: Linux}
-  - {spec.resources: {requests: {cpu: 2}, limits: {cpu: 1}}, in: [34]}
-  - {spec.resources.requests.cpu: 1, spec.containers.0.resources.requests.cpu: 2, in: [34]}
-  - {spec.resources.limits: {ephemeral-storage: 1Gi}, in: [34]}
+  - {spec.resources: {requests: {cpu: 2}, limits: {cpu: 1}}, in: [34], since: 32}
+  - {spec.resources.requests.cpu: 1, spec.containers.0.resources.requests.cpu: 2, in: [34], since: 32}
+  - {spec.resources.limits: {ephemeral-storage: 1Gi}, in: [34], since: 32}
 allowed:
   - {metadata.name: web.v1}
   - {metadata.generateName: web-, metadata.name: null}
@@ -222,7 +222,7 @@ refused:
   - {spec.securityContext.runAsUser: -1}
   - {spec.securityContext.fsGroup: 4294967295}
   - {spec.securityContext.fsGroupChangePolicy: Never}
-  - {spec.securityContext.supplementalGroupsPolicy: None, in: [33]}
+  - {spec.securityContext.supplementalGroupsPolicy: None, in: [33], since: 31}
   - {spec.securityContext.sysctls: [{name: Net.Core, value: "1"}]}
   - {spec.securityContext.sysctls: [{name: net.core.somaxconn, value: "1"}], spec.hostNetwork: true}
   - {spec.securityContext.seccompProfile: {type: runtime/default}}
