@@ -14,7 +14,7 @@ fn accept(source: &str, dialect: Dialect) -> Result<Value, String> {
 fn a_mistake_in_the_text_is_named() {
     let table = r#"
         self.name == => syntax error at column 13: mismatched input '<EOF>' expecting expression
-        has(self.labels['a/b']) => write 'k' in m
+        has(self.labels['a/b']) => syntax error at column 16: invalid argument to has() macro; has() takes only a field, as in has(m.k): for a key, write 'k' in m
         has(self) => syntax error at column 5: invalid argument to has() macro
         slef.name == '' => undeclared reference to "slef"; did you mean "self"?
         True => undeclared reference to "True"; did you mean "true"?
