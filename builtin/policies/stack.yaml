@@ -268,14 +268,16 @@ spec:
     - id: delete-destroys
       description: >-
         The Stack will delete, has an external name and is not observed to be protected, so the stack and its data go
-        with the object. It does not apply to a Stack that is terminating already.
+        with the object. A Stack on a base branch that may Create is taken to exist, with or without an external name.
+        It does not apply to a Stack that is terminating already.
       action: warn
       operations: [DELETE]
-      when: variables.deletesStack && variables.externalName != ''
+      when: variables.deletesStack && (variables.externalName != '' || request.oldFromFile && variables.mayCreate)
       rule: variables.observed.?deleteProtection.orValue(false)
       messageExpression: >-
         'this also deletes the Grafana Cloud stack %s and all its data; to keep a stack, first take Delete and "*" out
-        of spec.managementPolicies'.format([strings.quote(variables.externalName)])
+        of spec.managementPolicies'.format([strings.quote(variables.externalName != '' ? variables.externalName :
+          variables.slug != null ? variables.slug : request.name)])
 
     - id: external-name-mismatch
       description: >-

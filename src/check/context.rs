@@ -1,19 +1,21 @@
-//! What the inputs say about the cluster that they go to: its CRDs and its namespaces.
+//! What the inputs say about the cluster that they go to: its CRDs, Policies and Namespaces.
 
 use std::sync::{Arc, OnceLock};
 
 use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summary};
 use crdgate_core::diagnostic::{self, Code, Diagnostic};
-use crdgate_core::engine::{Coverage, Engine, Index};
-use crdgate_core::finding::{Action, Finding, Reason};
+use crdgate_core::engine::{Engine, Index};
+use crdgate_core::finding::{Action, Reason};
 use crdgate_core::json::Value;
-use crdgate_core::near_miss;
 use crdgate_core::schema::{self, Gvk, Kind};
+use crdgate_core::{near_miss, policy};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::inventory::{Bookmark, Entry, Inventory};
+use super::kinds::KindFacts;
 use super::objects::Provenance;
+use super::policies;
 use crate::load::Sources;
 
 /// What one object tells about the cluster.
@@ -21,6 +23,7 @@ pub enum Declaration {
     /// With its mistakes, if it is a new one. Its schemas are compiled again when an object needs them.
     Crd(Summary, Vec<Diagnostic>),
     Namespace(Value),
+    Policy(Value),
 }
 
 impl Declaration {
@@ -36,6 +39,9 @@ impl Declaration {
         if schema::is_crd(object) {
             return Some(Declaration::Crd(Summary::of_crd(object, Origin::Old), Vec::new()));
         }
+        if object["kind"].text() == policy::KIND && policy::is_policy(&Gvk::of(object)) {
+            return Some(Declaration::Policy(object.clone()));
+        }
         let is_namespace = object["kind"].text() == "Namespace" && Gvk::of(object).group.is_empty();
         (is_namespace && !object["metadata"]["name"].text().is_empty()).then(|| Declaration::Namespace(object.clone()))
     }
@@ -44,40 +50,46 @@ impl Declaration {
 /// The cluster as it will be once the new objects are applied.
 pub struct Surroundings {
     pub engine: Arc<Engine>,
+    /// It has the Policies of the old side, which gave the old objects their defaults.
+    pub former_engine: Arc<Engine>,
     pub index: Index,
     kinds: HashMap<Arc<Gvk>, KindFacts>,
 }
 
-/// What holds for every object of a kind.
-pub struct KindFacts {
-    pub coverage: Arc<Coverage>,
-    pub mistyped: Option<Finding>,
-}
-
 impl Surroundings {
-    /// It also settles which entries only configure a tool, as that depends on the kinds that are known.
+    /// It also settles which entries only configure a tool, as that depends on the kinds that are known. If the run
+    /// `prunes`, a Policy that is only old is not in force.
     pub fn of(
         new: &mut Inventory,
         old: &mut Inventory,
+        prunes: bool,
         sources: &Sources,
         warnings: &mut Vec<Diagnostic>,
     ) -> anyhow::Result<Surroundings> {
-        let loaded = sources.load_with(|catalogue| add_crds(catalogue, new, old, warnings))?;
-        warnings.extend(loaded.warnings);
-        let engine = loaded.engine;
-        let facts = |kind: &Gvk| KindFacts { coverage: engine.coverage(kind), mistyped: engine.mistyped_kind(kind) };
-        let kinds = new.kinds.par_iter().chain(&old.kinds).map(|kind| (Arc::clone(kind), facts(kind))).collect();
-        let surroundings = Surroundings { engine, index: Index::default(), kinds };
+        let mut given = sources.load_with(|catalogue| add_crds(catalogue, new, old, warnings))?;
+        let in_force = policies::of(new).chain(policies::of(old).filter(|_| !prunes));
+        let engine = policies::add_to(&given.engine, in_force, warnings);
+        let former_engine = policies::add_to(&given.engine, policies::of(old), &mut Vec::new());
+        let kinds = new.kinds.par_iter().chain(&old.kinds).map(|kind| (Arc::clone(kind), KindFacts::of(kind, &engine)));
+        let (mut kinds, index): (HashMap<_, _>, _) = (kinds.collect(), Index::default());
         // Of two Namespaces with one name, the later counts.
         for entry in old.entries.iter_mut().chain(&mut new.entries) {
-            let is_served = || surroundings.engine.catalogue().kubernetes.serves(&entry.kind);
-            entry.is_tool_config =
-                entry.is_tool_config && !surroundings.facts(entry).coverage.is_known() && !is_served();
+            let is_served = || engine.catalogue().kubernetes.serves(&entry.kind);
+            entry.is_tool_config = is_for_kustomize(&entry.kind)
+                || entry.is_tool_config && !kinds[&entry.kind].is_described && !is_served();
             if let Some(Declaration::Namespace(namespace)) = entry.declaration.as_deref() {
-                surroundings.index.put_namespace(&surroundings.engine.as_stored(namespace));
+                index.put_namespace(&engine.as_stored(namespace));
             }
         }
-        Ok(surroundings)
+        for (number, entry) in new.objects() {
+            kinds.entry(Arc::clone(&entry.kind)).and_modify(|facts| facts.count_new_object(number));
+        }
+        // A broken schema that an object needs is reported at that object, and not here as well.
+        for why in new.kinds.iter().filter_map(|kind| kinds[kind].coverage.broken.as_ref()) {
+            given.warnings.retain(|warning| !why.starts_with(&warning.to_string()));
+        }
+        warnings.extend(given.warnings);
+        Ok(Surroundings { engine, former_engine, index, kinds })
     }
 
     pub fn facts(&self, entry: &Entry) -> &KindFacts {
@@ -107,7 +119,7 @@ fn add_crds(catalogue: &mut Catalogue, new: &Inventory, old: &Inventory, warning
             Ok(_) => catalogue.add(Definition { summary: summary.clone(), schemas: Some(crd) }),
             Err(why) => {
                 let warning = Diagnostic::warning(Code::Skipped, format!("this old CRD is not used: {why}"));
-                warnings.push(warning.on_line(entry.line, 1).in_source(Arc::clone(&entry.bookmark.source().name)));
+                warnings.push(entry.place(warning));
             }
         }
     }
@@ -147,9 +159,13 @@ pub fn note_mistakes(entry: &Entry, origin: &mut Provenance) {
     }
 }
 
-/// Whether a document may only configure a tool, as `kustomization.yaml` does.
+/// Whether a document may only configure a tool: it has no `metadata`, not even a misspelt one.
 pub fn looks_like_tool_config(document: &Value) -> bool {
     let is_metadata = |key: &str| near_miss::closest(key, ["metadata"]).is_some();
-    let has_metadata = document.get("metadata").is_some() || document.entries().any(|(key, _)| is_metadata(key));
-    !has_metadata || Gvk::of(document).group == "kustomize.config.k8s.io"
+    document.get("metadata").is_none() && !document.entries().any(|(key, _)| is_metadata(key))
+}
+
+/// kustomize reads these kinds itself, so they are no objects, whatever schema or policy there is for them.
+fn is_for_kustomize(kind: &Gvk) -> bool {
+    kind.group == "kustomize.config.k8s.io" || kind.group.is_empty() && kind.version == "builtin"
 }

@@ -9,10 +9,8 @@ use crdgate_core::json::Value;
 use crdgate_core::text::counted;
 use foldhash::{HashMap, HashSet};
 
-use super::source::Source;
+use super::source::{KUSTOMIZATION_NAMES, Source};
 use crate::files;
-
-const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// A file with both roles has the later one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crdgate_core::diagnostic::Diagnostic;
 use crdgate_core::json::{Text, Value};
 use crdgate_core::schema::Gvk;
 use rayon::prelude::*;
 
+use super::apply;
 use super::context::{self, Declaration};
 use super::objects::{self, Object};
 use super::progress::Progress;
@@ -35,6 +37,14 @@ pub struct Entry {
     pub declaration: Option<Box<Declaration>>,
     /// It may only configure a tool. Once its kind is looked up, this stays set only if it does.
     pub is_tool_config: bool,
+    pub is_from_cluster: bool,
+}
+
+impl Entry {
+    /// Points a diagnostic at this object.
+    pub fn place(&self, diagnostic: Diagnostic) -> Diagnostic {
+        diagnostic.on_line(self.line, 1).in_source(Arc::clone(&self.bookmark.source().name))
+    }
 }
 
 /// What one source was found to hold.
@@ -64,6 +74,7 @@ impl Inventory {
                     bookmark: Bookmark { shelf: Arc::clone(&shelf), ordinal },
                     declaration: declare(&value).map(Box::new),
                     is_tool_config: shelf.source.is_in_folder && context::looks_like_tool_config(&value),
+                    is_from_cluster: apply::is_from_cluster(&value),
                 }))
             })?;
             stage.advance(1);
@@ -87,6 +98,12 @@ impl Inventory {
     /// Whether every input could be read.
     pub fn is_complete(&self) -> bool {
         self.surveys.iter().all(|survey| !survey.has_errors)
+    }
+
+    /// The sources that could be read, and gave nothing.
+    pub fn sources_without_objects(&self) -> impl Iterator<Item = &Source> {
+        let surveys = self.surveys.iter().filter(|survey| survey.numbers.is_empty() && !survey.has_errors);
+        surveys.map(|survey| &survey.shelf.source)
     }
 
     /// Reads the `wanted` objects again, and returns what `visit` makes of each and `report` of each input that cannot

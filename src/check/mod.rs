@@ -3,19 +3,29 @@
 //! A run makes two passes, so that its memory does not grow with the size of the objects.
 //!
 //! 1. The first collects what objects need of each other. [`inventory`] notes each object's identity, [`context`] makes
-//!    an engine and an index of the CRDs and Namespaces, [`plan`] pairs new objects with old ones, and the keys of
-//!    peers go into the index.
+//!    an engine and an index of the CRDs, Policies and Namespaces, [`plan`] pairs new objects with old ones, and
+//!    [`peers`] puts their keys into the index.
 //! 2. The second reads each object again, judges or renders it, and keeps only the result.
 
+mod apply;
 mod context;
+mod deletes;
 mod fragments;
+mod gaps;
 mod inventory;
 mod judge;
+mod kinds;
+mod manifest;
 mod objects;
+mod peers;
 mod plan;
+mod policies;
 mod progress;
 mod render;
+mod run;
 mod source;
+mod threads;
 
-pub use judge::{Settings, check};
 pub use render::render;
+pub use run::{Settings, check};
+pub use threads::with_threads;

@@ -47,11 +47,6 @@ impl Provenance {
         findings
     }
 
-    /// The report on an object whose `--schema` turned out to be broken when it was first needed.
-    pub fn without_schema(&self, why: &str) -> Outcome {
-        self.place(Outcome::error(&format!("the schema of this kind is broken: {why}")))
-    }
-
     /// Gives an outcome this file, and its findings their positions.
     pub fn place(&self, outcome: Outcome) -> Outcome {
         // A key may be written three times, so each note serves once.
@@ -103,7 +98,8 @@ fn identify(document: Document, source: &Source) -> Option<Input> {
         let error = Outcome::error(&format!("this is no Kubernetes object: it has no {missing}{hint}"));
         // With no plain space after its colons, a manifest reads as one string.
         let is_meant = marks >= 2 || value.text().contains("apiVersion:");
-        return (!source.is_in_folder || is_meant).then(|| Err(origin.place(error).into()));
+        return ((!source.is_in_folder || is_meant) && !source.is_kustomization())
+            .then(|| Err(origin.place(error).into()));
     }
     for (field, position) in duplicate_keys {
         let message = "duplicate field: this key is written twice, and its earlier value would be lost";

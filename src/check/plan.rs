@@ -1,7 +1,10 @@
 //! Works out which write each object stands for: where it goes, and what it replaces. It needs only the entries.
 
-use crdgate_core::json::Value;
-use foldhash::HashMap;
+use std::collections::BTreeSet;
+use std::path::{Component, Path};
+
+use crdgate_core::json::{Text, Value};
+use foldhash::{HashMap, HashSet};
 
 use super::context::Surroundings;
 use super::inventory::{Entry, Inventory};
@@ -9,8 +12,10 @@ use super::inventory::{Entry, Inventory};
 pub struct Plan {
     /// For each new object, by its number.
     pub writes: Vec<PlannedWrite>,
-    /// For each old object, by its number: whether it is stored, and no new object replaces it.
-    pub is_only_old: Vec<bool>,
+    /// For each old object, by its number.
+    pub fates: Vec<Fate>,
+    /// The new objects that name no namespace and have a namesake in several, with those namespaces.
+    pub ambiguous: HashMap<usize, BTreeSet<Text>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -23,17 +28,27 @@ pub struct PlannedWrite {
     pub is_superseded: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// It has no name, or another old object with its identity is the one that the cluster has.
+    NeverStored,
+    Replaced,
+    /// The new side does not have it.
+    Unmentioned,
+}
+
+/// The group, kind, namespace and name.
+type Identity<'e> = [&'e str; 4];
+
 impl Plan {
-    /// It also gives each entry the namespace that kubectl would send. Where nothing names one it stays unknown.
+    /// It also gives each entry the namespace that kubectl would send. Where nothing tells it, it stays unknown.
     pub fn of(new: &mut Inventory, old: &mut Inventory, surroundings: &Surroundings, fallback: Option<&str>) -> Plan {
-        for entry in old.entries.iter_mut().chain(&mut new.entries) {
-            match (surroundings.facts(entry).coverage.namespaced, fallback) {
-                (Some(false), _) => entry.namespace.clear(),
-                (_, Some(fallback)) if entry.namespace.is_empty() => entry.namespace = fallback.into(),
-                _ => {}
-            }
-        }
-        let plan = Plan::pair(new, old, surroundings);
+        settle_namespaces(new, surroundings, fallback);
+        settle_namespaces(old, surroundings, fallback);
+        let mut ambiguous = adopt_namespaces(new, old);
+        let mut plan = Plan::pair(new, old, &ambiguous, surroundings);
+        ambiguous.retain(|number, _| surroundings.facts(&new.entries[*number]).coverage.is_judged_offline());
+        plan.ambiguous = ambiguous;
         for (number, write) in plan.writes.iter().enumerate() {
             // If only one of two says `default`, the index would take each for the other's peer.
             let (twin, earlier) = (write.twin.map(|it| &old.entries[it]), write.repeats.map(|it| &new.entries[it]));
@@ -41,34 +56,122 @@ impl Plan {
             let named = alike.map(|entry| &entry.namespace).find(|namespace| !namespace.is_empty()).cloned();
             if let Some(namespace) = named {
                 write.repeats.into_iter().chain([number]).for_each(|it| new.entries[it].namespace = namespace.clone());
+                write.twin.into_iter().for_each(|it| old.entries[it].namespace = namespace.clone());
             }
         }
         plan
     }
 
-    fn pair(new: &Inventory, old: &Inventory, surroundings: &Surroundings) -> Plan {
-        // Of two old objects with one identity, the later is the one that was stored.
-        let stored: HashMap<_, _> = old.objects().filter_map(|(number, it)| Some((identity(it)?, number))).collect();
-        let (mut writes, mut seen) = (vec![PlannedWrite::default(); new.entries.len()], HashMap::default());
-        for (number, entry) in new.objects() {
-            let Some(identity) = identity(entry) else { continue };
-            writes[number].twin = stored.get(&identity).copied();
-            if let Some(earlier) = seen.insert(identity, number)
-                && surroundings.facts(entry).coverage.is_judged_offline()
-            {
-                (writes[number].repeats, writes[earlier].is_superseded) = (Some(earlier), true);
+    fn pair(
+        new: &Inventory,
+        old: &Inventory,
+        ambiguous: &HashMap<usize, BTreeSet<Text>>,
+        surroundings: &Surroundings,
+    ) -> Plan {
+        let mut writes = vec![PlannedWrite::default(); new.entries.len()];
+        let (news, olds) = (by_identity(new), by_identity(old));
+        for numbers in news.values() {
+            let is_judged = surroundings.facts(&new.entries[numbers[0]]).coverage.is_judged_offline();
+            for (earlier, later) in numbers.iter().zip(&numbers[1..]).filter(|_| is_judged) {
+                (writes[*later].repeats, writes[*earlier].is_superseded) = (Some(*earlier), true);
             }
         }
-        let mut is_only_old = vec![false; old.entries.len()];
-        stored.iter().for_each(|(identity, number)| is_only_old[*number] = !seen.contains_key(identity));
-        Plan { writes, is_only_old }
+        // An object that an ambiguous one may replace is not known to be deleted.
+        let in_doubt: HashSet<_> = ambiguous.keys().map(|number| name_in_kind(&new.entries[*number])).collect();
+        let mut fates = vec![Fate::NeverStored; old.entries.len()];
+        for (identity, versions) in &olds {
+            // A dump tells what the cluster has. Otherwise it has the one that was applied last.
+            let Some(&stored) = versions.iter().max_by_key(|it| old.entries[**it].is_from_cluster) else { continue };
+            let replacing = news.get(identity).map_or(&[][..], Vec::as_slice);
+            let is_mentioned = !replacing.is_empty() || in_doubt.contains(&name_in_kind(&old.entries[stored]));
+            fates[stored] = if is_mentioned { Fate::Replaced } else { Fate::Unmentioned };
+            replacing.iter().for_each(|number| writes[*number].twin = Some(stored));
+            if versions.len() > 1 && !old.entries[stored].is_from_cluster {
+                for (number, twin) in pair_by_file((new, replacing), (old, versions)) {
+                    writes[number].twin = Some(twin);
+                }
+            }
+        }
+        Plan { writes, fates, ambiguous: HashMap::default() }
     }
 }
 
+/// A cluster-scoped object has no namespace, and another has `fallback` if it names none.
+pub fn settle_namespaces(side: &mut Inventory, surroundings: &Surroundings, fallback: Option<&str>) {
+    for entry in &mut side.entries {
+        match (surroundings.facts(entry).coverage.namespaced, fallback) {
+            (Some(false), _) => entry.namespace.clear(),
+            (_, Some(fallback)) if entry.namespace.is_empty() => entry.namespace = fallback.into(),
+            _ => {}
+        }
+    }
+}
+
+/// Gives a new object with no namespace that of its one old namesake. Returns those that have several.
+fn adopt_namespaces(new: &mut Inventory, old: &Inventory) -> HashMap<usize, BTreeSet<Text>> {
+    if old.entries.is_empty() {
+        return HashMap::default();
+    }
+    let placed = new.objects().filter(|(_, entry)| !entry.namespace.is_empty());
+    let taken: HashSet<_> = placed.filter_map(|(_, entry)| identity(entry)).collect();
+    let mut namespaces = HashMap::<_, BTreeSet<Text>>::default();
+    for (_, entry) in old.objects() {
+        if identity(entry).is_some_and(|identity| entry.namespace.is_empty() || !taken.contains(&identity)) {
+            namespaces.entry(name_in_kind(entry)).or_default().insert(entry.namespace.clone());
+        }
+    }
+    let unplaced = new.objects().filter(|(_, entry)| entry.namespace.is_empty());
+    let found = unplaced.filter_map(|(number, entry)| Some((number, namespaces.get(&name_in_kind(entry))?)));
+    // An old object that names no namespace either is the twin.
+    let mut found: HashMap<_, _> = found.filter(|(_, it)| !it.contains("")).map(|(at, it)| (at, it.clone())).collect();
+    for (number, mut only) in found.extract_if(|_, namespaces| namespaces.len() == 1) {
+        new.entries[number].namespace = only.pop_first().unwrap_or_default();
+    }
+    found
+}
+
+/// Pairs objects of one identity. Those whose paths have the longest common ending go first, and within a file the
+/// last goes with the last.
+fn pair_by_file((new, news): (&Inventory, &[usize]), (old, olds): (&Inventory, &[usize])) -> Vec<(usize, usize)> {
+    fn ending(entry: &Entry, length: usize) -> Vec<Component<'_>> {
+        Path::new(&*entry.bookmark.source().name).components().rev().take(length).collect()
+    }
+    let longest = news.iter().map(|number| ending(&new.entries[*number], usize::MAX).len()).max().unwrap_or(0);
+    let (mut pairs, mut paired) = (HashMap::default(), HashSet::default());
+    for length in (0..=longest).rev() {
+        let mut free = HashMap::<_, Vec<usize>>::default();
+        for twin in olds.iter().filter(|twin| !paired.contains(*twin)) {
+            free.entry(ending(&old.entries[*twin], length)).or_default().push(*twin);
+        }
+        for number in news.iter().rev() {
+            if !pairs.contains_key(number)
+                && let Some(twin) = free.get_mut(&ending(&new.entries[*number], length)).and_then(Vec::pop)
+            {
+                pairs.insert(*number, twin);
+                paired.insert(twin);
+            }
+        }
+    }
+    pairs.into_iter().collect()
+}
+
+/// The numbers of the objects with each identity, in order.
+fn by_identity(side: &Inventory) -> HashMap<Identity<'_>, Vec<usize>> {
+    let mut numbers = HashMap::<_, Vec<usize>>::default();
+    for (number, identity) in side.objects().filter_map(|(number, entry)| Some((number, identity(entry)?))) {
+        numbers.entry(identity).or_default().push(number);
+    }
+    numbers
+}
+
 /// What two versions of an object have in common. None for one with no name, which is never written twice.
-fn identity(entry: &Entry) -> Option<[&str; 4]> {
+fn identity(entry: &Entry) -> Option<Identity<'_>> {
     let namespace = if entry.namespace.is_empty() { "default" } else { &entry.namespace };
     (!entry.name.is_empty()).then_some([&entry.kind.group, &entry.kind.kind, namespace, &entry.name])
+}
+
+fn name_in_kind(entry: &Entry) -> [&str; 3] {
+    [&entry.kind.group, &entry.kind.kind, &entry.name]
 }
 
 /// Writes the namespace that the plan has settled on into the object.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crdgate_core::diagnostic::{Code, Diagnostic};
+use crdgate_core::document::Positions;
 use crdgate_core::engine::Review;
 use crdgate_core::finding::{Action, Finding, Findings};
 use crdgate_core::json::Value;
@@ -12,7 +13,7 @@ use super::context::{self, Declaration, Surroundings};
 use super::inventory::{Entry, Inventory};
 use super::objects::Object;
 use super::progress::Progress;
-use super::source;
+use super::{plan, source};
 use crate::load::Sources;
 use crate::report::{Outcome, Subject};
 
@@ -24,35 +25,48 @@ pub struct Rendered {
 
 /// Each object as a create would store it, in the order of the files. `print` turns one into text.
 pub fn render(
-    paths: &[PathBuf],
+    (paths, namespace): (&[PathBuf], Option<&str>),
     sources: &Sources,
-    print: impl Fn(&Value) -> Vec<u8> + Sync,
+    print: impl Fn(&Value, &Positions) -> Vec<u8> + Sync,
     warnings: &mut Vec<Diagnostic>,
 ) -> anyhow::Result<Vec<Rendered>> {
     let (progress, now) = (Progress::start(), Timestamp::now());
     let mut inputs = Inventory::take(source::list(paths, &[], warnings), Declaration::of_new, &progress)?;
-    let surroundings = Surroundings::of(&mut inputs, &mut Inventory::default(), sources, warnings)?;
+    let surroundings = Surroundings::of(&mut inputs, &mut Inventory::default(), false, sources, warnings)?;
     if inputs.is_complete() && inputs.objects().next().is_none() {
         warnings.push(Diagnostic::warning(Code::Missing, "the input holds no objects"));
     }
-    let visit = |number: usize, object| {
-        let (filled, outcome) = fill(&inputs.entries[number], object, &surroundings, now);
-        Ok(Rendered { text: filled.as_ref().map(&print), outcome })
+    plan::settle_namespaces(&mut inputs, &surroundings, namespace);
+    let visit = |number: usize, Object { value, mut origin }| {
+        let (entry, subject) = (&inputs.entries[number], Subject::of(&value));
+        let (facts, mut found) = (surroundings.facts(entry), Findings::default());
+        if facts.coverage.broken.is_some() {
+            let outcome = facts.broken_schema(number).unwrap_or_else(|| Outcome::skipped(subject, &found));
+            return Ok(Rendered { text: None, outcome: origin.place(outcome) });
+        }
+        context::note_mistakes(entry, &mut origin);
+        facts.finding(&entry.kind, false).into_iter().for_each(|finding| origin.note_finding(finding));
+        origin.findings().iter().for_each(|note| found.push(Finding { action: Action::Warn, ..note.clone() }));
+        let filled = fill(entry, value, &surroundings, now, &mut found);
+        let outcome = origin.place(Outcome::judged(subject, &found));
+        Ok(Rendered { text: Some(print(&filled, &origin.positions)), outcome })
     };
     Ok(inputs.revisit(|_| true, visit, |outcome| Rendered { text: None, outcome }, (&progress, "rendering"))?)
 }
 
-fn fill(entry: &Entry, object: Object, surroundings: &Surroundings, now: Timestamp) -> (Option<Value>, Outcome) {
-    let (Object { value, mut origin }, facts) = (object, surroundings.facts(entry));
-    context::note_mistakes(entry, &mut origin);
-    facts.mistyped.iter().for_each(|finding| origin.note_finding(finding.clone()));
-    if let Some(why) = &facts.coverage.broken {
-        return (None, origin.without_schema(why));
+/// The defaults see the namespace that the API server would tell them. The result has the one that was written.
+fn fill(entry: &Entry, mut object: Value, around: &Surroundings, now: Timestamp, warnings: &mut Findings) -> Value {
+    let mut metadata = object["metadata"].as_map().cloned();
+    plan::settle_namespace(&mut object, entry);
+    let mut review = Review::of(Some(object), None, now);
+    warnings.append(around.engine.render(&mut review, &around.index).warnings);
+    let mut object = review.object.unwrap_or_default();
+    if let (Some(written), Some(Value::Map(filled))) = (&mut metadata, object.get_mut("metadata")) {
+        written.retain(|key, _| key == "namespace" || filled.contains_key(key));
+        for (key, value) in std::mem::take(filled).into_iter().filter(|(key, _)| key != "namespace") {
+            written.insert(key, value);
+        }
+        std::mem::swap(written, filled);
     }
-    let subject = Subject::of(&value);
-    let mut review = Review::of(Some(value), None, now);
-    let mut warnings = Findings::default();
-    origin.findings().iter().for_each(|found| warnings.push(Finding { action: Action::Warn, ..found.clone() }));
-    warnings.append(surroundings.engine.render(&mut review, &surroundings.index).warnings);
-    (review.object, origin.place(Outcome::judged(subject, &warnings)))
+    object
 }

@@ -13,6 +13,8 @@ use crdgate_core::text;
 
 use crate::files;
 
+pub const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
 pub struct Source {
     /// What reports call it.
     pub name: Arc<str>,
@@ -57,6 +59,11 @@ impl Source {
     /// None if it is no file.
     pub fn path(&self) -> Option<&Path> {
         if let Content::File(path, _) = &self.content { Some(path) } else { None }
+    }
+
+    /// Such a file needs no `apiVersion` and no `kind`.
+    pub fn is_kustomization(&self) -> bool {
+        self.path().is_some_and(|path| KUSTOMIZATION_NAMES.iter().any(|name| path.ends_with(name)))
     }
 
     /// Its bytes, or why it cannot be read. Every call gives the same answer, or else fails.

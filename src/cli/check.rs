@@ -29,9 +29,12 @@ pub struct Args {
     /// A group of that user. May be repeated
     #[arg(long = "as-group", value_name = "GROUP")]
     groups: Vec<String>,
-    /// Deny a kind that has no schema and no policy, instead of skipping it
+    /// Deny a kind that has no schema and that no policy names
     #[arg(long)]
     require_schema: bool,
+    /// Pass an input that holds no objects, such as an empty pipe
+    #[arg(long)]
+    allow_empty: bool,
     #[command(flatten)]
     kubernetes: flags::Kubernetes,
     #[command(flatten)]
@@ -40,10 +43,11 @@ pub struct Args {
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     let sources = &args.kubernetes.added_to(sources);
-    let Args { paths, old, prune, namespace, user, groups, require_schema, report, .. } = args;
+    let Args { paths, old, prune, namespace, user, groups, require_schema, allow_empty, report, .. } = args;
     let user_info = user_info(user.as_deref().unwrap_or_default(), groups);
-    let settings = Settings { paths, old_paths: old, prune, namespace, user_info, require_schema };
-    let outcomes = report::with_warnings(|warnings| check::check(&settings, sources, warnings))?;
+    let settings = Settings { paths, old_paths: old, prune, namespace, user_info, require_schema, allow_empty };
+    let outcomes =
+        report::with_warnings(|warnings| check::with_threads(|| check::check(&settings, sources, warnings)))?;
     Ok(report.print(&outcomes)?)
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crdgate_core::document;
+use crdgate_core::document::{self, Positions};
 use crdgate_core::json::Value;
 
 use crate::load::Sources;
@@ -15,6 +15,9 @@ pub struct Args {
     /// Manifests: a file, a folder, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+    /// The namespace that defaults see for objects that name none
+    #[arg(long, value_name = "NS", value_parser = flags::dns_label)]
+    namespace: Option<String>,
     /// YAML documents, or JSON with one object a line
     #[arg(long, value_enum, default_value_t = Format::Yaml)]
     format: Format,
@@ -29,10 +32,10 @@ enum Format {
 }
 
 impl Format {
-    fn print(self, object: &Value) -> Vec<u8> {
+    fn print(self, object: &Value, positions: &Positions) -> Vec<u8> {
         match self {
             // Each begins with a separator, so that the outputs of two runs can be joined.
-            Format::Yaml => format!("---\n{}", document::to_yaml(object)).into_bytes(),
+            Format::Yaml => format!("---\n{}", document::to_yaml_as_written(object, positions)).into_bytes(),
             Format::Json => {
                 let mut line = Vec::new();
                 // Writing to memory cannot fail.
@@ -46,8 +49,10 @@ impl Format {
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     let sources = &args.kubernetes.added_to(sources);
-    let print = |object: &Value| args.format.print(object);
-    let rendered = report::with_warnings(|warnings| check::render(&args.paths, sources, print, warnings))?;
+    let print = |object: &Value, positions: &Positions| args.format.print(object, positions);
+    let inputs = (&args.paths[..], args.namespace.as_deref());
+    let rendered =
+        report::with_warnings(|warnings| check::with_threads(|| check::render(inputs, sources, print, warnings)))?;
     let mut out = BufWriter::new(io::stdout().lock());
     let written = rendered.iter().filter_map(|one| one.text.as_ref()).try_for_each(|text| out.write_all(text));
     report::allow_closed_pipe(written.and_then(|()| out.flush()))?;

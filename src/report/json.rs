@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use crdgate_core::document::write_json;
+use crdgate_core::engine::Operation;
 use crdgate_core::finding::Action;
 use serde::Serialize;
 
@@ -18,6 +19,8 @@ struct JsonResult<'a> {
     kind: Option<&'a str>,
     namespace: Option<&'a str>,
     name: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operation: Option<&'static str>,
     verdict: Verdict,
     findings: Vec<JsonFinding<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,6 +68,7 @@ fn entry(outcome: &Outcome) -> JsonResult<'_> {
         kind: subject.and_then(|subject| subject.kind.as_deref()),
         namespace: subject.and_then(|subject| subject.namespace.as_deref()),
         name: subject.and_then(|subject| subject.name.as_deref()),
+        operation: outcome.operation.map(Operation::as_str),
         verdict: outcome.verdict,
         findings: findings.collect(),
         omitted: Some(outcome.omitted).filter(|&count| count > 0),

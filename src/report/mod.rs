@@ -13,6 +13,7 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use crdgate_core::diagnostic::Diagnostic;
+use crdgate_core::engine::Operation;
 use crdgate_core::finding::Action;
 use crdgate_core::text::counted;
 
@@ -55,6 +56,10 @@ impl Options {
     /// Prints the report to stdout, in the order given.
     pub fn print(self, outcomes: &[Outcome]) -> io::Result<ExitCode> {
         let summary = VerdictCounts::of(outcomes);
+        if summary.skipped > 0 {
+            let kinds = text::skipped_kinds(outcomes);
+            let _ = writeln!(io::stderr(), "note: skipped {kinds}; to have them judged, give their CRDs with --schema");
+        }
         let mut out = BufWriter::new(io::stdout().lock());
         let written = match self.format {
             ReportFormat::Text => text::write(&mut out, outcomes, &summary, has_colour(&io::stdout())),
@@ -118,12 +123,24 @@ struct VerdictCounts {
     error: usize,
     #[serde(skip)]
     warnings: usize,
+    #[serde(flatten)]
+    operations: Option<OperationCounts>,
+}
+
+#[derive(Clone, Copy, serde::Serialize)]
+struct OperationCounts {
+    creates: usize,
+    updates: usize,
+    deletes: usize,
 }
 
 impl VerdictCounts {
     fn of(outcomes: &[Outcome]) -> VerdictCounts {
         let count = |verdict| outcomes.iter().filter(|outcome| outcome.verdict == verdict).count();
+        let [creates, updates, deletes] =
+            Operation::WRITES.map(|operation| outcomes.iter().filter(|it| it.operation == Some(operation)).count());
         VerdictCounts {
+            operations: (creates + updates + deletes > 0).then_some(OperationCounts { creates, updates, deletes }),
             allowed: count(Verdict::Allowed),
             denied: count(Verdict::Denied),
             skipped: count(Verdict::Skipped),
@@ -136,9 +153,18 @@ impl VerdictCounts {
 /// `3 objects: 1 allowed, 1 denied, 1 skipped; 2 warnings`
 impl fmt::Display for VerdictCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let VerdictCounts { allowed, denied, skipped, error, warnings } = *self;
+        let VerdictCounts { allowed, denied, skipped, error, warnings, operations } = *self;
         let objects = counted(allowed + denied + skipped, "object");
         write!(f, "{objects}: {allowed} allowed, {denied} denied, {skipped} skipped")?;
+        if let Some(OperationCounts { creates, updates, deletes }) = operations {
+            write!(
+                f,
+                "; {}, {}, {}",
+                counted(creates, "create"),
+                counted(updates, "update"),
+                counted(deletes, "delete")
+            )?;
+        }
         if warnings > 0 {
             write!(f, "; {}", counted(warnings, "warning"))?;
         }

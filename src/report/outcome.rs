@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crdgate_core::document::Position;
+use crdgate_core::engine::Operation;
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::{Text, Value};
 use crdgate_core::path::FieldPath;
@@ -71,6 +72,8 @@ pub struct Outcome {
     /// None for what could not be read.
     pub(super) subject: Option<Subject>,
     pub(super) verdict: Verdict,
+    /// None where nothing tells a create from an update.
+    pub(super) operation: Option<Operation>,
     pub(super) remarks: Vec<Remark>,
     pub(super) warnings: usize,
     /// Findings that were only counted.
@@ -84,6 +87,7 @@ impl Outcome {
             file: None,
             line: None,
             subject: Some(subject),
+            operation: None,
             verdict: if findings.denies() { Verdict::Denied } else { Verdict::Allowed },
             remarks: findings.iter().map(|finding| Remark { finding: finding.clone(), position: None }).collect(),
             warnings: findings.count(Action::Warn),
@@ -102,6 +106,10 @@ impl Outcome {
         let mut findings = Findings::default();
         findings.push(Finding::new(RuleId::Schema, Action::Deny, FieldPath::default(), Reason::Invalid, message));
         Outcome { subject: None, verdict: Verdict::Error, ..Outcome::judged(Subject::default(), &findings) }
+    }
+
+    pub fn of_operation(self, operation: Operation) -> Outcome {
+        Outcome { operation: self.subject.as_ref().map(|_| operation), ..self }
     }
 
     pub fn in_file(self, file: Arc<str>) -> Outcome {

@@ -17,9 +17,6 @@ const KIND_LIMIT: usize = 8;
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome], summary: &VerdictCounts, colour: bool) -> io::Result<()> {
     write_findings(out, outcomes.iter(), colour)?;
-    if summary.skipped > 0 {
-        writeln!(out, "No schema or policy for: {}", skipped_kinds(outcomes))?;
-    }
     let style = if colour { Style::new().bold() } else { Style::new() };
     writeln!(out, "{style}{summary}{style:#}")
 }
@@ -77,14 +74,15 @@ fn with_true_column(rendered: String, remark: &Remark) -> String {
     format!("{title}\n{}", rest.replacen(&format!(":{line}:{counted}"), &format!(":{line}:{column}"), 1))
 }
 
-fn skipped_kinds(outcomes: &[Outcome]) -> String {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    for outcome in outcomes.iter().filter(|outcome| outcome.verdict == Verdict::Skipped) {
-        *counts
-            .entry(outcome.subject.as_ref().and_then(|subject| subject.kind.as_deref()).unwrap_or_default())
-            .or_default() += 1;
+/// `Dial.example.com (2), Knob.example.com (1)`
+pub fn skipped_kinds(outcomes: &[Outcome]) -> String {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for subject in outcomes.iter().filter(|it| it.verdict == Verdict::Skipped).filter_map(|it| it.subject.as_ref()) {
+        let group = subject.api_version.as_ref().and_then(|api_version| api_version.split_once('/'));
+        let parts: Vec<_> = subject.kind.as_deref().into_iter().chain(group.map(|(group, _)| group)).collect();
+        *counts.entry(parts.join(".")).or_default() += 1;
     }
-    let name = |(kind, count): (&&str, &usize)| format!("{} ({count})", text::printable(&text::clip(kind, 100)));
+    let name = |(kind, count): (&String, &usize)| format!("{} ({count})", text::printable(&text::clip(kind, 100)));
     let mut named: Vec<_> = counts.iter().take(KIND_LIMIT).map(name).collect();
     if counts.len() > KIND_LIMIT {
         named.push(format!("and {}", text::counted(counts.len() - KIND_LIMIT, "more kind")));

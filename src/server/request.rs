@@ -135,6 +135,7 @@ impl AdmissionRequest {
             },
             object: self.object.filter(|_| operation != Operation::Delete),
             old_object: self.old_object.filter(|_| operation != Operation::Create),
+            is_old_from_file: false,
             now,
         };
         let field_manager = options.field_manager.unwrap_or_default();

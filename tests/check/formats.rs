@@ -19,8 +19,8 @@ fn text_underlines_the_value_and_ends_with_a_summary() {
     let run = mixed().run("check .");
     run.says("error[stack/slug-format]: spec.forProvider.slug: \"my-shop\" ").says("--> ./my app/a,b.yaml:7:11\n");
     run.says("7 |     slug: my-shop\n  |           ^^^^^^^ Stack \"a\"\n").says("warning[stack/url-format]");
-    let summary = "Dial (1)\n3 objects: 1 allowed, 1 denied, 1 skipped; 1 warning; 1 input could not be read\n";
-    assert!(run.stdout.ends_with(summary) && run.stderr.is_empty(), "{run:?}");
+    let summary = "\n3 objects: 1 allowed, 1 denied, 1 skipped; 1 warning; 1 input could not be read\n";
+    assert!(run.stdout.ends_with(summary) && run.stderr.lines().count() == 1, "{run:?}");
 }
 
 #[test]

@@ -74,11 +74,6 @@ fn what_cannot_be_read_is_reported_and_the_rest_is_checked() {
 }
 
 #[test]
-fn an_input_with_no_objects_passes_with_a_warning() {
-    check("# nothing to render\n", "").gives(0, &[]).says("warning: the input holds no objects");
-}
-
-#[test]
 fn a_command_line_that_makes_no_sense_is_refused() {
     for (arguments, words) in [
         ("check", "PATH"),
@@ -120,4 +115,14 @@ fn the_objects_of_a_long_file_are_reported_in_its_order() {
     let stacks: Vec<_> = (0..300).map(|number| stack(&format!("s{number}"), &format!("shop{number}"))).collect();
     let expected: Vec<_> = (0..300).map(|number| format!("-:{} allowed", 1 + 9 * number)).collect();
     check(&stacks.join("---\n"), "").gives(0, &expected.iter().map(String::as_str).collect::<Vec<_>>());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_that_can_start_no_thread_is_done_on_its_own() {
+    let repo = Repo::with(&[("a.yaml", &stack("a", "my-shop"))]);
+    // No machine has room for such a stack.
+    let without_threads = |arguments| Run::of(repo.command(arguments).env("RUST_MIN_STACK", (1u64 << 60).to_string()));
+    without_threads("check a.yaml --format json").gives(1, &["a.yaml:1 denied stack/slug-format@7:11"]);
+    assert_eq!(without_threads("render a.yaml").says("slug: my-shop").code, 0);
 }

@@ -2,9 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod dumps;
+mod empty;
 mod formats;
 mod inputs;
 mod native;
+mod policies;
+mod prune;
 mod render;
 mod schemas;
 mod secrets;
@@ -157,6 +161,13 @@ spec:
 }
 
 const DIAL: &str = "apiVersion: example.com/v1\nkind: Dial\nmetadata: {name: a}\nsize: 7\n";
+
+/// A Policy on Dials.
+fn dial_policy(name: &str, body: &str) -> String {
+    config_map_policy(body)
+        .replace("house", name)
+        .replace("group: '', kind: ConfigMap", "group: example.com, kind: Dial")
+}
 
 fn config_map_policy(body: &str) -> String {
     format!(

@@ -55,3 +55,25 @@ fn trouble_goes_to_stderr() {
 fn a_mistyped_kind_does_not_go_without_its_defaults_unseen() {
     piped(&stack("a", "shop").replace("Stack", "STACK"), "render -").says("did you mean \"Stack\"?");
 }
+
+#[test]
+fn a_placeholder_keeps_its_quotes_or_stays_without() {
+    let fields = "a: \"${A}\"\nb: ${B}\nc: '${C}'\nd:\n- \"$(D)\"\n- \"__E__\"\n- \"PORT\"\n- TCP\n- \"x${F}\"\n";
+    assert!(piped(&format!("{DIAL}{fields}"), "render -").stdout.ends_with(fields));
+    piped(&format!("{DIAL}a: >-\n  ${{A}}\n"), "render -").says("a: \"${A}\"\n");
+    piped(r#"{"apiVersion": "example.com/v1", "kind": "Dial", "a": "${A}"}"#, "render -").says("a: \"${A}\"\n");
+}
+
+#[test]
+fn defaults_see_the_namespace_that_the_api_server_would_send() {
+    let default = "defaults: [{id: d, field: metadata.labels.in, expression: \"'x' + request.namespace\"}]";
+    let policy = config_map_policy(default).replace("'', kind: ConfigMap", "'*', kind: '*'");
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: blog}}\n";
+    let repo = Repo::with(&[
+        ("p.yaml", &policy),
+        ("a.yaml", &[CONFIG_MAP, namespace, &stack("a, namespace: stray", "shop")].join("---\n")),
+    ]);
+    let run = repo.run("render a.yaml --policy p.yaml --namespace shop --format json");
+    run.says(r#"{"name":"settings","labels":{"in":"xshop"}}"#).says(r#"{"name":"blog","labels":{"in":"xblog""#);
+    run.says(r#"{"name":"a","namespace":"stray","labels":{"in":"x"}}"#);
+}

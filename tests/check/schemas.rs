@@ -131,3 +131,84 @@ fn a_policy_is_held_against_the_crds_among_the_inputs() {
     assert_eq!(repo.check("a.yaml --policy p.yaml").code, 2);
     repo.check("a.yaml crd.yaml --policy p.yaml").says("Required value [p/r]");
 }
+
+#[test]
+fn a_broken_schema_is_reported_once() {
+    let broken = r#"{"type": "object", "properties": {"unit": {"type": "string", "pattern": "("}}}"#;
+    let dials = [DIAL, DIAL, DIAL].join("---\n");
+    let repo = Repo::with(&[("a.yaml", &dials), ("catalog/example.com/dial_v1.json", broken)]);
+    for command in ["check", "render"] {
+        let run = repo.run(&format!("{command} a.yaml --schema catalog"));
+        let said = format!("{}{}", run.stdout, run.stderr);
+        assert_eq!((run.says("leaves out 3 objects").code, said.matches("dial_v1.json").count()), (2, 1), "{said}");
+    }
+}
+
+#[test]
+fn a_kind_or_a_version_with_a_stray_character_is_denied() {
+    let padded = stack("a", "shop").replace("Stack", "' Stack '");
+    check(&padded, "").gives(1, &["-:1 denied schema@2:7"]).says("did you mean \"Stack\"?");
+    check(&DIAL.replace("Dial", "\"Dial\\u00a0\""), "").gives(1, &["-:1 denied schema@2:7"]).says("U+00A0");
+    check(&DIAL.replace("example.com/v1", "'example.com/v1 '"), "").gives(1, &["-:1 denied schema@1:13"]);
+    check(&CONFIG_MAP.replace("ConfigMap", "' ConfigMap'"), "").gives(1, &["-:1 denied schema@2:7"]);
+}
+
+#[test]
+fn a_version_that_its_crd_does_not_serve_is_denied() {
+    let retired = dial_crd(9).replace(
+        "  versions:\n",
+        "  versions:\n  - {name: v1beta1, served: false, storage: false, schema: {openAPIV3Schema: {type: object}}}\n",
+    );
+    let repo = Repo::with(&[("a.yaml", &DIAL.replace("v1", "v1beta1")), ("crd.yaml", &retired)]);
+    repo.write("earlier.yaml", retired.replace("served: false", "served: true").as_bytes());
+    for arguments in ["--schema crd.yaml", "crd.yaml", "--old crd.yaml", "crd.yaml --schema earlier.yaml"] {
+        let run = repo.check(&format!("a.yaml {arguments}"));
+        assert_eq!(run.says("does not serve \"v1beta1\": use \"example.com/v1\"").code, 1, "{arguments}");
+    }
+}
+
+#[test]
+fn an_object_that_is_too_large_for_a_request_is_denied_and_one_too_large_for_etcd_gets_a_warning() {
+    let of = |text: &str, count| format!("{DIAL}a: [&a {}{}]", text.repeat(100_000), ", *a".repeat(count));
+    check(&of("x", 9), "").gives(0, &["-:1 skipped"]);
+    check(&of("x", 19), "").gives(0, &["-:1 skipped schema@1:1"]).says("etcd stores at most");
+    check(&of("x", 31), "").gives(1, &["-:1 denied schema@1:1"]).says("at most 3 MiB");
+    check(&of("<", 5), "").gives(1, &["-:1 denied schema@1:1"]);
+}
+
+#[test]
+fn a_null_that_a_server_side_apply_refuses_gets_a_warning() {
+    let with_null = cluster("name: a, creationTimestamp: null", 'a').replace("  network:\n", "  network:\n    mtu:\n");
+    check(&(with_null.clone() + "status:\n"), "").gives(0, &["-:1 allowed"]);
+    let repo = Repo::with(&[("a.yaml", &with_null[..with_null.find("    - ").unwrap()])]);
+    repo.check("a.yaml").gives(0, &["a.yaml:1 allowed schema@9:5"]).says("write [], or leave the field out");
+    repo.check("a.yaml --old a.yaml").gives(0, &["a.yaml:1 allowed"]);
+}
+
+#[test]
+fn a_native_kind_keeps_its_own_rule_for_names_beside_a_catalog_schema() {
+    let schema = r#"{"type": "object", "properties": {"metadata": {"type": "object"}}}"#;
+    let repo = Repo::with(&[
+        ("catalog/rbac.authorization.k8s.io/clusterrole_v1.json", schema),
+        ("catalog/scheduling.k8s.io/priorityclass_v1.json", schema),
+        ("a.yaml", "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: 'system:foo'}"),
+        ("b.yaml", "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: 'system:foo'}"),
+    ]);
+    repo.check("a.yaml b.yaml --schema catalog").gives(1, &["a.yaml:1 allowed", "b.yaml:1 denied schema@3:18"]);
+}
+
+#[test]
+fn past_the_limit_on_defaults_an_object_is_denied_and_gets_none() {
+    let items = format!(
+        "{{type: object, properties: {{a: {{type: array, items: {{type: integer}}, default: {:?}}}}}}}",
+        [0; 999]
+    );
+    let crd = format!("{}          many: {{type: array, items: {items}}}\n", dial_crd(9));
+    let repo = Repo::with(&[("crd.yaml", &crd), ("a.yaml", &format!("{DIAL}many: [{}]", "{}, ".repeat(600)))]);
+    assert_eq!(repo.check("a.yaml --schema crd.yaml").says("more than 500000 default values").code, 1);
+    let rendered = repo.run("render a.yaml --schema crd.yaml --format json");
+    assert_eq!(
+        rendered.says("the defaults were skipped").json()["many"],
+        Value::from(vec![serde_json::json!({}); 600])
+    );
+}

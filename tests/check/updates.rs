@@ -28,13 +28,14 @@ fn an_old_mistake_may_stay() {
 }
 
 #[test]
-fn objects_pair_by_namespace_and_name_and_no_namespace_is_default() {
+fn objects_pair_by_namespace_and_name_and_one_with_no_namespace_finds_its_only_namesake() {
     for (old, flags, is_paired) in [
         ("name: a", "", true),
         ("name: a", "--namespace team", true),
         ("name: a, namespace: default", "", true),
         ("name: a, namespace: team", "--namespace team", true),
-        ("name: a, namespace: team", "", false),
+        ("name: a, namespace: team", "", true),
+        ("name: a, namespace: team", "--namespace other", false),
         ("name: b", "", false),
     ] {
         let moved = cluster("name: a", 'a').replace("shop-prod", "shop-next");
@@ -122,4 +123,21 @@ fn a_peer_keeps_its_stored_status_when_it_is_in_the_new_set_too() {
     ]);
     repo.check("a.yaml b.yaml --old old.yaml --policy p.yaml")
         .gives(1, &["a.yaml:1 allowed", "b.yaml:1 denied p/r@1:1"]);
+}
+
+#[test]
+fn objects_that_share_a_name_pair_by_file() {
+    let in_project = |project: &str| cluster("name: a", 'a').replace("shop-prod", project);
+    let repo = Repo::with(&[]);
+    let both = [in_project("shop-one"), in_project("shop-two")].join("---\n");
+    for tree in ["new", "base/copy"] {
+        repo.write(&format!("{tree}/a.yaml"), in_project("shop-top").as_bytes());
+        repo.write(&format!("{tree}/dev/a.yaml"), in_project("shop-dev").as_bytes());
+        repo.write(&format!("{tree}/prod/a.yaml"), both.as_bytes());
+    }
+    for paths in ["new", "new/prod new/dev", "new/dev/a.yaml"] {
+        assert_eq!(repo.check(&format!("{paths} --old base --prune")).code, 0, "{paths}");
+    }
+    repo.write("new/dev/a.yaml", in_project("shop-two").as_bytes());
+    assert_eq!(repo.check("new --old base").says("from \"shop-dev\"").json()["summary"]["denied"], 1);
 }

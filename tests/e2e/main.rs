@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+mod check;
 mod cluster;
 #[path = "../common/mod.rs"]
 mod common;

@@ -131,8 +131,13 @@ impl Catalogue {
 
     /// None if no source tells.
     pub fn is_namespaced(&self, gvk: &Gvk) -> Option<bool> {
+        self.leading_crd(gvk)?.namespaced
+    }
+
+    /// The summary of the CRD that wins for a kind, in any version. A catalog schema is none, as it has no scope.
+    pub fn leading_crd(&self, gvk: &Gvk) -> Option<&Summary> {
         let summaries = self.summaries(&gvk.group, &gvk.kind).filter(|summary| summary.namespaced.is_some());
-        summaries.max_by_key(|summary| summary.origin)?.namespaced
+        summaries.max_by_key(|summary| summary.origin)
     }
 
     /// Whether Kubernetes itself defines the kind, in any version.

@@ -10,6 +10,7 @@ pub fn nearest_kind(written: &Gvk, known: impl Iterator<Item = Gvk>) -> Option<G
     if written.group.len().max(written.kind.len()) > NAME_LIMIT {
         return None;
     }
+    let written = &Gvk::new(written.group.trim(), written.version.trim(), written.kind.trim());
     let candidates = known.filter_map(|known| {
         Some((
             distance(written, &known)?,

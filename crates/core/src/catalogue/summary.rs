@@ -31,6 +31,8 @@ pub struct Summary {
     pub categories: Vec<Text>,
     /// The served ones. In a summary from discovery, the preferred one comes first.
     pub versions: Vec<Version>,
+    /// Those that a CRD lists with `served: false`.
+    pub unserved_versions: Vec<Text>,
     pub origin: Origin,
 }
 
@@ -51,14 +53,16 @@ impl Summary {
             namespaced: None,
             categories: Vec::new(),
             versions: vec![Version { name: gvk.version.clone(), subresources: Vec::new() }],
+            unserved_versions: Vec::new(),
             origin,
         }
     }
 
     pub fn of_crd(crd: &Value, origin: Origin) -> Summary {
         let (spec, names) = (&crd["spec"], &crd["spec"]["names"]);
-        let served = spec["versions"].items().iter().filter(|version| version["served"].as_bool() != Some(false));
-        let versions = served.map(|version| {
+        let (served, unserved): (Vec<_>, Vec<_>) =
+            spec["versions"].items().iter().partition(|version| version["served"].as_bool() != Some(false));
+        let versions = served.into_iter().map(|version| {
             let subresources = version["subresources"].entries().filter(|(_, settings)| !settings.is_null());
             Version {
                 name: version["name"].text().into(),
@@ -73,6 +77,7 @@ impl Summary {
             namespaced: spec["scope"].as_str().map(|scope| scope == "Namespaced"),
             categories: names["categories"].items().iter().map(|category| category.text().into()).collect(),
             versions: versions.collect(),
+            unserved_versions: unserved.into_iter().map(|version| version["name"].text().into()).collect(),
             origin,
         }
     }

@@ -15,7 +15,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use position::{Excerpt, Position, Positions};
-pub use write::{to_yaml, write_json};
+pub use write::{to_yaml, to_yaml_as_written, write_json};
 
 use crate::json::{MAX_DEPTH, Map, Text, Value};
 use crate::path::{FieldPath, Step, Trail};

@@ -253,6 +253,12 @@ impl Positions {
         self.nearest(path).1
     }
 
+    /// The text of a scalar in the file, with its quotes.
+    pub(super) fn written(&self, path: &FieldPath) -> Option<&str> {
+        let (place, is_exact) = self.nearest(path);
+        self.layout.passage.source.text().get(place.value.clone()).filter(|_| is_exact && place.is_scalar)
+    }
+
     /// Where a field's key is, for a finding about the name.
     pub fn locate_key(&self, path: &FieldPath) -> Position {
         self.layout.passage.position(self.nearest(path).0.head())

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::io;
 
+use super::Positions;
 use super::scalar::WrittenScalar;
-use crate::json::Value;
+use crate::json::{Text, Value};
+use crate::path::Trail;
 use crate::text;
 
 /// YAML lets a key stand before its colon for 1,024 characters.
@@ -36,30 +38,41 @@ impl serde_json::ser::Formatter for PrintableJson {
 /// One document in kubectl's layout, with its keys in order and without a `---`.
 pub fn to_yaml(value: &Value) -> String {
     let mut out = String::new();
-    write_node(&mut out, value, 0);
+    write_node(&mut out, value, 0, &Trail::ROOT, None);
+    out
+}
+
+/// Like [`to_yaml`], but a placeholder such as `"${PORT}"` keeps the quotes that it has in `source`, or stays without
+/// any. They decide whether what a later tool puts there is a string.
+pub fn to_yaml_as_written(value: &Value, source: &Positions) -> String {
+    let mut out = String::new();
+    write_node(&mut out, value, 0, &Trail::ROOT, Some(source));
     out
 }
 
 /// Goes on from the end of `out`, and ends the line. Further lines begin at `indent`.
-fn write_node(out: &mut String, value: &Value, indent: usize) {
+fn write_node(out: &mut String, value: &Value, indent: usize, at: &Trail, source: Option<&Positions>) {
     match value {
         Value::List(items) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
                 out.push_str("- ");
-                write_node(out, item, indent + 2);
+                write_node(out, item, indent + 2, &at.index(index), source);
             }
         }
         Value::Map(map) if !map.is_empty() => {
             for (index, (key, value)) in map.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
-                write_entry(out, key, value, indent);
+                write_entry(out, key, value, indent, at, source);
             }
         }
         Value::String(text) if indent > 0 && fits_block(text) => write_block(out, text, indent),
         _ => {
             match value {
-                Value::String(text) => write_string(out, text),
+                Value::String(text) => match source.filter(|_| may_be_placeholder(text)) {
+                    Some(source) => write_placeholder(out, text, source.written(&at.path())),
+                    None => write_string(out, text),
+                },
                 Value::Float(number) => write_float(out, *number),
                 _ => out.push_str(&value.to_string()),
             }
@@ -68,7 +81,7 @@ fn write_node(out: &mut String, value: &Value, indent: usize) {
     }
 }
 
-fn write_entry(out: &mut String, key: &str, value: &Value, indent: usize) {
+fn write_entry(out: &mut String, key: &Text, value: &Value, indent: usize, at: &Trail, source: Option<&Positions>) {
     let start = out.len();
     write_string(out, key);
     if out.len() - start > SIMPLE_KEY_LIMIT {
@@ -84,7 +97,7 @@ fn write_entry(out: &mut String, key: &str, value: &Value, indent: usize) {
         out.push('\n');
         pad(out, inner);
     }
-    write_node(out, value, inner);
+    write_node(out, value, inner, &at.field(key), source);
 }
 
 fn pad(out: &mut String, width: usize) {
@@ -97,10 +110,29 @@ fn write_float(out: &mut String, number: f64) {
     out.push_str(&if written.contains('.') { written } else { written.replace('e', ".0e") });
 }
 
-fn write_string(out: &mut String, text: &str) {
-    if is_safe_plain(text) {
-        return out.push_str(text);
+/// As envsubst, Flux, `sed` scripts and the like mark a value to fill in.
+fn may_be_placeholder(text: &str) -> bool {
+    text.contains(['$', '%', '@', '<', '{'])
+        || text.contains("__")
+        || text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+}
+
+fn write_placeholder(out: &mut String, text: &str, written: Option<&str>) {
+    match written {
+        Some(written) if written == text => write_string(out, text),
+        Some(written) if written.starts_with('\'') && is_printable(text) => {
+            let _ = write!(out, "'{}'", text.replace('\'', "''"));
+        }
+        None if !text.contains('$') => write_string(out, text),
+        _ => write_quoted(out, text),
     }
+}
+
+fn write_string(out: &mut String, text: &str) {
+    if is_safe_plain(text) { out.push_str(text) } else { write_quoted(out, text) }
+}
+
+fn write_quoted(out: &mut String, text: &str) {
     // Go's escapes are YAML's too.
     let _ = write!(out, "\"{}\"", text::printable(&text.replace('\\', "\\\\").replace('"', "\\\"")));
 }

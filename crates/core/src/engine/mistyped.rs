@@ -18,13 +18,20 @@ impl Engine {
     pub fn mistyped_kind_in_any_group(&self, written: &Gvk) -> Option<Finding> {
         let is_served = self.catalogue.kubernetes.serves(written);
         let coverage = Some(self.coverage(written)).filter(|it| !it.has_schema && !is_served)?;
-        let targeted = self.named_by_policies(&written.version).filter(|_| !coverage.is_known());
+        let is_named = coverage.broken.is_some() || self.is_named_by_policy(written);
+        let targeted = self.named_by_policies(&written.version).filter(|_| !is_named);
         let meant = nearest_kind(written, self.catalogue.kinds_with_schemas().chain(targeted))?;
         let is_in_kind =
             written.api_version() == meant.api_version() || !written.kind.eq_ignore_ascii_case(&meant.kind);
         let (field, value) =
             if is_in_kind { ("kind", meant.kind.to_string()) } else { ("apiVersion", meant.api_version()) };
         Some(no_schema(written, field, &near_miss::question(&value)))
+    }
+
+    /// Whether a target with no wildcard matches the kind.
+    pub fn is_named_by_policy(&self, gvk: &Gvk) -> bool {
+        let mut targets = self.policies.iter().flat_map(|policy| &policy.targets);
+        targets.any(|target| !target.has_wildcard() && target.matches(gvk))
     }
 
     /// The kinds that policies target by name, in `version` if they take that.

@@ -10,7 +10,7 @@ use super::{Engine, Index, Operation, PatchOp, Review, Treatment, finalizers};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::Value;
 use crate::path::FieldPath;
-use crate::schema::{Filler, Write};
+use crate::schema::{FILL_LIMIT, Filler, Write};
 
 #[derive(Debug, Default)]
 pub struct Mutation {
@@ -78,6 +78,10 @@ impl Treatment {
         review.object = Some(object);
         review.conceal(&mut warnings);
         // An object with too many defaults gets no patch at all. /validate then refuses it and says why.
+        if filler.overflowed() {
+            let message = format!("the defaults were skipped, as they would add over {FILL_LIMIT} values");
+            warnings.push(Finding::new(RuleId::Schema, Action::Warn, FieldPath::default(), Reason::TooMany, &message));
+        }
         let patch = if filler.overflowed() { Vec::new() } else { filler.into_patch() };
         (Mutation { patch, warnings, filled }, budget)
     }

@@ -33,7 +33,7 @@ impl Engine {
     /// Like [`Engine::mutate`] with no API server in front: a native object gets Kubernetes' defaults too.
     pub fn fill(&self, review: &mut Review, index: &Index) -> Mutation {
         let Some(layout) = self.catalogue.layout(&review.kind).filter(|_| !review.is_too_heavy()) else {
-            return self.mutate(review, index);
+            return self.patch(review, index);
         };
         decode(&layout, review, Scrutiny::Partial);
         let mutation = self.mutate_decoded(&layout, review, index);
@@ -44,7 +44,7 @@ impl Engine {
     /// Like [`Engine::fill`], but a native object keeps only the defaults of policies, which saw the others.
     pub fn render(&self, review: &mut Review, index: &Index) -> Mutation {
         if self.catalogue.layout(&review.kind).is_none() {
-            return self.mutate(review, index);
+            return self.patch(review, index);
         }
         let mutation = self.fill(&mut review.clone(), index);
         for operation in &mutation.patch {
@@ -91,7 +91,7 @@ impl Engine {
 
     /// The API server decodes an object again once a webhook has patched it.
     fn mutate_decoded(&self, layout: &Layout, review: &mut Review, index: &Index) -> Mutation {
-        let mutation = self.mutate(review, index);
+        let mutation = self.patch(review, index);
         if let Some(object) = review.object.as_mut().filter(|_| !mutation.patch.is_empty()) {
             *object = layout.decode(object, false).0;
         }

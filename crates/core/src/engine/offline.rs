@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use crdgate_cel::REVIEW_BUDGET;
 
 use super::sops::Encrypted;
-use super::{Engine, FieldValidation, Index, Review, Scrutiny};
+use super::{Engine, FieldValidation, Index, Mutation, Review, Scrutiny};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::Value;
+use crate::native::validation::validate;
 use crate::path::FieldPath;
 use crate::policy;
 use crate::schema::{Filler, Kind, NameRule, Write, check_later_formats, check_own_metadata};
@@ -28,13 +29,26 @@ impl Engine {
         let encrypted = review.object.as_mut().map(Encrypted::take_from).unwrap_or_default();
         findings.append(encrypted.excuse(match self.catalogue.layout(&review.kind) {
             Some(layout) => self.admit_native(&layout, review, index, scrutiny),
-            None => self.admit_custom(review, index),
+            None => self.admit_custom(review, index, scrutiny),
         }));
         review.conceal(&mut findings);
         findings
     }
 
-    fn admit_custom(&self, review: &mut Review, index: &Index) -> Findings {
+    /// Like [`Engine::mutate`], but where the webhook would send no patch, as past the limit on defaults, the object stays
+    /// as it was.
+    pub(super) fn patch(&self, review: &mut Review, index: &Index) -> Mutation {
+        if self.coverage(&review.kind).mutate.is_empty() {
+            return Mutation::default();
+        }
+        let (sent, mutation) = (review.object.clone(), self.mutate(review, index));
+        if mutation.patch.is_empty() {
+            review.object = sent;
+        }
+        mutation
+    }
+
+    fn admit_custom(&self, review: &mut Review, index: &Index, scrutiny: Scrutiny) -> Findings {
         let (coverage, mut findings) = (self.coverage(&review.kind), Findings::default());
         if !coverage.is_known() {
             return findings;
@@ -45,9 +59,15 @@ impl Engine {
             findings.push(Finding::new(RuleId::Schema, Action::Warn, field, Reason::Invalid, warning));
         }
         review.object.iter_mut().chain(&mut review.old_object).for_each(decode_metadata);
-        findings.append(self.mutate(review, index).warnings);
-        if let Some(object) = &review.object {
-            let is_new_custom_resource = coverage.has_schema && review.old_object.is_none();
+        findings.append(self.patch(review, index).warnings);
+        // A schema that was given for a native kind does not stop the API server from validating it in its own way.
+        let layout = self.catalogue.kubernetes.layout(&review.kind).filter(|_| scrutiny == Scrutiny::Whole);
+        if let Some((object, layout)) = review.object.as_ref().zip(layout) {
+            let old = review.old_object.as_ref().map(|old| layout.hand_over(old));
+            validate(&layout.decode(object, false).0, old.as_ref(), layout.releases, &mut findings);
+        } else if let Some(object) = &review.object {
+            let is_new_custom_resource =
+                coverage.has_schema && !self.catalogue.is_native(&review.kind) && review.old_object.is_none();
             check_own_metadata(
                 object,
                 if is_new_custom_resource { NameRule::Subdomain } else { NameRule::PathSegment },

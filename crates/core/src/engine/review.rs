@@ -47,6 +47,8 @@ pub struct Review {
     pub object: Option<Value>,
     /// None on a create.
     pub old_object: Option<Value>,
+    /// The old object is a manifest, as on a base branch. It is taken to exist, and lacks what controllers write.
+    pub is_old_from_file: bool,
     /// Decides which overrides have run out.
     pub now: Timestamp,
 }
@@ -70,6 +72,7 @@ impl Review {
             field_validation: FieldValidation::Strict,
             object,
             old_object,
+            is_old_from_file: false,
             now,
         }
     }
@@ -106,6 +109,7 @@ impl Review {
             now: *now,
             accounts,
             is_restore,
+            is_old_from_file: self.is_old_from_file,
         };
         Context { request, old: self.old_object.as_ref(), kind: treatment.kind(), index }
     }

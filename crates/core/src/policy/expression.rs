@@ -148,6 +148,7 @@ static REQUEST: LazyLock<Shape> = LazyLock::new(|| {
     let kind = object(["group", "kind", "version"].map(string));
     object([
         ("byProvider", Shape::Bool),
+        ("oldFromFile", Shape::Bool),
         ("dryRun", Shape::Bool),
         ("kind", kind),
         string("name"),

@@ -1,7 +1,7 @@
 //! What policies know of other objects: peers and namespaces. Whoever calls the engine keeps it filled.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use foldhash::HashMap;
 
@@ -32,6 +32,8 @@ pub type PeerKey = (u64, Value);
 pub struct Index {
     peers: RwLock<PeerTable>,
     namespaces: RwLock<HashMap<Text, Arc<Value>>>,
+    /// See [`Index::remember`].
+    past_and_present: OnceLock<Box<Index>>,
 }
 
 /// An object, and what a rule sees of it.
@@ -58,7 +60,38 @@ impl PeerTable {
 }
 
 impl Index {
+    /// Takes the peers as they were before a change of many objects, once this index has them as they will be.
+    ///
+    /// An old object is then judged among both. So a rule that the change breaks by removing a peer is not excused,
+    /// and a peer that arrives gets the blame for a conflict alone, as in a cluster.
+    pub fn remember(&self, former: Index) {
+        write(&former.namespaces).clone_from(&read(&self.namespaces));
+        let mut table = write(&former.peers);
+        for (key, present) in &read(&self.peers).by_key {
+            let peers = table.by_key.entry(key.clone()).or_default();
+            peers.extend_from_slice(present);
+            peers.sort_by(|one, other| one.0.cmp(&other.0));
+            peers.dedup();
+        }
+        drop(table);
+        self.past_and_present.get_or_init(|| Box::new(former));
+    }
+
+    /// The index in which to look for an old object's excuses.
+    pub(super) fn for_old_objects(&self) -> &Index {
+        self.past_and_present.get().map_or(self, Box::as_ref)
+    }
+
     pub fn put_namespace(&self, namespace: &Value) {
+        let name = namespace["metadata"]["name"].text().into();
+        write(&self.namespaces).insert(name, Index::namespace_object(Some(namespace)));
+    }
+
+    /// A Namespace as rules see it, or a blank one.
+    pub(super) fn namespace_object(namespace: Option<&Value>) -> Arc<Value> {
+        static UNKNOWN: LazyLock<Arc<Value>> =
+            LazyLock::new(|| Arc::new(Value::from_iter([("metadata", Value::Map(blank_metadata()))])));
+        let Some(namespace) = namespace else { return UNKNOWN.clone() };
         let (metadata, mut kept) = (&namespace["metadata"], blank_metadata());
         for (key, value) in metadata.entries().filter(|(key, value)| *key != "managedFields" && !value.is_null()) {
             kept.insert(key.clone(), value.clone());
@@ -69,8 +102,7 @@ impl Index {
         }
         let rest =
             namespace.entries().filter(|(key, _)| *key != "metadata").map(|(key, value)| (key.clone(), value.clone()));
-        let object = rest.chain([("metadata".into(), Value::Map(kept))]).collect();
-        write(&self.namespaces).insert(metadata["name"].text().into(), Arc::new(object));
+        Arc::new(rest.chain([("metadata".into(), Value::Map(kept))]).collect())
     }
 
     pub fn remove_namespace(&self, name: &str) {
@@ -114,9 +146,7 @@ impl Index {
     }
 
     pub(super) fn namespace(&self, name: &str) -> Arc<Value> {
-        static UNKNOWN: LazyLock<Arc<Value>> =
-            LazyLock::new(|| Arc::new(Value::from_iter([("metadata", Value::Map(blank_metadata()))])));
-        read(&self.namespaces).get(name).unwrap_or(&UNKNOWN).clone()
+        read(&self.namespaces).get(name).cloned().unwrap_or_else(|| Index::namespace_object(None))
     }
 }
 

@@ -27,7 +27,8 @@ impl RuleSet {
         let operation = context.request.operation;
         let as_created = |old| {
             let request = Request { operation: Operation::Create, ..context.request };
-            Facts::new(Context { request, old: None, ..context }, old, &old_store, budget / 3)
+            let index = context.index.for_old_objects();
+            Facts::new(Context { request, old: None, index, ..context }, old, &old_store, budget / 3)
         };
         let provider_update = ProviderUpdate::of(context, object);
         for applied in self.policies_for(context.request) {

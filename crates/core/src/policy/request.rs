@@ -44,6 +44,8 @@ pub struct Request<'a> {
     pub accounts: &'a Accounts,
     /// It puts back an object that a cluster had stored.
     pub is_restore: bool,
+    /// The old object is a manifest, and not from a cluster.
+    pub is_old_from_file: bool,
 }
 
 impl<'a> Request<'a> {
@@ -56,7 +58,13 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn namespace_of(&self, object: &'a Value) -> &'a str {
-        if self.namespace.is_empty() { object["metadata"]["namespace"].text() } else { self.namespace }
+        // The API server sends a Namespace's name as the namespace of the request.
+        let own = if self.is_for_namespace() { "name" } else { "namespace" };
+        if self.namespace.is_empty() { object["metadata"][own].text() } else { self.namespace }
+    }
+
+    pub(super) fn is_for_namespace(&self) -> bool {
+        self.kind.group.is_empty() && self.kind.kind == "Namespace"
     }
 
     /// The value of `request` in CEL. What is unknown is there, and empty.
@@ -75,6 +83,7 @@ impl<'a> Request<'a> {
             ("name", object["metadata"]["name"].text().into()),
             ("namespace", self.namespace_of(object).into()),
             ("dryRun", Value::Bool(self.dry_run)),
+            ("oldFromFile", Value::Bool(self.is_old_from_file)),
             ("byProvider", Value::Bool(self.is_by_provider())),
             ("userInfo", Value::from_iter(user_info)),
             ("kind", Value::from_iter(kind)),

@@ -202,10 +202,11 @@ impl<'a> Activation<'a> for Bindings<'_, 'a> {
             Slot::Object => facts.json(facts.root.value, facts.root.shape),
             Slot::OldObject => facts.json(facts.root.old, facts.root.shape),
             Slot::NamespaceObject => {
-                let namespace = facts
-                    .store
-                    .namespace
-                    .get_or_init(|| facts.index.namespace(facts.request.namespace_of(facts.object)));
+                let namespace = facts.store.namespace.get_or_init(|| match facts.request.is_for_namespace() {
+                    // A cluster's index has the stored Namespace, and that of `check` has the new one.
+                    true => Index::namespace_object(facts.root.old),
+                    false => facts.index.namespace(facts.request.namespace_of(facts.object)),
+                });
                 facts.json(Some(namespace), Shape::ANY)
             }
             Slot::Request => {

@@ -25,7 +25,7 @@ mod unknown;
 pub use compile::compile_keywords;
 pub use contradiction::contradiction;
 pub use crd::{compile_catalog, compile_crd, is_crd};
-pub use defaults::{Filler, PatchOp};
+pub use defaults::{FILL_LIMIT, Filler, PatchOp};
 pub use gvk::Gvk;
 pub use keywords::{check_value, is_no_worse};
 pub use kind::{Kind, Write, WriteOptions};

@@ -1,0 +1,76 @@
+//! What holds for every object of a kind, and so is worked out once.
+
+use std::sync::Arc;
+
+use crdgate_core::engine::{Coverage, Engine, no_schema};
+use crdgate_core::finding::{Action, Finding, Reason, RuleId};
+use crdgate_core::path::FieldPath;
+use crdgate_core::schema::Gvk;
+use crdgate_core::text::{counted, quote};
+
+use crate::report::Outcome;
+
+pub struct KindFacts {
+    pub coverage: Arc<Coverage>,
+    /// A schema describes it, or a policy names it. A wildcard does not tell that a kind exists.
+    pub is_described: bool,
+    /// Why a cluster will not have the kind, or may not.
+    objection: Option<Finding>,
+    /// The number of its first new object, and how many there are.
+    new_objects: Option<(usize, usize)>,
+}
+
+impl KindFacts {
+    pub fn of(kind: &Gvk, engine: &Engine) -> KindFacts {
+        let coverage = engine.coverage(kind);
+        let is_described = coverage.has_schema || coverage.broken.is_some() || engine.is_named_by_policy(kind);
+        let mistyped = engine.mistyped_kind(kind);
+        // The engine objects to a native kind itself.
+        let objection = match impossible_name(kind).filter(|_| !coverage.is_native) {
+            Some(denial) => Some(Finding { action: Action::Deny, ..mistyped.unwrap_or(denial) }),
+            None => unserved_version(kind, engine).or(mistyped),
+        };
+        KindFacts { coverage, is_described, objection, new_objects: None }
+    }
+
+    pub fn count_new_object(&mut self, number: usize) {
+        self.new_objects.get_or_insert((number, 0)).1 += 1;
+    }
+
+    /// What each object of the kind is told.
+    pub fn finding(&self, kind: &Gvk, require_schema: bool) -> Option<Finding> {
+        if !require_schema {
+            return self.objection.clone();
+        }
+        let is_missing = !self.is_described && !self.coverage.is_native;
+        let missing = || is_missing.then(|| no_schema(kind, "kind", "give its CRD with --schema"));
+        Some(Finding { action: Action::Deny, ..self.objection.clone().or_else(missing)? })
+    }
+
+    /// The error about a schema that turned out to be broken. Only the first new object of the kind gets it.
+    pub fn broken_schema(&self, number: usize) -> Option<Outcome> {
+        let (why, (_, count)) = self.coverage.broken.as_ref().zip(self.new_objects.filter(|it| it.0 == number))?;
+        let objects = counted(count, "object");
+        Some(Outcome::error(&format!("the schema of this kind is broken, which leaves out {objects}: {why}")))
+    }
+}
+
+/// A denial of a name that no CRD can have, as it holds a space or some other stray character.
+fn impossible_name(kind: &Gvk) -> Option<Finding> {
+    let is_stray = |c: char| !c.is_ascii_alphanumeric() && !"-./".contains(c);
+    let names = [("kind", kind.kind.to_string()), ("apiVersion", kind.api_version())];
+    let (field, name, stray) =
+        names.iter().find_map(|(field, name)| Some((field, name, name.chars().find(|c| is_stray(*c))?)))?;
+    Some(denial(field, &format!("no cluster has {}: remove the character U+{:04X}", quote(name), stray as u32)))
+}
+
+fn unserved_version(kind: &Gvk, engine: &Engine) -> Option<Finding> {
+    let crd = engine.catalogue().leading_crd(kind).filter(|crd| crd.unserved_versions.contains(&kind.version))?;
+    let served: Vec<_> = crd.gvks().map(|served| quote(&served.api_version()).to_string()).collect();
+    let advice = if served.is_empty() { String::new() } else { format!(": use {}", served.join(" or ")) };
+    Some(denial("apiVersion", &format!("the CRD of this kind does not serve {}{advice}", quote(&kind.version))))
+}
+
+fn denial(field: &str, message: &str) -> Finding {
+    Finding::new(RuleId::Schema, Action::Deny, FieldPath::default().field(field), Reason::NotSupported, message)
+}

@@ -1,0 +1,58 @@
+//! The end of the first pass: the keys and values of peers go into the index.
+//!
+//! Only the engine can tell which kinds have peers, so the sources that hold such objects are read again.
+
+use crdgate_core::engine::{Index, Review};
+use crdgate_core::json::Value;
+
+use super::context::Surroundings;
+use super::inventory::Entry;
+use super::plan::Fate;
+use super::progress::Progress;
+use super::run::Run;
+use super::source::Changed;
+
+impl Run<'_> {
+    pub fn index_peers(&self, progress: &Progress) -> Result<(), Changed> {
+        let (Surroundings { engine, index, .. }, former) = (&self.surroundings, Index::default());
+        let has_peers = |entry: &Entry| self.surroundings.facts(entry).coverage.peers.is_some();
+        self.old.revisit(
+            |number| self.plan.fates[number] != Fate::NeverStored && has_peers(&self.old.entries[number]),
+            |number, object| {
+                let stored = self.as_stored(number, object.value);
+                let stored = engine.as_stored(&stored);
+                former.put(engine, &stored);
+                if self.plan.fates[number] == Fate::Unmentioned && !self.prunes {
+                    index.put(engine, &stored);
+                }
+                Ok(())
+            },
+            drop,
+            (progress, "indexing"),
+        )?;
+        self.new.revisit(
+            |number| !self.plan.writes[number].is_superseded && has_peers(&self.new.entries[number]),
+            |number, object| self.twin_of(number).map(|twin| self.enrol(self.write_of(number, object.value, twin))),
+            drop,
+            (progress, "indexing"),
+        )?;
+        if !self.old.entries.is_empty() {
+            index.remember(former);
+        }
+        Ok(())
+    }
+
+    /// Makes a new object a peer of the others, with the defaults and the status that it would be stored with.
+    fn enrol(&self, mut review: Review) {
+        let Surroundings { engine, index, .. } = &self.surroundings;
+        if review.name().is_empty() {
+            return;
+        }
+        engine.fill(&mut review, index);
+        let status = review.old_object.as_ref().and_then(|old| old.get("status"));
+        if let (Some(Value::Map(stored)), Some(status)) = (&mut review.object, status) {
+            stored.insert("status", status.clone());
+        }
+        review.object.iter().for_each(|stored| index.put(engine, stored));
+    }
+}

@@ -1,0 +1,125 @@
+//! One run of `check`, and the request that each of its objects stands for.
+
+use std::path::PathBuf;
+
+use crdgate_core::diagnostic::{Code, Diagnostic};
+use crdgate_core::engine::{Operation, Review};
+use crdgate_core::json::Value;
+use jiff::Timestamp;
+
+use super::context::{Declaration, Surroundings};
+use super::fragments::Fragments;
+use super::inventory::Inventory;
+use super::plan::{self, Plan};
+use super::progress::Progress;
+use super::source::{self, Changed};
+use super::{apply, gaps};
+use crate::files;
+use crate::load::Sources;
+use crate::report::Outcome;
+
+pub struct Settings {
+    pub paths: Vec<PathBuf>,
+    pub old_paths: Vec<PathBuf>,
+    pub prune: bool,
+    pub namespace: Option<String>,
+    /// As in [`Review::user_info`].
+    pub user_info: Value,
+    pub require_schema: bool,
+    pub allow_empty: bool,
+}
+
+/// The outcomes of the new objects in the order of their files, then those of the old set.
+pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<Vec<Outcome>> {
+    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| files::is_stdin(path));
+    anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
+    let progress = Progress::start();
+    let mut new_sources = source::list(&settings.paths, &settings.old_paths, warnings);
+    let mut old_sources = source::list(&settings.old_paths, &[], warnings);
+    let fragments = Fragments::sort_out(&mut new_sources);
+    Fragments::sort_out(&mut old_sources);
+    warnings.extend(fragments.warning());
+    let mut new = Inventory::take(new_sources, Declaration::of_new, &progress)?;
+    let mut old = Inventory::take(old_sources, Declaration::of_old, &progress)?;
+    let prunes = settings.prune && new.is_complete();
+    if settings.prune && !prunes {
+        let message = "no delete is judged, as an input that could not be read may hold the object";
+        warnings.push(Diagnostic::warning(Code::Skipped, message));
+    }
+
+    let surroundings = Surroundings::of(&mut new, &mut old, prunes, sources, warnings)?;
+    if !settings.allow_empty {
+        gaps::refuse_empty(&new, &old, fragments.patches > 0)?;
+    }
+    warnings.extend(gaps::kinds_missing_from_dump(&new, &old, &surroundings));
+    let plan = Plan::of(&mut new, &mut old, &surroundings, settings.namespace.as_deref());
+    let run = Run { settings, new, old, surroundings, plan, prunes, now: Timestamp::now() };
+    warnings.extend(run.surroundings.engine.expired_overrides(run.now));
+    run.index_peers(&progress)?;
+
+    let mut outcomes = run.judge_writes(&progress)?;
+    outcomes.extend(run.judge_deletes(&progress)?);
+    Ok(outcomes)
+}
+
+pub struct Run<'r> {
+    pub settings: &'r Settings,
+    pub new: Inventory,
+    pub old: Inventory,
+    pub surroundings: Surroundings,
+    pub plan: Plan,
+    /// Whether an object that is only old is deleted. Otherwise it stays, as a peer.
+    pub prunes: bool,
+    now: Timestamp,
+}
+
+impl Run<'_> {
+    pub fn review(&self, object: Option<Value>, old: Option<Value>) -> Review {
+        Review {
+            user_info: self.settings.user_info.clone(),
+            is_old_from_file: old.as_ref().is_some_and(|old| !apply::is_from_cluster(old)),
+            ..Review::of(object, old, self.now)
+        }
+    }
+
+    /// An old object as the cluster has it. One from a file got the defaults of the old policies when it was created.
+    pub fn as_stored(&self, number: usize, mut object: Value) -> Value {
+        plan::settle_namespace(&mut object, &self.old.entries[number]);
+        if apply::is_from_cluster(&object) {
+            return object;
+        }
+        let mut creation = self.review(Some(object), None);
+        self.surroundings.former_engine.render(&mut creation, &self.surroundings.index);
+        creation.object.unwrap_or_default()
+    }
+
+    /// The old object that a new one replaces, as it was written.
+    pub fn twin_of(&self, number: usize) -> Result<Option<Value>, Changed> {
+        self.plan.writes[number].twin.map(|twin| self.old.entries[twin].bookmark.fetch()).transpose()
+    }
+
+    /// The request that applying a new object makes. `twin` is from [`Run::twin_of`].
+    pub fn write_of(&self, number: usize, mut manifest: Value, twin: Option<Value>) -> Review {
+        let entry = &self.new.entries[number];
+        plan::settle_namespace(&mut manifest, entry);
+        plan::generate_name(&mut manifest, number);
+        let Some((twin_number, twin)) = self.plan.writes[number].twin.zip(twin) else {
+            return self.review(Some(manifest), None);
+        };
+        let mut old = self.as_stored(twin_number, twin);
+        plan::settle_namespace(&mut old, entry);
+        // The API server hands the old object over in the version of the write.
+        if let Value::Map(old) = &mut old {
+            old.insert("apiVersion", manifest["apiVersion"].clone());
+        }
+        if apply::is_from_cluster(&old) {
+            manifest = apply::onto(&old, manifest, &self.surroundings.engine);
+        }
+        self.review(Some(manifest), Some(old))
+    }
+
+    /// A report counts creates, updates and deletes only where there is an old side to tell them apart.
+    pub fn counted_as(&self, operation: Operation, outcome: Outcome) -> Outcome {
+        if self.settings.old_paths.is_empty() { outcome } else { outcome.of_operation(operation) }
+    }
+}
