@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{Release, Releases};
-use crate::catalogue::{Origin, Summary, Version};
+use crate::catalogue::{Origin, Summary, Version, version_rank};
 use crate::schema::Gvk;
 
 /// One version of one kind: a line of kinds.txt.
@@ -86,12 +86,9 @@ impl NativeKind {
     /// The most mature version of this kind that `release` serves.
     pub fn successor(&self, release: Release) -> Option<&'static NativeKind> {
         let is_same = |other: &&NativeKind| other.gvk.group == self.successor_group && other.gvk.kind == self.gvk.kind;
-        all().filter(is_same).filter(|other| other.releases.contains(release)).max_by_key(|other| other.maturity())
-    }
-
-    /// Orders versions as Kubernetes prefers them.
-    pub fn maturity(&self) -> (bool, bool, &str) {
-        let version = &self.gvk.version;
-        (!version.contains("alpha"), !version.contains("beta"), version)
+        all()
+            .filter(is_same)
+            .filter(|other| other.releases.contains(release))
+            .max_by_key(|other| version_rank(&other.gvk.version))
     }
 }

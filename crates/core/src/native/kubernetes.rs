@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::kinds::{self, NativeKind};
 use super::structure::Structure;
 use super::{Layout, Release, Releases};
+use crate::catalogue::version_rank;
 use crate::finding::{Action, Finding, Reason, RuleId};
 use crate::near_miss::{closest, hint};
 use crate::path::FieldPath;
@@ -75,7 +76,7 @@ impl Kubernetes {
         let served = kinds::all().filter(|kind| kind.releases.contains(self.releases.newest));
         let is_own_group = kinds::all().any(|kind| kind.gvk.group == gvk.group);
         let namesakes = served.clone().filter(|kind| kind.gvk.kind == gvk.kind);
-        match namesakes.max_by_key(|kind| (kind.gvk.group == gvk.group, kind.maturity())) {
+        match namesakes.max_by_key(|kind| (kind.gvk.group == gvk.group, version_rank(&kind.gvk.version))) {
             // Kubernetes allows a CRD only in a group with a dot.
             Some(meant) if is_own_group || !gvk.group.contains('.') => {
                 Some(("apiVersion", hint(Some(&meant.gvk.api_version()))))

@@ -7,8 +7,12 @@ use super::structure::{Field, GoType, Structure};
 use super::{Release, Releases, admission, description};
 use crate::finding::{Action, Findings};
 use crate::json::{Text, Value};
-use crate::path::{FieldPath, Step, Trail};
+use crate::path::{FieldPath, Segment, Selector, Step, Trail};
 use crate::schema::{Gvk, Kind};
+
+/// By kind, the fields that an otherwise empty object gets, but that other fields can keep unset.
+const SOMETIMES_FILLED: [(&str, &str); 4] =
+    [("Job", "completions"), ("StatefulSet", "rollingUpdate"), ("Service", "internalTrafficPolicy"), ("*", "emptyDir")];
 
 /// The structure of one version of one native kind.
 #[derive(Clone, Debug)]
@@ -85,6 +89,28 @@ impl Layout {
             };
         }
         found
+    }
+
+    /// Whether the API server sets a field in every object before a webhook can.
+    pub fn fills_first(&self, field: &Selector) -> bool {
+        let segments = field.segments();
+        let is_named = |name: &str| segments.iter().any(|segment| segment.name().is_some_and(|it| it == name));
+        if SOMETIMES_FILLED.iter().any(|(kind, name)| ["*", &self.gvk.kind].contains(kind) && is_named(name)) {
+            return false;
+        }
+        // The least that an object can hold: one empty item in each list on the way.
+        let in_lists = segments.iter().rposition(|segment| *segment == Segment::Each).map_or(0, |last| last + 1);
+        let least = segments[..in_lists].iter().rfold(Value::Null, |inner, segment| match segment.name() {
+            Some(name) => Value::from_iter([(name.clone(), inner)]),
+            None => Value::List(vec![inner]),
+        });
+        let (mut object, findings) = self.decode(&least, false);
+        self.run_plugins(&mut object);
+        let found = segments.iter().try_fold(&object, |value, segment| match segment.name() {
+            Some(name) => value.get(name),
+            None => value.items().first(),
+        });
+        !findings.denies() && found.is_some_and(|value| !value.is_null())
     }
 
     /// The fields of all releases as a schema, to tell what a policy may name. It validates nothing.

@@ -1,5 +1,6 @@
 //! Finds the mistakes in a policy that show only beside the schemas and the other policies.
 
+mod native;
 mod survey;
 mod targets;
 
@@ -34,6 +35,7 @@ impl Policy {
         let mut misfits = if kinds.is_some() || survey.has_gaps { Vec::new() } else { self.slips(&survey) };
         misfits.extend(self.rules.iter().filter_map(|rule| survey.contradicted_check(rule)));
         misfits.extend(self.slips_in_overrides(catalogue, all));
+        misfits.extend(native::mistakes(self, catalogue));
         for misfit in misfits {
             if !diagnostics.iter().any(|known| known.is_error() && known.span == misfit.span) {
                 diagnostics.push(misfit);

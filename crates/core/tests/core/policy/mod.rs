@@ -3,6 +3,7 @@ mod defaults;
 mod late_fills;
 mod loading;
 mod misfits;
+mod native;
 mod overrides;
 mod peers;
 mod restores;

@@ -1,0 +1,96 @@
+//! Policies for Kubernetes' own kinds: their lint, and the names of workloads and pod templates.
+
+use crdgate_core::assembly::{Candidate, Standing, assemble};
+use crdgate_core::catalogue::Catalogue;
+use crdgate_core::diagnostic::Code;
+use crdgate_core::engine::{Engine, Index, Review};
+
+use crate::support::*;
+
+const WORKLOADS: &str = "targets: [{workloads: true}]";
+
+fn write(object: &str) -> Review {
+    Review::of(Some(yaml(object)), None, jiff::Timestamp::UNIX_EPOCH)
+}
+
+#[test]
+fn a_mistake_about_a_native_kind_is_refused_and_a_stored_policy_stays_in_force() {
+    let container = "podTemplate.spec.allContainers[*]";
+    for (body, words) in [
+        (format!("rules: [{{id: a, field: '{container}.securityContxt', required: true}}]"), "\"securityContext\"?"),
+        (format!("rules: [{{id: a, field: '{container}', rule: has(self.securityContxt)}}]"), "securityContext"),
+        (format!("rules: [{{id: a, field: '{container}.image', rule: self > 1}}]"), "string"),
+        (format!("defaults: [{{id: a, field: '{container}.imagePullPolicy', value: Always}}]"), "would never apply"),
+        (format!("defaults: [{{id: a, field: '{container}.resources', value: {{}}}}]"), "would never apply"),
+        ("defaults: [{id: a, field: spec.replicas, value: 2}]".into(), "would never apply"),
+        ("defaults: [{id: a, field: podTemplate.spec.hostUsers, value: 'no'}]".into(), "does not fit"),
+    ] {
+        let policy = policy("p", &format!("{WORKLOADS}\n{body}"));
+        let found = policy.lint(&Catalogue::default(), std::slice::from_ref(&policy));
+        let [error] = &found[..] else { panic!("{body}: {found:?}") };
+        assert!(error.is_error() && error.code == Code::Misfit && error.sentence().contains(words), "{error:?}");
+        let stored = Candidate { is_stored: true, ..Candidate::new(policy) };
+        assert_eq!(assemble(Catalogue::default(), &[stored], Default::default()).rulings[0].standing, Standing::Flawed);
+    }
+}
+
+#[test]
+fn what_can_apply_to_some_object_passes_the_lint() {
+    for body in [
+        "defaults: [{id: a, field: podTemplate.spec.serviceAccountName, value: shop}]",
+        "defaults: [{id: a, field: 'podTemplate.spec.containers[*].resources.limits.cpu', value: 1}]",
+        "defaults: [{id: a, field: spec.completions, value: 1}]",
+        "rules: [{id: a, field: podTemplate, rule: 'self.spec.containers.all(c, has(c.image))'}]",
+    ] {
+        let policy = policy("p", &format!("{WORKLOADS}\n{body}"));
+        assert_eq!(policy.lint(&Catalogue::default(), std::slice::from_ref(&policy)), [], "{body}");
+    }
+}
+
+#[test]
+fn a_field_that_a_newer_kubernetes_may_have_only_warns() {
+    let policy = policy("p", "targets: [{kind: Pod}]\nrules: [{id: a, field: spec.sandboxing, required: true}]");
+    let found = policy.lint(&Catalogue::default(), std::slice::from_ref(&policy));
+    assert_eq!(found.iter().map(|it| (it.code, it.is_error())).collect::<Vec<_>>(), [(Code::UnknownField, false)]);
+}
+
+#[test]
+fn a_pod_template_is_looked_for_only_where_the_kind_has_it() {
+    let engine = engine_with_policy(
+        "targets: [{workloads: true, exclude: [{group: apps, kind: ReplicaSet}]}, {group: example.com, kind: Widget}]
+rules: [{id: a, field: podTemplate.spec.activeDeadlineSeconds, rule: 'false', message: found}]",
+    );
+    let spec = "{activeDeadlineSeconds: 1}";
+    let all = format!(
+        "{{activeDeadlineSeconds: 1, template: {{spec: {spec}}}, jobTemplate: {{spec: {{template: {{spec: {spec}}}}}}}}}"
+    );
+    for (api_version, kind, template) in [
+        ("v1", "Pod", Some("")),
+        ("batch/v1", "Job", Some("spec.template.")),
+        ("batch/v1", "CronJob", Some("spec.jobTemplate.spec.template.")),
+        ("example.com/v1", "Widget", Some("spec.template.")),
+        ("apps/v1", "ReplicaSet", None),
+    ] {
+        let expected = template.map(|template| format!("{template}spec.activeDeadlineSeconds: found [p/a]"));
+        assert_eq!(
+            engine.says(write(&format!("{{apiVersion: {api_version}, kind: {kind}, spec: {all}}}"))),
+            expected.as_slice()
+        );
+    }
+}
+
+#[test]
+fn pod_template_is_a_plain_field_in_a_policy_for_no_workload() {
+    let engine = engine_with_policy("rules: [{id: a, field: podTemplate.size, required: true}]");
+    assert_eq!(engine.says(create("podTemplate: {size: 1}")), NOTHING);
+}
+
+#[test]
+fn the_webhook_and_the_audit_neither_default_nor_validate_a_native_kind() {
+    let (engine, index) = (Engine::new(Catalogue::default(), Vec::new()), Index::default());
+    let review = || write("{apiVersion: v1, kind: Pod, metadata: {name: A}, spec: {hostname: 1}}");
+    assert_eq!(engine.patches(review()), yaml("[]"));
+    assert_eq!(engine.says(review()), NOTHING);
+    assert!(!engine.audit(&mut review(), &index).denies() && engine.admit(&mut review(), &index).denies());
+    assert!(engine.coverage(&review().kind).validate.is_empty());
+}
