@@ -28,10 +28,7 @@ impl Run<'_> {
         let (entry, Surroundings { engine, index, .. }) = (&self.new.entries[number], &self.surroundings);
         let facts = self.surroundings.facts(entry);
         let is_fragment = entry.bookmark.source().is_fragment;
-        // Validation finds the mistakes of a whole CRD.
-        if is_fragment {
-            context::note_mistakes(entry, &mut origin);
-        }
+        context::note_mistakes(entry, &mut origin);
         self.note_repeat(number, &mut origin);
         let about_kind = facts.finding(&entry.kind, self.settings.require_schema);
         about_kind.into_iter().chain(manifest::too_large(&value)).for_each(|finding| origin.note_finding(finding));
