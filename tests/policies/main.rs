@@ -6,6 +6,7 @@ mod accounts;
 #[path = "../common/mod.rs"]
 mod common;
 mod examples;
+mod released;
 mod rules;
 mod suite;
 
