@@ -22,6 +22,7 @@ pub fn served_kinds() -> Vec<Summary> {
         ("example.com", "Zone", "zones", false, &[]),
         ("", "ConfigMap", "configmaps", true, &[]),
         ("", "Pod", "pods", true, &["status", "resize", "ephemeralcontainers", "eviction"]),
+        ("rbac.authorization.k8s.io", "Role", "roles", true, &[]),
         ("apps", "Deployment", "deployments", true, &["status", "scale"]),
     ];
     let mut summaries = kinds.map(|(group, kind, plural, namespaced, subresources)| Summary {

@@ -196,3 +196,46 @@ fn unchecked(action: Action, resource: &str, why: &str) -> Finding {
 fn too_slow() -> Failure {
     Failure::new(format!("it took over {} s", TIME_LIMIT.as_secs()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use axum::http::Response;
+    use jiff::Timestamp;
+    use kube::client::Body;
+
+    use super::*;
+    use crate::cluster::fixtures::engine_with;
+    use crate::replica::State;
+
+    /// The findings on the delete of the CRD of Dials, where the API server never answers.
+    async fn without_an_answer(action: &str) -> Vec<(Action, String)> {
+        let rule = format!("{{id: keep, rule: 'false', operations: [DELETE], action: {action}}}");
+        let engine =
+            Arc::new(engine_with(&[&format!("{{targets: [{{group: example.com, kind: Dial}}], rules: [{rule}]}}")]));
+        let silent = tower::service_fn(|_| std::future::pending::<Result<Response<Body>, Infallible>>());
+        let guard = DeleteGuard {
+            task: Task::new("deletes", &Arc::new(State::new(engine.clone()))),
+            client: Client::new(silent, "default"),
+            limiter: CallLimiter::default(),
+            validating: tokio::sync::watch::channel(None).1,
+            exempt_namespaces: Arc::default(),
+        };
+        let held: Vec<_> = engine.catalogue().served().filter(|it| it.plural == "dials").collect();
+        let (request, deadline) =
+            (Review::of(None, None, Timestamp::now()), Instant::now() + Duration::from_millis(20));
+        let findings = guard.judge(&held, &Arc::new(Sweep { engine, request, namespace: None, deadline })).await;
+        findings.iter().map(|finding| (finding.action, finding.message.clone())).collect()
+    }
+
+    #[tokio::test]
+    async fn objects_that_cannot_be_listed_in_time_stop_the_delete_unless_their_rules_only_warn() {
+        for action in [Action::Deny, Action::Warn] {
+            let [(taken, message)] = &without_an_answer(action.as_str()).await[..] else { panic!("not one finding") };
+            assert_eq!(*taken, action);
+            assert!(message.starts_with("could not check the dials.example.com"), "{message}");
+            assert!(message.ends_with("try again, or delete those objects first"), "{message}");
+        }
+    }
+}

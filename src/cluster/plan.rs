@@ -31,6 +31,8 @@ impl RegistrationPlan {
     /// The plan holds until the next override runs out after `now`.
     pub fn new(engine: &Engine, is_custom: impl Fn(&Resource) -> bool, is_complete: bool, now: Timestamp) -> Self {
         let mut planner = Planner { engine, now, entries: BTreeMap::new() };
+        // The caller goes by the name of the group until it has looked for the CRD, and many native groups have a dot.
+        let is_custom = |resource: &Resource| is_custom(resource) && !engine.catalogue().is_native(&resource.kind);
         let served: Vec<_> = engine.catalogue().served().collect();
         for operation in [Operation::Create, Operation::Update] {
             planner.add(entries::POLICIES, &api::policies(), "", operation);
@@ -258,6 +260,7 @@ mod tests {
         assert_eq!(guarded("{group: example.com, kind: Dial}"), [true, true]);
         assert_eq!(guarded("{group: example.com, kind: Zone}"), [true, false]);
         assert_eq!(guarded("{kind: ConfigMap}"), [false, true]);
+        assert_eq!(guarded("{group: rbac.authorization.k8s.io, kind: Role}"), [false, true]);
     }
 
     #[test]

@@ -129,7 +129,7 @@ fn a_reinstall_elsewhere_keeps_the_policies_and_kubectl_still_finds_kyvernos() {
     let names = |resource| cluster.kubectl(&["get", resource, "-o=name"]).output;
     eventually_equal(|| names("cgpol"), "policy.crdgate.dev/ours\n");
     assert_eq!(names("policy"), "policy.kyverno.io/theirs\n");
-    assert_eq!(names("policy.crdgate.dev"), "policy.crdgate.dev/ours\n");
+    assert_eq!([names("policy.crdgate.dev"), names("policies")], ["policy.crdgate.dev/ours\n"; 2]);
 
     cluster.helm(&["uninstall", "crdgate"]).ok();
     let chart = repository("deploy/chart");

@@ -57,7 +57,7 @@ fn a_policy_comes_into_force_and_a_broken_one_does_no_harm() {
 
     // No policy can lock a Policy in.
     let everything = "{targets: [{group: '*', kind: '*'}], rules: [{id: all, rule: 'false', ratchet: false, operations: [CREATE, UPDATE, DELETE]}]}";
-    cluster.put_in_force(&policy("lock", everything));
+    cluster.apply(policy("lock", everything)).ok();
     cluster.comes_to_deny(DIALS, &large, "[lock/all]");
     cluster.put_in_force(&dial_policy("dials", small));
     cluster.delete(&format!("{POLICIES}/lock")).ok();

@@ -84,7 +84,8 @@ fn rules_follow_crds_and_policies_and_are_put_back() {
     eventually_equal(|| calls(&cluster, "validate", ""), [""; 0]);
 
     // The built-in schema serves a CRD that has none, and gives way to one that has.
-    let mut crd = builtin_crds().into_iter().find(|crd| crd["spec"]["names"]["kind"] == "Stack").unwrap();
+    let mut crd =
+        builtin_crds().into_iter().find(|crd| crd["metadata"]["name"] == "stacks.cloud.grafana.crossplane.io").unwrap();
     cluster.install_crd(&without_schema(crd.clone()));
     let mut newer = stack("a", "shop");
     newer["spec"]["deletionPolicy"] = "Archive".into();
