@@ -130,6 +130,10 @@ rules:
   - apiGroups: [crdgate.dev]
     resources: [policies/status]
     verbs: [patch]
+  # A denial names an object in another namespace only to a user who may read it.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # The review of a scale or an eviction lacks the object that rules are about.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
@@ -169,12 +173,16 @@ metadata:
   labels:
     app.kubernetes.io/name: crdgate
     app.kubernetes.io/instance: "crdgate"
+# What is deleted is made again by an update or an apply, the kinds of create that RBAC can limit by name.
 rules:
-  # A deleted Secret is made again by server-side apply, the one kind of create that RBAC can limit by name.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [crdgate-ca]
     verbs: [get, list, watch, patch, create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [crdgate-claims]
+    verbs: [get, list, watch, update, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -401,7 +409,7 @@ webhooks:
   # An outage fails only the first two entries. The emergency switch finds them by their places.
   - name: validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -421,7 +429,7 @@ webhooks:
         expression: "(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: wildcards.validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -441,7 +449,7 @@ webhooks:
         expression: "(!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') || request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')) && (request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -462,7 +470,7 @@ webhooks:
         expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.wildcards.validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -483,7 +491,7 @@ webhooks:
         expression: "!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.controllers.validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -504,7 +512,7 @@ webhooks:
         expression: "request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$')"
   - name: fail-open.users.validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -525,7 +533,7 @@ webhooks:
         expression: "!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$')"
   - name: fail-open.metadata.validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -546,7 +554,7 @@ webhooks:
         expression: "['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(k, object.metadata[?k] != oldObject.metadata[?k])"
   - name: policies.validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -565,7 +573,7 @@ webhooks:
         expression: request.userInfo.username != 'system:apiserver'
   - name: deletes.validate.crdgate.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     clientConfig:
       service:
         name: crdgate
@@ -582,3 +590,13 @@ webhooks:
     matchConditions:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
+---
+# The replicas note here which writes are in flight, so that of two duplicates only one gets in.
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  name: crdgate-claims
+  namespace: "crdgate"
+  labels:
+    app.kubernetes.io/name: crdgate
+    app.kubernetes.io/instance: "crdgate"

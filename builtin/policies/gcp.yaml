@@ -248,6 +248,7 @@ spec:
           r.subnet == item.?name.orValue('') &&
           r.region == (item.?region.orValue('') != '' ? item.region : object.spec.region)))
       identity: "[key, self, variables.vpc]"
+      message: this overlaps a range of another cluster on the same VPC, so GCP would refuse the subnet; choose a free range
       messageExpression: >-
         peers.map(p, p.value.overlapping(self).map(r,
           r.subnet != item.?name.orValue('') ||

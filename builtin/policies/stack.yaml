@@ -209,6 +209,7 @@ spec:
         size(peers) == 0 ||
         !variables.mayCreate || variables.externalName != '' ||
         path.startsWith('spec.initProvider') && object.spec.?forProvider.?slug.hasValue()
+      message: another Stack already has this slug, so Grafana Cloud would refuse this one; choose another slug
       messageExpression: >-
         '%s is already the slug of Stack %s%s, so Grafana Cloud would refuse this one: choose another slug'.format([
           strings.quote(self), peers[0].namespace == '' ? '' : peers[0].namespace + '/', peers[0].name])
@@ -222,6 +223,7 @@ spec:
       peers:
         key: "[self.?namespace.orValue('') != '' ? self.namespace : request.namespace, self.name]"
       rule: size(peers) == 0
+      message: another Stack already writes this Secret, so this stack would never be created; choose another name
       messageExpression: >-
         'Stack %s%s already writes the Secret %s, so this stack would never be created: choose another name'.format([
           peers[0].namespace == '' ? '' : peers[0].namespace + '/', peers[0].name, strings.quote(self.name)])

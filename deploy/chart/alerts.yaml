@@ -2,11 +2,11 @@ groups:
   - name: crdgate
     rules:
       - alert: CrdgateDown
-        expr: absent(up{job="crdgate"} == 1)
+        expr: absent(crdgate_ready{job="crdgate"} == 1)
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No replica of crdgate answers, so creates, deletes and spec changes of guarded kinds fail.
+          summary: No replica of crdgate is ready, so creates, deletes and spec changes of guarded kinds fail.
       - alert: CrdgateCallsFail
         expr: sum(increase(apiserver_admission_webhook_rejection_count{name=~".*[.]crdgate[.]dev",error_type="calling_webhook_error"}[5m])) > 0
         for: 5m

@@ -11,6 +11,8 @@ use crate::{cluster, report};
 )]
 pub struct AuditArgs {
     #[command(flatten)]
+    scope: cluster::AuditScope,
+    #[command(flatten)]
     report: report::Options,
 }
 
@@ -18,6 +20,7 @@ pub fn run(args: AuditArgs, sources: &Sources) -> anyhow::Result<ExitCode> {
     let loaded = sources.load_stored()?;
     report::warn(&loaded.warnings);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcomes = report::with_warnings(|warnings| runtime.block_on(cluster::audit(loaded.engine, warnings)))?;
+    let outcomes =
+        report::with_warnings(|warnings| runtime.block_on(cluster::audit(loaded.engine, args.scope, warnings)))?;
     Ok(args.report.print(&outcomes)?)
 }

@@ -9,6 +9,7 @@ use crdgate_core::json::{self, Value};
 use crdgate_core::schema::Gvk;
 use crdgate_core::text;
 use futures_util::{Stream, stream};
+use hyper::header::{self, HeaderValue};
 use kube::api::{ApiResource, ListParams, ObjectMeta};
 use kube::core::DynamicResourceScope;
 use kube::{Api, Client};
@@ -20,16 +21,36 @@ pub const PAGE_SIZE: u32 = 100;
 /// For every call but a watch. The API server itself gives up after a minute.
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A client for the kubeconfig's cluster or, without one, for the cluster that this runs in.
-pub async fn connect() -> anyhow::Result<(Client, String)> {
+/// The ways to call one cluster. Both use kube's retries after a 429, 503 or 504, which each call's deadline cuts short.
+pub struct ClusterClients {
+    /// It keeps its connections, for calls that someone is waiting for.
+    pub pooled: Client,
+    /// It connects anew for each call. After a watch has gone silent, a kept connection may well be dead too.
+    pub unpooled: Client,
+    pub address: String,
+}
+
+/// Uses the kubeconfig's cluster or, without one, the cluster that this runs in.
+pub async fn connect() -> anyhow::Result<ClusterClients> {
     // kube takes the process's provider. An error means that it is set already.
     let _ = crate::replica::certificate::provider().install_default();
     let mut config = kube::Config::infer().await.map_err(|error| anyhow!("found no cluster to use: {error}"))?;
-    // Its retries can go on in silence for minutes. Ours are logged and counted.
-    config.default_retry = false;
     config.connect_timeout = Some(Duration::from_secs(10));
     let address = config.cluster_url.to_string();
-    Ok((Client::try_from(config).with_context(|| format!("cannot use the cluster at {address}"))?, address))
+    let client = |config| Client::try_from(config).with_context(|| format!("cannot use the cluster at {address}"));
+    let pooled = client(config.clone())?;
+    config.headers.push((header::CONNECTION, HeaderValue::from_static("close")));
+    Ok(ClusterClients { pooled, unpooled: client(config)?, address })
+}
+
+/// A resourceVersion grows with each write to its resource. It is 0 if an aggregated API gives no number.
+pub fn version_number(resource_version: &str) -> u64 {
+    resource_version.parse().unwrap_or_default()
+}
+
+/// The [`version_number`] of a stored object.
+pub fn version_of(object: &Value) -> u64 {
+    version_number(object["metadata"]["resourceVersion"].text())
 }
 
 /// A call that failed.
@@ -52,6 +73,11 @@ impl Failure {
 
     pub fn is_not_found(&self) -> bool {
         self.code == Some(404)
+    }
+
+    /// A right is missing, or the resource does not offer the verb. Trying again soon will not help.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.code, Some(403 | 405))
     }
 
     /// Someone else wrote first.
@@ -105,6 +131,14 @@ pub trait Readable {
     /// The object with its `apiVersion` and `kind`, which the items of a built-in kind's list lack.
     fn complete(&self, object: RawObject) -> Value;
 
+    /// One object, or None if it does not exist. It is listed by name, which needs no right beyond that of a watch.
+    fn find(
+        &self,
+        client: &Client,
+        namespace: &str,
+        name: &str,
+    ) -> impl Future<Output = kube::Result<Option<Value>>> + Send;
+
     /// Every object, a page at a time.
     fn pages(&self, client: &Client, namespace: Option<&str>)
     -> impl Stream<Item = Result<Vec<Value>, Failure>> + Send;
@@ -134,6 +168,14 @@ impl Readable for Resource {
         value
     }
 
+    async fn find(&self, client: &Client, namespace: &str, name: &str) -> kube::Result<Option<Value>> {
+        let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let selector = format!("metadata.name={escaped}");
+        let api = self.api(client, Some(namespace).filter(|_| self.namespaced));
+        let list = api.list(&ListParams::default().fields(&selector)).await?;
+        Ok(list.items.into_iter().next().map(|object| self.complete(object)))
+    }
+
     fn pages(
         &self,
         client: &Client,
@@ -156,7 +198,7 @@ impl Readable for Resource {
 /// An object of any kind. kube's `DynamicObject` would need converting, and loses a whole list to one deep object.
 #[derive(Clone, Debug)]
 pub struct RawObject {
-    /// Only what kube's watcher reads.
+    /// Only what a watch reads.
     metadata: ObjectMeta,
     pub value: Value,
 }

@@ -1,67 +1,183 @@
 //! Judges the objects that the cluster already holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 use std::pin::pin;
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use crdgate_core::catalogue::Resource;
 use crdgate_core::diagnostic::{Code, Diagnostic};
-use crdgate_core::engine::{Engine, Index, Review};
-use crdgate_core::json::Value;
+use crdgate_core::engine::{Engine, Index, ObjectId, PeerSource, Review};
+use crdgate_core::finding::{Findings, RuleId};
+use crdgate_core::json::{Text, Value};
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
-use kube::Client;
+use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
+use kube::api::ListParams;
+use kube::{Api, Client};
 
-use super::api::{self, Failure, Readable};
+use super::api::{self, ClusterClients, Failure, Readable, call};
+use super::discovery;
 use super::view::{ClusterAssembly, View};
-use super::{discovery, index};
+use crate::flags;
 use crate::report::{Outcome, Subject};
 
+/// Which objects are judged. All of them are peers, whatever this says.
+#[derive(clap::Args)]
+pub struct AuditScope {
+    /// Judge only the objects in this namespace, and none that is cluster-scoped. Repeatable
+    #[arg(long = "namespace", short = 'n', value_name = "NS", value_parser = flags::dns_label)]
+    only: Vec<String>,
+    /// Leave this namespace out, like kube-system and those that the installed webhook exempts. Repeatable
+    #[arg(long = "exempt-namespace", value_name = "NS", value_parser = flags::dns_label)]
+    exempt: Vec<String>,
+}
+
+impl AuditScope {
+    /// Adds the namespaces whose writes never reach the webhook, and refuses a filter that could match nothing.
+    async fn complete(&mut self, client: &Client, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<()> {
+        match exempted_by_install(client).await {
+            Ok(exempted) => self.exempt.extend(exempted),
+            // The chart's CronJob may not read the configuration, and is told by flags.
+            Err(failure) if failure.is_refusal() && !self.exempt.is_empty() => {}
+            Err(failure) if failure.is_refusal() => {
+                let message = format!("cannot read which namespaces crdgate exempts: {failure}");
+                let advice = "name them with --exempt-namespace".to_owned();
+                warnings.push(Diagnostic::warning(Code::Skipped, message).suggesting(advice));
+            }
+            Err(failure) => bail!("cannot read which namespaces crdgate exempts: {failure}"),
+        }
+        self.exempt.push("kube-system".into());
+        self.only.sort();
+        self.only.dedup();
+        for name in &self.only {
+            ensure!(!self.exempt.contains(name), "the namespace {name} is exempt, so nothing in it is judged");
+            let found = call(api::namespaces().find(client, "", name)).await;
+            ensure!(!matches!(found, Ok(None)), "the cluster has no namespace {name}");
+        }
+        Ok(())
+    }
+
+    /// Where to list a resource. None stands for the whole cluster.
+    fn namespaces_of(&self, resource: &Resource) -> Vec<Option<&str>> {
+        match self.only.is_empty() {
+            true => vec![None],
+            false => self.only.iter().filter(|_| resource.namespaced).map(|name| Some(name.as_str())).collect(),
+        }
+    }
+
+    /// As for the webhook, an exempt Namespace is itself left out.
+    fn is_exempt(&self, id: &ObjectId) -> bool {
+        let is_namespace = id.group.is_empty() && id.kind == api::namespaces().kind.kind;
+        self.exempt.iter().any(|exempt| exempt == if is_namespace { id.name.as_str() } else { id.namespace.as_str() })
+    }
+}
+
+/// The namespaces that the chart's selector leaves out. There are none before the install.
+async fn exempted_by_install(client: &Client) -> Result<Vec<String>, Failure> {
+    let api = Api::<ValidatingWebhookConfiguration>::all(client.clone());
+    let installed = call(api.list(&ListParams::default().labels("app.kubernetes.io/name=crdgate"))).await?;
+    let selectors = installed.into_iter().filter_map(|it| it.webhooks?.into_iter().next()?.namespace_selector);
+    let requirements = selectors.flat_map(|selector| selector.match_expressions.unwrap_or_default());
+    let by_name = requirements.filter(|it| it.key == "kubernetes.io/metadata.name" && it.operator == "NotIn");
+    Ok(by_name.flat_map(|it| it.values.unwrap_or_default()).collect())
+}
+
 /// A kind that cannot be listed is an outcome of its own, and the others are still judged.
-pub async fn audit(given: Arc<Engine>, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<Vec<Outcome>> {
-    let (client, address) = api::connect().await?;
+pub async fn audit(
+    given: Arc<Engine>,
+    mut scope: AuditScope,
+    warnings: &mut Vec<Diagnostic>,
+) -> anyhow::Result<Vec<Outcome>> {
+    let ClusterClients { pooled: client, address, .. } = api::connect().await?;
     let found = discovery::discover(&client).await.with_context(|| format!("cannot reach the cluster at {address}"))?;
     for api in &found.stale {
         warnings.push(Diagnostic::warning(Code::Skipped, format!("the API {api} is down, so its kinds are left out")));
     }
+    scope.complete(&client, warnings).await?;
     let mut view = View::new(given);
     view.served = found.kinds.into();
     let engine = engine_of(&client, &mut view, warnings).await?;
 
-    let index = Index::default();
-    if engine.policies().iter().any(|policy| policy.uses_namespaces()) {
-        let listing = each_object(&client, &api::namespaces(), |namespace| index.put_namespace(&namespace)).await;
-        listing.context("cannot list namespaces, which a policy reads")?;
+    // A kind with only its CRD's own schema is left out, and so is a version that no policy targets.
+    let mut readings = engine.readings(|coverage| !coverage.validate.is_empty());
+    readings.retain(|(resource, _)| !scope.namespaces_of(resource).is_empty());
+    let mut run = AuditRun { client, engine, scope, index: Index::default(), unlisted: BTreeMap::new() };
+    run.fill_index(&readings).await?;
+    let mut outcomes = Vec::new();
+    for versions in readings.chunk_by(|(one, _), (other, _)| one.name() == other.name()) {
+        outcomes.extend(run.judge_kind(versions).await);
     }
-    let mut unlisted = BTreeMap::new();
-    for resource in &index::with_peers(&engine) {
-        if let Err(failure) = each_object(&client, resource, |object| index.put(&engine, &object)).await {
-            unlisted.insert(resource.name(), failure);
+    let errors = run.unlisted.iter().map(|(name, failure)| Outcome::error(&format!("cannot list {name}: {failure}")));
+    Ok(outcomes.into_iter().chain(errors).collect())
+}
+
+/// A version of a kind, and the policies that it is read for.
+type Reading = (Resource, Vec<Option<Text>>);
+
+struct AuditRun {
+    client: Client,
+    engine: Engine,
+    scope: AuditScope,
+    index: Index,
+    unlisted: BTreeMap<String, Failure>,
+}
+
+impl AuditRun {
+    async fn fill_index(&mut self, readings: &[Reading]) -> anyhow::Result<()> {
+        let AuditRun { client, engine, index, unlisted, .. } = self;
+        if readings.iter().any(|(resource, _)| engine.reads_namespace(&resource.kind)) {
+            let listing = each_object(client, &api::namespaces(), None, |it| index.put_namespace(&it)).await;
+            listing.context("cannot list namespaces, which a policy reads")?;
         }
+        let sources = engine.peer_sources();
+        let is_judged = |source: &&PeerSource| readings.iter().any(|(it, _)| it.name() == source.resource.name());
+        let rules: Vec<_> = sources.iter().filter(is_judged).flat_map(|source| &source.rules).collect();
+        for source in sources.iter().filter(|source| source.rules.iter().any(|rule| rules.contains(&rule))) {
+            let listing = each_object(client, &source.resource, None, |object| index.put_from(engine, source, &object));
+            if let Err(failure) = listing.await {
+                let name = source.resource.name();
+                source.rules.iter().for_each(|rule| index.set_unknown(*rule, Some(format!("{name} cannot be listed"))));
+                unlisted.insert(name, failure);
+            }
+        }
+        Ok(())
     }
 
-    // A kind with only its CRD's own schema is left out, and so is a version that no policy targets.
-    let targeted = engine.resources_to_read(|coverage| !coverage.validate.is_empty());
-    let (mut outcomes, now) = (Vec::new(), Timestamp::now());
-    for resource in &targeted {
-        let judging = each_object(&client, resource, |object| {
-            let subject = Subject::of(&object);
-            outcomes.push(Outcome::judged(subject, &engine.audit(&mut Review::of(Some(object), None, now), &index)));
-        });
-        if let Err(failure) = judging.await {
-            unlisted.insert(resource.name(), failure);
+    /// An object that is read in several versions gets one outcome, with each policy's findings once.
+    async fn judge_kind(&mut self, versions: &[Reading]) -> Vec<Outcome> {
+        let (mut judged, now) = (BTreeMap::<ObjectId, (Subject, Findings)>::new(), Timestamp::now());
+        for (resource, policies) in versions {
+            for namespace in self.scope.namespaces_of(resource) {
+                let judging = each_object(&self.client, resource, namespace, |object| {
+                    let (id, subject) = (ObjectId::of(&object), Subject::of(&object));
+                    if self.scope.is_exempt(&id) {
+                        return;
+                    }
+                    let findings = self.engine.audit(&mut Review::of(Some(object), None, now), &self.index);
+                    match judged.entry(id) {
+                        btree_map::Entry::Vacant(entry) => drop(entry.insert((subject, findings))),
+                        btree_map::Entry::Occupied(mut entry) => {
+                            let policy_of = |id: &RuleId| id.as_str().split_once('/').map(|(policy, _)| policy.into());
+                            let own = findings.iter().filter(|finding| policies.contains(&policy_of(&finding.rule)));
+                            own.for_each(|finding| entry.get_mut().1.push(finding.clone()));
+                        }
+                    }
+                });
+                if let Err(failure) = judging.await {
+                    self.unlisted.insert(resource.name(), failure);
+                }
+            }
         }
+        judged.into_values().map(|(subject, findings)| Outcome::judged(subject, &findings)).collect()
     }
-    outcomes.extend(unlisted.iter().map(|(name, failure)| Outcome::error(&format!("cannot list {name}: {failure}"))));
-    Ok(outcomes)
 }
 
 /// The engine that a server in this cluster would have.
 async fn engine_of(client: &Client, view: &mut View, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<Engine> {
     let mut stored = BTreeMap::new();
     let keep = |policy: Value| drop(stored.insert(policy["metadata"]["name"].text().to_owned(), policy));
-    match each_object(client, &api::policies(), keep).await {
+    match each_object(client, &api::policies(), None, keep).await {
         // An audit before the install is the way to see what crdgate would deny.
         Err(failure) if failure.is_not_found() => {}
         listing => listing.context("cannot list the cluster's policies")?,
@@ -82,8 +198,13 @@ async fn engine_of(client: &Client, view: &mut View, warnings: &mut Vec<Diagnost
     Ok(engine)
 }
 
-async fn each_object(client: &Client, resource: &Resource, mut take: impl FnMut(Value)) -> Result<(), Failure> {
-    let mut pages = pin!(resource.pages(client, None));
+async fn each_object(
+    client: &Client,
+    resource: &Resource,
+    namespace: Option<&str>,
+    mut take: impl FnMut(Value),
+) -> Result<(), Failure> {
+    let mut pages = pin!(resource.pages(client, namespace));
     while let Some(page) = pages.try_next().await? {
         page.into_iter().for_each(&mut take);
     }

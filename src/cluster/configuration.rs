@@ -83,7 +83,8 @@ impl Configuration {
         let entries = self.entries.iter().map(|entry| {
             let mut patch = json!({"name": entry.name});
             if let Some(planned) = allotted.get(entry.name.as_str()) {
-                let wanted = planned.clone().with(if plan.is_complete { &[] } else { &entry.rules });
+                let kept: Vec<_> = entry.rules.iter().filter(|rule| plan.keeps(rule)).cloned().collect();
+                let wanted = planned.clone().with(&kept);
                 if wanted != WriteSet::default().with(&entry.rules) {
                     (patch["rules"], is_needed) = (json!(wanted.to_list()), true);
                 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crdgate_core::catalogue::{Origin, Summary, Version};
-use crdgate_core::json::Text;
+use crdgate_core::json::{Text, Value};
 use crdgate_core::schema::Gvk;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::core::PartialObjectMeta;
@@ -15,14 +15,14 @@ use kube::{Api, Client};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::api::{Failure, call};
+use super::api::{self, Failure, Readable, call};
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish};
 
 /// Groups that are never guarded: the API server sends no webhook the first, and no policy applies to a Policy.
 const UNGUARDED_GROUPS: [&str; 2] = ["admissionregistration.k8s.io", "crdgate.dev"];
 
-/// Changes when a CRD's spec does: its uid and generation.
-pub type Revision = (Option<String>, Option<i64>);
+/// Changes when a CRD does: its uid and resourceVersion. A generation can come twice, after a restore of etcd.
+pub type Revision = (Option<String>, Option<String>);
 
 /// None until the first success.
 pub type ServedKinds = watch::Receiver<Option<Arc<[Summary]>>>;
@@ -40,6 +40,27 @@ pub async fn discover(client: &Client) -> Result<Discovered, Failure> {
     }
     let others = call(client.list_api_groups_aggregated()).await?.items;
     Ok(read(core.into_iter().chain(others)))
+}
+
+/// An API server that has just started leaves some CRDs out of discovery. A new replica has no earlier answer to fill the
+/// gaps with, so it reads those CRDs themselves.
+async fn discover_whole(client: &Client, crds: &Mirror<Revision>) -> Result<Discovered, Failure> {
+    let mut found = discover(client).await?;
+    let present: foldhash::HashSet<_> = found.kinds.iter().map(Summary::resource_name).collect();
+    let is_guarded = |name: &str| name.split_once('.').is_some_and(|(_, group)| !UNGUARDED_GROUPS.contains(&group));
+    let names: Vec<_> = crds.borrow().iter().flat_map(|all| all.keys().cloned()).collect();
+    for name in names.iter().filter(|name| is_guarded(name) && !present.contains(*name)) {
+        let crd = call(api::crds().api(client, None).get_opt(name)).await?;
+        found.kinds.extend(crd.and_then(|crd| served_by(&crd.value)));
+    }
+    Ok(found)
+}
+
+/// What discovery will come to say of a CRD, if anything.
+fn served_by(crd: &Value) -> Option<Summary> {
+    let mut conditions = crd["status"]["conditions"].items().iter();
+    let is_established = conditions.any(|it| it["type"].text() == "Established" && it["status"].text() == "True");
+    Some(Summary::of_crd(crd, Origin::Discovery)).filter(|summary| is_established && !summary.versions.is_empty())
 }
 
 fn read(groups: impl Iterator<Item = APIGroupDiscovery>) -> Discovered {
@@ -88,21 +109,27 @@ pub fn watch_crds(task: Task, client: &Client) -> Mirror<Revision> {
     // kubectl's last-applied annotation can put 256 KiB of schema into the metadata.
     Watch::new(task, "customresourcedefinitions", api)
         .page_size(25)
-        .mirror(|crd| (crd.metadata.uid, crd.metadata.generation))
+        .mirror(|crd| (crd.metadata.uid, crd.metadata.resource_version))
 }
 
-pub fn start(task: Task, client: Client, mut crds: Mirror<Revision>) -> ServedKinds {
+/// It also tells the `group/version` of each aggregated API that is down.
+pub fn start(task: Task, client: Client, mut crds: Mirror<Revision>) -> (ServedKinds, watch::Receiver<Vec<String>>) {
+    let (down_sender, apis_down) = watch::channel(Vec::new());
     let (sender, kinds) = watch::channel(None::<Arc<[Summary]>>);
     tokio::spawn(async move {
         // Discovery cannot be watched, and trails a CRD's change by a moment. So ask soon after one, then ever less often.
         const SOON: Duration = Duration::from_millis(100);
         const SELDOM: Duration = Duration::from_secs(60);
         let (mut pause, mut backoff) = (SELDOM, Backoff::default());
+        let _ = crds.wait_for(Option::is_some).await;
         loop {
-            let wait = match discover(&client).await {
+            let is_first = sender.borrow().is_none();
+            let found = if is_first { discover_whole(&client, &crds).await } else { discover(&client).await };
+            let wait = match found {
                 Ok(found) => {
                     let known = sender.borrow().clone().unwrap_or_default();
                     let has_crd = |name: &str| crds.borrow().as_ref().is_some_and(|crds| crds.contains_key(name));
+                    publish(&down_sender, found.stale.clone());
                     publish(&sender, Some(keeping_absentees(found, &known, has_crd).into()));
                     pause = (pause * 2).min(SELDOM);
                     pause
@@ -122,7 +149,7 @@ pub fn start(task: Task, client: Client, mut crds: Mirror<Revision>) -> ServedKi
             }
         }
     });
-    kinds
+    (kinds, apis_down)
 }
 
 /// An API server that has just started can leave out resources that still exist. Dropping them would unguard them.

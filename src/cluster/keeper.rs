@@ -24,6 +24,7 @@ use crate::replica::metrics::Reload;
 pub struct Inputs {
     pub given: watch::Receiver<Arc<Engine>>,
     pub resources: ServedKinds,
+    pub apis_down: watch::Receiver<Vec<String>>,
     pub crds: Mirror<Revision>,
     pub policies: Mirror<Value>,
 }
@@ -40,6 +41,8 @@ pub struct Keeper {
     pub reports: watch::Sender<PolicyReports>,
     /// Whether the engine has every policy and schema of the cluster.
     pub is_synced: watch::Sender<bool>,
+    /// Whether it has the policies, at least.
+    pub has_policies: watch::Sender<bool>,
 }
 
 impl Keeper {
@@ -53,11 +56,12 @@ impl Keeper {
             plans: watch::Sender::default(),
             reports: watch::Sender::default(),
             is_synced: watch::Sender::default(),
+            has_policies: watch::Sender::default(),
         }
     }
 
     pub async fn run(mut self, inputs: Inputs) {
-        let Inputs { mut given, mut resources, mut crds, mut policies } = inputs;
+        let Inputs { mut given, mut resources, mut apis_down, mut crds, mut policies } = inputs;
         let task = Task::new("crds", &self.state);
         let mut view = View::new(given.borrow().clone());
         let (mut targeted, mut was_complete, mut backoff) = (BTreeSet::new(), None, Backoff::default());
@@ -86,10 +90,18 @@ impl Keeper {
                 tracing::warn!("{warning}");
                 self.state.metrics.reload_failed(Reload::Cluster);
             }
-            if is_new || refresh.changed || self.plan_expiry.is_some_and(|end| end < Timestamp::now()) {
-                self.put_in_force(&mut view, is_complete);
+            // A missing schema can change which version of a policy is in force, and so what must be registered.
+            let was_synced = *self.is_synced.borrow();
+            let is_synced = is_complete && (was_synced || !refresh.unfinished);
+            let down = apis_down.borrow_and_update().clone();
+            let is_plan_stale = is_synced != was_synced
+                || down != self.plans.borrow().apis_down
+                || self.plan_expiry.is_some_and(|end| end < Timestamp::now());
+            if is_new || refresh.changed || is_plan_stale {
+                self.put_in_force(&mut view, is_synced, down);
             }
-            publish(&self.is_synced, is_complete && !refresh.unfinished);
+            publish(&self.has_policies, is_complete);
+            publish(&self.is_synced, is_synced);
 
             let retry = match refresh.failure {
                 Some(failure) => {
@@ -104,6 +116,7 @@ impl Keeper {
                 () = sleep_for(until_expiry) => {}
                 () = changed(&mut given) => {}
                 () = changed(&mut resources) => {}
+                () = changed(&mut apis_down) => {}
                 () = changed(&mut crds) => {}
                 () = changed(&mut policies) => {}
                 () = sleep_for(retry) => {}
@@ -111,14 +124,14 @@ impl Keeper {
         }
     }
 
-    fn put_in_force(&mut self, view: &mut View, is_complete: bool) {
+    fn put_in_force(&mut self, view: &mut View, is_complete: bool, apis_down: Vec<String>) {
         let ClusterAssembly { engine, states, warnings } = view.assemble();
         let engine = Arc::new(engine);
-        self.state.engine.store(engine.clone());
-        self.peers.follow(&engine);
+        self.peers.put_in_force(engine.clone());
         let now = Timestamp::now();
         self.plan_expiry = engine.next_expiry(now);
-        publish(&self.plans, RegistrationPlan::new(&engine, |it| view.schemas.is_custom(it), is_complete, now));
+        let plan = RegistrationPlan::new(&engine, |it| view.schemas.is_custom(it), is_complete, now);
+        publish(&self.plans, RegistrationPlan { apis_down, ..plan });
 
         warnings.difference(&self.warnings).for_each(|warning| tracing::warn!("{warning}"));
         self.warnings = warnings;
@@ -132,8 +145,9 @@ impl Keeper {
                 _ => {}
             }
             let is_in_force = state.ruling.in_force.is_some();
-            let kinds = engine.resources_to_read(|coverage| is_in_force && coverage.has_policy(&name)).len();
-            (name, (state, kinds))
+            let mut kinds = engine.resources_to_read(|coverage| is_in_force && coverage.has_policy(&name));
+            kinds.dedup_by_key(|resource| resource.name());
+            (name, (state, kinds.len()))
         });
         self.reports.send_replace(reports.collect());
     }

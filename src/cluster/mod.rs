@@ -3,11 +3,13 @@
 //! ```text
 //! files, discovery, CRDs, Policies ──> keeper ──> engine, peer watches, Policy status
 //!                                         └─────> registration <──> renewal of the CA
+//! a review ──> its parent, its Namespace ──> engine ──> peers and claims, vetting of a Policy, guard of a delete
 //! ```
 
 mod api;
 mod audit;
 mod authorities;
+mod claims;
 mod configuration;
 mod discovery;
 mod entries;
@@ -17,6 +19,8 @@ mod guard;
 mod index;
 mod keeper;
 mod limiter;
+mod namespaces;
+mod peer_check;
 mod plan;
 mod policies;
 mod registration;
@@ -26,6 +30,7 @@ mod rules;
 mod schemas;
 mod status;
 mod subresources;
+mod user_rights;
 mod vetting;
 mod view;
 mod watch;
@@ -37,19 +42,21 @@ use crdgate_core::diagnostic::{self, Diagnostic};
 use crdgate_core::engine::Engine;
 use crdgate_core::text;
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
-use kube::Client;
 use kube::api::ApiResource;
 use tokio::sync::oneshot;
 use tokio::sync::watch::Receiver;
 use tokio::time::timeout;
 
-use self::api::Readable;
-pub use self::audit::audit;
+use self::api::{ClusterClients, Readable};
+pub use self::audit::{AuditScope, audit};
+use self::claims::Claims;
 use self::configuration::Shortfall;
-use self::index::FeedState;
 use self::keeper::{Inputs, Keeper};
 use self::limiter::CallLimiter;
+use self::namespaces::NamespaceCheck;
+use self::peer_check::PeerCheck;
 use self::registration::Registrar;
+use self::user_rights::UserRights;
 use self::watch::{Task, Watch};
 use crate::flags;
 use crate::replica::{ReadinessHold, STACK_SIZE, State};
@@ -59,6 +66,9 @@ const FIELD_MANAGER: &str = "crdgate";
 
 /// How much longer /readyz waits, so that a finished install means that writes are judged.
 const REGISTRATION_WAIT: Duration = Duration::from_secs(3);
+
+/// How often a replica that cannot get ready says so.
+const WAITING_REMINDER: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "In a cluster")]
@@ -76,7 +86,7 @@ pub struct ClusterOptions {
     /// A namespace that the webhook configurations leave out, beside the install's and kube-system. May be repeated
     #[arg(long = "exempt-namespace", value_name = "NS", requires = "cluster", value_parser = flags::dns_label)]
     exempt_namespaces: Vec<String>,
-    /// How long /readyz waits for the first sync with the cluster
+    /// How long /readyz waits for schemas, peers and namespaces. It waits for the Policies however long they take
     #[arg(long, value_name = "DURATION", default_value = "30s", requires = "cluster", value_parser = flags::duration)]
     sync_timeout: Duration,
     /// How long each step of a CA renewal gets to reach every API server and replica
@@ -101,15 +111,15 @@ pub async fn start(
     let (until_synced, until_certified) = (state.hold_readiness(), own_certificate.then(|| state.hold_readiness()));
     let (sender, started) = oneshot::channel();
     let tasks = async move {
-        let client = match api::connect().await {
-            Ok((client, _)) => client,
+        let clients = match api::connect().await {
+            Ok(clients) => clients,
             Err(error) => return drop(sender.send(Err(error))),
         };
-        let namespace = options.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        let namespace = options.namespace.unwrap_or_else(|| clients.pooled.default_namespace().to_owned());
         let exempt_namespaces =
             options.exempt_namespaces.into_iter().chain([namespace.clone(), "kube-system".into()]).collect();
         let install = Install { namespace, name: options.name, exempt_namespaces, ca_overlap: options.ca_overlap };
-        let first_sync = spawn_tasks(&client, &install, &state, given, until_certified, options.sync_timeout);
+        let first_sync = spawn_tasks(&clients, &install, &state, given, until_certified, options.sync_timeout);
         let _ = sender.send(Ok(()));
         first_sync.await;
         drop(until_synced);
@@ -123,19 +133,21 @@ pub async fn start(
 
 /// What it returns ends with the first sync.
 fn spawn_tasks(
-    client: &Client,
+    clients: &ClusterClients,
     install: &Install,
     state: &Arc<State>,
     given: Receiver<Arc<Engine>>,
     until_certified: Option<ReadinessHold>,
     sync_timeout: Duration,
 ) -> impl Future<Output = ()> + use<> {
-    let task = |name| Task::new(name, state);
+    let (task, client) = (|name| Task::new(name, state), &clients.unpooled);
     let crds = discovery::watch_crds(task("crds"), client);
-    let resources = discovery::start(task("discovery"), client.clone(), crds.clone());
+    let (resources, apis_down) = discovery::start(task("discovery"), client.clone(), crds.clone());
+    let known_crds = crds.clone();
+    let lacks_crd = move || known_crds.borrow().as_ref().is_some_and(|all| !all.contains_key(&api::policies().name()));
     let policies = Watch::new(task("policies"), api::policies().name(), api::policies().api(client, None))
-        .mirror(|policy| policy.value);
-    let has_namespaces = index::follow_namespaces(client, state.clone());
+        .mirror_custom(|policy| policy.value, lacks_crd);
+    let has_namespaces = namespaces::follow(client, state.clone());
 
     let keeper = Keeper::new(client.clone(), state.clone());
     let kinds = [
@@ -145,46 +157,59 @@ fn spawn_tasks(
     let registrations = kinds.map(|kind| Registrar::watch(task("registration"), client, &kind, &install.name));
     let stored = registrations.each_ref().map(|registration| registration.stored.clone());
     let limiter = CallLimiter::default();
-    let guard = guard::DeleteGuard {
-        task: task("deletes"),
-        client: client.clone(),
-        limiter: limiter.clone(),
-        validating: stored[1].clone(),
-        exempt_namespaces: install.exempt_namespaces.clone(),
-    };
+    let claims = Claims::start(task("claims"), clients, install, limiter.clone(), keeper.peers.positions());
+    let (pooled, limiter) = (|| clients.pooled.clone(), || limiter.clone());
+    let rights = UserRights { client: pooled(), limiter: limiter() };
+    // A subresource's review becomes its parent's first, so that the other checks see the parent.
     state.cluster_checks.set(vec![
-        Box::new(subresources::ParentCheck {
-            task: task("subresources"),
-            client: client.clone(),
-            limiter: limiter.clone(),
+        Box::new(subresources::ParentCheck { task: task("subresources"), client: pooled(), limiter: limiter() }),
+        Box::new(NamespaceCheck {
+            task: task("namespaces"),
+            client: pooled(),
+            limiter: limiter(),
+            is_synced: has_namespaces.clone(),
         }),
-        Box::new(vetting::PolicyVetting::new(state.clone(), client.clone(), limiter, given.clone())),
-        Box::new(guard),
+        Box::new(PeerCheck::new(task("peers"), keeper.peers.positions(), claims, rights)),
+        Box::new(vetting::PolicyVetting::new(state.clone(), pooled(), limiter(), given.clone())),
+        Box::new(guard::DeleteGuard {
+            task: task("deletes"),
+            client: pooled(),
+            limiter: limiter(),
+            validating: stored[1].clone(),
+            exempt_namespaces: install.exempt_namespaces.clone(),
+        }),
     ]);
     let shortfall =
         Shortfall { plans: keeper.plans.subscribe(), resources: resources.clone(), configurations: stored.clone() };
     let trust = until_certified.map(|hold| renewal::start(task("certificate"), client, install, stored, hold));
 
     let (has_engine, plans, mut peers) =
-        (keeper.is_synced.subscribe(), keeper.plans.subscribe(), keeper.peers.progress.subscribe());
+        (keeper.is_synced.subscribe(), keeper.plans.subscribe(), keeper.peers.positions());
+    let mut has_policies = keeper.has_policies.subscribe();
     let statuses = status::keep(
         task("status"),
         client.clone(),
         policies.clone(),
         keeper.reports.subscribe(),
-        peers.clone(),
+        keeper.peers.progress(),
         shortfall,
     );
-    task("policies").supervise(keeper.run(Inputs { given, resources, crds, policies }));
+    task("policies").supervise(keeper.run(Inputs { given, resources, apis_down, crds, policies }));
     let first_sync = task("first-sync");
     async move {
         let synced = async {
             all_true([has_engine, has_namespaces]).await;
-            let _ = peers.wait_for(|all| all.values().all(|(_, progress)| *progress == FeedState::Synced)).await;
+            let _ = peers.wait_for(|all| !all.values().any(|feed| feed.is_behind())).await;
         };
+        // A replica without its Policies would admit what they forbid, so it stays out of the Service for as long as it takes.
+        while timeout(WAITING_REMINDER, has_policies.wait_for(|has| *has)).await.is_err() {
+            first_sync.failed("not ready: the cluster's Policies and kinds have not been read yet");
+        }
         match timeout(sync_timeout, synced).await {
             Ok(()) => tracing::info!("in step with the cluster"),
-            Err(_) => first_sync.failed("not yet in step with the cluster: going on with what is known"),
+            Err(_) => {
+                first_sync.failed("not yet in step with the cluster: going on with the Policies and what else is known")
+            }
         }
         // Any sooner, and a first install would block writes while no replica is ready for them.
         let registered = registrations.map(|registration| registration.keep(plans.clone(), trust.clone()));

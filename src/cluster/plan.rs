@@ -8,6 +8,7 @@ use crdgate_core::engine::{Engine, Operation};
 use crdgate_core::json::Text;
 use crdgate_core::policy::{Policy, Reach};
 use jiff::Timestamp;
+use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 
 use super::entries::{self, EntryPair};
 use super::rules::WriteSet;
@@ -25,9 +26,18 @@ pub struct RegistrationPlan {
     pub needs: Vec<rights::Need>,
     /// Without the cluster's resources and policies, a replica may add to the rules but take nothing away.
     pub is_complete: bool,
+    /// The `group/version` of each aggregated API that is down. Its kinds may be unknown, so its rules stay.
+    pub apis_down: Vec<String>,
 }
 
 impl RegistrationPlan {
+    /// Whether a stored rule must stay although the plan lacks it, because this replica cannot know that it is not needed.
+    pub fn keeps(&self, rule: &RuleWithOperations) -> bool {
+        let [group, version] =
+            [&rule.api_groups, &rule.api_versions].map(|names| names.as_deref().unwrap_or_default().concat());
+        !self.is_complete || self.apis_down.contains(&format!("{group}/{version}"))
+    }
+
     /// The plan holds until the next override runs out after `now`.
     pub fn new(engine: &Engine, is_custom: impl Fn(&Resource) -> bool, is_complete: bool, now: Timestamp) -> Self {
         let mut planner = Planner { engine, now, entries: BTreeMap::new() };
@@ -44,7 +54,12 @@ impl RegistrationPlan {
         }
         planner.plan_guard(&api::crds(), served.iter().filter(|resource| is_custom(resource)));
         planner.plan_guard(&api::namespaces(), served.iter().filter(|resource| resource.namespaced));
-        RegistrationPlan { entries: planner.entries, needs: rights::needs(engine, is_custom), is_complete }
+        RegistrationPlan {
+            entries: planner.entries,
+            needs: rights::needs(engine, is_custom),
+            is_complete,
+            apis_down: Vec::new(),
+        }
     }
 }
 
@@ -210,6 +225,15 @@ mod tests {
             planned(&[&format!("{{{DIALS}, defaults: [{{id: a, field: spec.a, value: 1}}]}}")], ""),
             ["fail-open.mutate UPDATE dials/v1", "mutate CREATE dials/v1", "mutate UPDATE dials/v1"]
         );
+    }
+
+    #[test]
+    fn a_stored_rule_stays_while_its_api_is_down() {
+        let plan = RegistrationPlan { is_complete: true, apis_down: vec!["down.io/v1".into()], ..Default::default() };
+        let keeps = |group| {
+            plan.keeps(&serde_saphyr::from_str(&format!("{{apiGroups: [{group}], apiVersions: [v1]}}")).unwrap())
+        };
+        assert_eq!(["down.io", "up.io"].map(keeps), [true, false]);
     }
 
     #[test]

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use kube::runtime::watcher::{self, Event, watcher};
+use kube::api::{ListParams, WatchEvent, WatchParams};
 use kube::{Api, ResourceExt};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout_at};
 
-use super::api::{Failure, PAGE_SIZE};
+use super::api::{Failure, PAGE_SIZE, call, version_number};
 use crate::replica::State;
 
 /// One of the jobs that talk to the API server.
@@ -90,12 +90,35 @@ pub async fn sleep_for(time: Option<Duration>) {
 pub trait Watchable: kube::Resource + Clone + DeserializeOwned + Debug + Send + 'static {}
 impl<K: kube::Resource + Clone + DeserializeOwned + Debug + Send + 'static> Watchable for K {}
 
+/// The API server is asked to end each watch after this long. That end is the only sign of life on a quiet resource.
+const WATCH_SECONDS: u32 = 8;
+
+/// A watch that is neither over nor sending by this much later has lost its connection.
+const SILENCE: Duration = Duration::from_secs(3);
+
+/// Reviews wait for some watches, so these look for a lost API server at least this often.
+const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
+
 /// What to watch, and who answers for it.
 pub struct Watch<K> {
     task: Task,
     what: String,
     api: Api<K>,
-    config: watcher::Config,
+    list: ListParams,
+}
+
+/// What a watch tells its follower.
+pub enum WatchNews<'a, K> {
+    /// A list is coming, and changes may have been missed until it is complete.
+    Listing,
+    Listed(K),
+    /// The list is complete. What it did not hold is gone.
+    ListDone,
+    Applied(K),
+    Deleted(K),
+    /// Every change up to this resourceVersion has been told.
+    Reached(u64),
+    Failed(&'a Failure),
 }
 
 /// What is kept of each object, by name. None until the first list has succeeded.
@@ -103,81 +126,127 @@ pub type Mirror<T> = watch::Receiver<Option<BTreeMap<String, T>>>;
 
 impl<K: Watchable> Watch<K> {
     pub fn new(task: Task, what: impl Into<String>, api: Api<K>) -> Watch<K> {
-        // A connection that died in silence is noticed only when the watch should have ended.
-        let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(60);
-        Watch { task, what: what.into(), api, config }
+        Watch { task, what: what.into(), api, list: ListParams::default().limit(PAGE_SIZE) }
     }
 
     /// RBAC that names an object allows a watch only with this selector.
     pub fn only(mut self, name: &str) -> Watch<K> {
-        self.config = self.config.fields(&format!("metadata.name={name}"));
+        self.list = self.list.fields(&format!("metadata.name={name}"));
         self
     }
 
     pub fn page_size(mut self, size: u32) -> Watch<K> {
-        self.config = self.config.page_size(size);
+        self.list = self.list.limit(size);
         self
     }
 
-    /// Runs for ever. After a failure it lists again, so a success always follows as `InitDone`.
-    pub async fn follow(self, mut handle: impl FnMut(Result<Event<K>, &Failure>)) {
-        let mut backoff = Backoff::default();
+    /// Runs for ever. After any break it lists again, because etcd may have been restored in the meantime.
+    ///
+    /// kube's own watcher resumes a silent or broken watch without a word, so a follower would not know that it is behind.
+    pub async fn follow(self, mut handle: impl FnMut(WatchNews<K>)) {
+        let (mut refusals, mut breaks) = (Backoff::default(), Backoff::default());
         loop {
-            let mut events = pin!(watcher(self.api.clone(), self.config.clone()));
-            let failure = loop {
-                match events.next().await {
-                    Some(Ok(event)) => handle(Ok(event)),
-                    Some(Err(error)) => break failure_of(error),
-                    None => break Failure::new("the watch ended"),
+            handle(WatchNews::Listing);
+            let failure = self.list_and_watch(&mut handle).await.err().filter(|failure| !failure.is_gone());
+            match &failure {
+                Some(failure) => {
+                    self.task.failed(format_args!("cannot watch {}, and will try again: {failure}", self.what));
+                    handle(WatchNews::Failed(failure));
                 }
-            };
-            if !failure.is_gone() {
-                self.task.failed(format_args!("cannot watch {}, and will try again: {failure}", self.what));
-                handle(Err(&failure));
+                None => handle(WatchNews::Listing),
             }
-            sleep(backoff.next()).await;
+            let is_refused = failure.is_some_and(|failure| failure.is_refusal());
+            sleep(if is_refused { refusals.next() } else { breaks.next().min(RECONNECT_PAUSE) }).await;
         }
     }
 
-    /// Keeps a copy of what `keep` takes from each object. A resource that does not exist has no objects.
+    /// It returns Ok if the API server ended a watch early, as it does when it shuts down.
+    async fn list_and_watch(&self, handle: &mut impl FnMut(WatchNews<K>)) -> Result<(), Failure> {
+        let mut version = self.list_all(handle).await?;
+        let params = WatchParams { field_selector: self.list.field_selector.clone(), ..WatchParams::default() };
+        let params = params.timeout(WATCH_SECONDS);
+        let silent = |_| Failure::new("the connection went silent");
+        loop {
+            let due = Instant::now() + Duration::from_secs(WATCH_SECONDS.into());
+            let mut events = pin!(timeout_at(due + SILENCE, self.api.watch(&params, &version)).await.map_err(silent)??);
+            while let Some(event) =
+                timeout_at(due.max(Instant::now()) + SILENCE, events.next()).await.map_err(silent)?
+            {
+                match event? {
+                    WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                        version = object.resource_version().unwrap_or_default();
+                        handle(WatchNews::Applied(object));
+                    }
+                    WatchEvent::Deleted(object) => {
+                        version = object.resource_version().unwrap_or_default();
+                        handle(WatchNews::Deleted(object));
+                    }
+                    WatchEvent::Bookmark(bookmark) => version = bookmark.metadata.resource_version,
+                    WatchEvent::Error(status) => return Err(kube::Error::Api(status).into()),
+                }
+                handle(WatchNews::Reached(version_number(&version)));
+            }
+            // The two clocks need not run at quite the same speed.
+            if Instant::now() + Duration::from_secs(1) < due {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Gives the resourceVersion to watch from.
+    async fn list_all(&self, handle: &mut impl FnMut(WatchNews<K>)) -> Result<String, Failure> {
+        let mut request = self.list.clone();
+        loop {
+            let page = call(self.api.list(&request)).await?;
+            page.items.into_iter().for_each(|object| handle(WatchNews::Listed(object)));
+            request.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if request.continue_token.is_none() {
+                let version = page.metadata.resource_version.unwrap_or_default();
+                handle(WatchNews::Reached(version_number(&version)));
+                handle(WatchNews::ListDone);
+                return Ok(version);
+            }
+        }
+    }
+
+    /// Keeps a copy of what `keep` takes from each object.
     pub fn mirror<T>(self, keep: impl Fn(K) -> T + Send + 'static) -> Mirror<T>
     where
         T: PartialEq + Send + Sync + 'static,
     {
+        self.mirror_custom(keep, || false)
+    }
+
+    /// The same for a custom resource, which has no objects while it has no CRD. A 404 alone does not show that, because
+    /// an API server that has just started may have yet to load the CRD.
+    pub fn mirror_custom<T>(
+        self,
+        keep: impl Fn(K) -> T + Send + 'static,
+        lacks_crd: impl Fn() -> bool + Send + 'static,
+    ) -> Mirror<T>
+    where
+        T: PartialEq + Send + Sync + 'static,
+    {
         let (sender, mirror) = watch::channel(None);
-        let (mut listed, mut missing_since) = (BTreeMap::new(), None);
-        tokio::spawn(self.follow(move |event| match event {
-            Ok(Event::Init) => listed.clear(),
-            Ok(Event::InitApply(object)) => drop(listed.insert(object.name_any(), keep(object))),
-            Ok(Event::InitDone) => {
+        let mut listed = BTreeMap::new();
+        tokio::spawn(self.follow(move |news| match news {
+            WatchNews::Listing => listed.clear(),
+            WatchNews::Listed(object) => drop(listed.insert(object.name_any(), keep(object))),
+            WatchNews::ListDone => {
                 publish(&sender, Some(std::mem::take(&mut listed)));
-                missing_since = None;
             }
-            Ok(Event::Apply(object)) => sender.send_modify(|all| {
+            WatchNews::Applied(object) => sender.send_modify(|all| {
                 all.get_or_insert_default().insert(object.name_any(), keep(object));
             }),
-            Ok(Event::Delete(object)) => sender.send_modify(|all| {
+            WatchNews::Deleted(object) => sender.send_modify(|all| {
                 all.get_or_insert_default().remove(&object.name_any());
             }),
-            // Once there were objects, believe it only if it lasts: an API server may have yet to load the CRD.
-            Err(failure) if failure.is_not_found() => {
-                let missing_for = missing_since.get_or_insert_with(Instant::now).elapsed();
-                if sender.borrow().is_none() || missing_for > Duration::from_secs(5) {
-                    publish(&sender, Some(BTreeMap::new()));
-                }
+            WatchNews::Failed(failure) if failure.is_not_found() && lacks_crd() => {
+                publish(&sender, Some(BTreeMap::new()));
             }
-            Err(_) => missing_since = None,
+            WatchNews::Failed(_) | WatchNews::Reached(_) => {}
         }));
         mirror
-    }
-}
-
-fn failure_of(error: watcher::Error) -> Failure {
-    use watcher::Error::{InitialListFailed, WatchError, WatchFailed, WatchStartFailed};
-    match error {
-        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => error.into(),
-        WatchError(status) => kube::Error::Api(status).into(),
-        error => Failure::new(error.to_string()),
     }
 }
 

@@ -51,8 +51,11 @@ impl PolicyFiles {
         }
     }
 
+    /// Marks the policies so far as the built-in ones. Nothing shares them yet, so they can still be changed.
     pub fn trust_those_so_far(&mut self) {
         self.trusted = self.compiled.len();
+        let policies = self.compiled.iter_mut().filter_map(|file| Arc::get_mut(&mut Arc::get_mut(file)?.policy));
+        policies.for_each(|policy| policy.is_built_in = true);
     }
 
     /// Those that are not trusted.

@@ -14,6 +14,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
+use super::readiness::Readiness;
 use super::{Decision, Route, log};
 
 /// In seconds, from an ordinary review to the API server's default timeout.
@@ -90,6 +91,7 @@ pub struct Metrics {
     certificate_expiry: Family<Vec<(&'static str, &'static str)>, Gauge>,
     policy_readiness: Family<[(&'static str, String); 1], Gauge>,
     pub connections: Gauge,
+    pub(super) readiness: Readiness,
 }
 
 fn register<M: prometheus_client::registry::Metric + Clone + Default>(to: &mut Registry, name: &str, help: &str) -> M {
@@ -119,6 +121,7 @@ impl Default for Metrics {
                 "When the served certificate ends",
             ),
             policy_readiness: register(to, "policy_ready", "Whether a policy is enforced as it is written"),
+            readiness: register(to, "ready", "1 while /readyz answers 200, and else 0"),
             connections: register(to, "connections", "Open connections"),
             registry,
         };

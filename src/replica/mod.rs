@@ -4,9 +4,11 @@ pub mod certificate;
 pub mod checks;
 pub mod log;
 pub mod metrics;
+mod readiness;
 mod state;
 
-pub use state::{ReadinessHold, State};
+pub use readiness::ReadinessHold;
+pub use state::State;
 
 /// The same as a main thread's, so that whatever `check` can judge, the server can. Unused pages cost nothing.
 pub const STACK_SIZE: usize = 8 << 20;

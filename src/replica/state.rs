@@ -1,7 +1,6 @@
 //! What the handlers read, and what reloads and the cluster change under them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use arc_swap::ArcSwap;
 use crdgate_core::engine::{Engine, Index};
@@ -9,37 +8,25 @@ use crdgate_core::engine::{Engine, Index};
 use super::certificate::{CertificateFacts, Pair, Served};
 use super::checks::ClusterChecks;
 use super::metrics::Metrics;
+use super::readiness::ReadinessHold;
 
 pub struct State {
     pub engine: ArcSwap<Engine>,
+    /// Its findings name no peer in another namespace, as the user may have no right to read one.
     pub index: Index,
     pub metrics: Metrics,
     pub cluster_checks: ClusterChecks,
     pub certificate: Arc<Served>,
-    holds: Arc<AtomicUsize>,
-    stopping: AtomicBool,
-}
-
-/// Keeps /readyz at 503 until it is dropped.
-#[must_use]
-pub struct ReadinessHold(Arc<AtomicUsize>);
-
-impl Drop for ReadinessHold {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Release);
-    }
 }
 
 impl State {
     pub fn new(engine: Arc<Engine>) -> State {
         State {
             engine: ArcSwap::new(engine),
-            index: Index::default(),
+            index: Index::default().showing(|_| false),
             metrics: Metrics::default(),
             cluster_checks: ClusterChecks::default(),
             certificate: Arc::default(),
-            holds: Arc::default(),
-            stopping: AtomicBool::new(false),
         }
     }
 
@@ -52,20 +39,19 @@ impl State {
     }
 
     pub fn hold_readiness(&self) -> ReadinessHold {
-        self.holds.fetch_add(1, Ordering::Release);
-        ReadinessHold(self.holds.clone())
+        self.metrics.readiness.hold()
     }
 
     pub fn is_ready(&self) -> bool {
-        self.holds.load(Ordering::Acquire) == 0 && !self.is_stopping()
+        self.metrics.readiness.is_ready()
     }
 
     pub fn stop(&self) {
-        self.stopping.store(true, Ordering::Relaxed);
+        self.metrics.readiness.stop();
     }
 
     /// Whether a shutdown has begun.
     pub fn is_stopping(&self) -> bool {
-        self.stopping.load(Ordering::Relaxed)
+        self.metrics.readiness.is_stopping()
     }
 }

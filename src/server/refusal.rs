@@ -5,6 +5,7 @@
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use crdgate_core::text;
+use serde_json::json;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -50,6 +51,13 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let line = match &self {
             Refusal::Malformed(cause) => format!("{self}: {}\n", text::printable(&text::clip(cause, 512))),
+            // Of a 503, the API server shows its client only a message that comes as a Status.
+            Refusal::Unavailable(why) => {
+                let status =
+                    json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 503, "message": why.0});
+                return (self.status(), [(header::CONTENT_TYPE, "application/json")], status.to_string())
+                    .into_response();
+            }
             _ => format!("{self}\n"),
         };
         let mut response = (self.status(), line).into_response();

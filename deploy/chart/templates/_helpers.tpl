@@ -96,6 +96,9 @@ volumes:
 
 {{/* The flags that the webhook and the audit share. */}}
 {{- define "crdgate.sharedArgs" -}}
+{{- range include "crdgate.exemptNamespaces" . | fromJsonArray }}
+- --exempt-namespace={{ . }}
+{{- end }}
 {{- /* An empty value names no account, where no flag would mean the default. */}}
 {{- range .Values.providerServiceAccounts | default (list "") }}
 - --provider-service-account={{ . }}

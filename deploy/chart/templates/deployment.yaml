@@ -51,9 +51,6 @@ spec:
             - --name={{ $name }}
             - --listen={{ $host }}:{{ .Values.port }}
             - --metrics-listen={{ $host }}:{{ .Values.metricsPort }}
-            {{- range include "crdgate.exemptNamespaces" . | fromJsonArray }}
-            - --exempt-namespace={{ . }}
-            {{- end }}
             {{- with include "crdgate.sharedArgs" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}

@@ -21,6 +21,10 @@ rules:
   - apiGroups: [crdgate.dev]
     resources: [policies/status]
     verbs: [patch]
+  # A denial names an object in another namespace only to a user who may read it.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # The review of a scale or an eviction lacks the object that rules are about.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
@@ -32,3 +36,22 @@ rules:
 ---
 {{ include "crdgate.binding" (list . "ClusterRole" "") }}
 {{- include "crdgate.readBindings" (list . "") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "crdgate.metadata" (list . "") | nindent 2 }}
+# What is deleted is made again by an update or an apply, the kinds of create that RBAC can limit by name.
+rules:
+  {{- if not (include "crdgate.tlsSecret" .) }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-ca]
+    verbs: [get, list, watch, patch, create]
+  {{- end }}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}-claims]
+    verbs: [get, list, watch, update, create]
+---
+{{ include "crdgate.binding" (list . "Role" "") }}

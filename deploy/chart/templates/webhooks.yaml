@@ -10,7 +10,7 @@ src/cluster/entries.rs says what each entry is for.
 {{- $route := index . 1 -}}
 - name: {{ index . 2 }}{{ $route }}.crdgate.dev
   admissionReviewVersions: [v1]
-  sideEffects: None
+  sideEffects: {{ ternary "NoneOnDryRun" "None" (eq $route "validate") }}
   clientConfig:
     service:
       name: {{ include "crdgate.name" $root }}

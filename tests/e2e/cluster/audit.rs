@@ -68,11 +68,7 @@ fn an_audit_judges_stored_objects_before_the_install_and_on_a_schedule() {
     assert!(findings(&serde_json::from_str(&outcome.output).unwrap()).contains(&"cold: frozen/namespace".into()));
 
     // The version that a policy targets is listed, also if it is not the preferred one.
-    let mut crd = dial_crd();
-    let mut older = crd["spec"]["versions"][0].clone();
-    (older["name"], older["storage"]) = ("v1beta1".into(), false.into());
-    crd["spec"]["versions"].as_array_mut().unwrap().push(older);
-    cluster.install_crd(&crd);
+    cluster.install_crd(&dial_crd_with_beta());
     cluster
         .patch(
             &format!("{POLICIES}/frozen"),
@@ -80,6 +76,38 @@ fn an_audit_judges_stored_objects_before_the_install_and_on_a_schedule() {
         )
         .ok();
     eventually_equal(|| run(&mut scheduled, "").output.contains("example.com/v1beta1"), true);
+
+    // Each policy has its say once, whichever version the others are pinned to.
+    let audit = |args: &[&str]| {
+        let outcome = cluster.as_admin(crdgate(), &[&["audit", "--format=json"], args].concat(), "");
+        let mut found = findings(&serde_json::from_str(&outcome.output).unwrap());
+        found.sort();
+        found
+    };
+    let mut stable = dial_policy("stable", "id: coloured, field: spec.colour, required: true");
+    stable["spec"]["targets"][0]["versions"] = json!(["v1"]);
+    cluster.apply(stable).ok();
+    cluster.apply(dial_policy("any", "id: sized, field: spec.size, required: true")).ok();
+    assert_eq!(audit(&["-n", "default"]), ["cold: any/sized", "cold: frozen/namespace", "cold: stable/coloured"]);
+
+    // Exempt namespaces are left out, for the CronJob and for an administrator who does not name them.
+    cluster.helm_upgrade(&format!("exemptNamespaces: [legacy]\naudit: {{enabled: true, format: json}}\n{READS_DIALS}"));
+    cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "legacy"}})).ok();
+    for namespace in ["legacy", "crdgate", "kube-system", "kube-public"] {
+        cluster.create(&DIALS.replace("default", namespace), &dial(namespace, json!({"colour": "red"}))).ok();
+    }
+    let job = cluster.get("/apis/batch/v1/namespaces/crdgate/cronjobs/crdgate-audit");
+    let pod = &job["spec"]["jobTemplate"]["spec"]["template"]["spec"];
+    let by_job = run(&mut cluster.command_of(pod, Ipv4Addr::LOCALHOST), "");
+    assert_eq!(by_job.messages, "");
+    for mut found in [audit(&[]), findings(&serde_json::from_str(&by_job.output).unwrap())] {
+        found.retain(|finding| finding.ends_with("any/sized"));
+        assert_eq!(found, ["cold: any/sized", "kube-public: any/sized"]);
+    }
+    for (namespace, words) in [("legacy", "is exempt"), ("nowhere", "has no namespace nowhere")] {
+        let outcome = cluster.as_admin(crdgate(), &["audit", "-n", namespace], "");
+        assert!(outcome.code == 2 && outcome.messages.contains(words), "{outcome:?}");
+    }
 
     cluster.stop_api_server();
     let outcome = cluster.as_admin(crdgate(), &["audit"], "");

@@ -3,6 +3,8 @@
 mod audit;
 mod certificates;
 mod chart;
+mod claims;
+mod connection;
 mod deletes;
 mod outage;
 mod peers;
@@ -63,6 +65,15 @@ spec:
             spec: {type: object, properties: {size: {type: integer}, colour: {type: string}}}
             status: {type: object, properties: {size: {type: integer}}}",
     )
+}
+
+/// The same, also served as `v1beta1`, which is not the preferred version.
+fn dial_crd_with_beta() -> Value {
+    let mut crd = dial_crd();
+    let mut older = crd["spec"]["versions"][0].clone();
+    (older["name"], older["storage"]) = ("v1beta1".into(), false.into());
+    crd["spec"]["versions"].as_array_mut().unwrap().push(older);
+    crd
 }
 
 fn dial(name: &str, spec: Value) -> Value {

@@ -73,7 +73,7 @@ rules: [{id: lower, field: metadata.labels.team, schema: {pattern: '^[a-z]+$'}}]
 }
 
 #[test]
-fn missing_rights_a_missing_crd_and_a_lost_api_server_do_not_stop_admission() {
+fn a_replica_waits_for_its_policies_and_then_goes_on_without_peers_a_crd_or_the_api_server() {
     let mut cluster = cluster_with_vendor_crds();
     cluster.install_crd(&dial_crd());
     let release = Release::install(&cluster, "extraArgs: [--sync-timeout=3s]");
@@ -82,18 +82,25 @@ fn missing_rights_a_missing_crd_and_a_lost_api_server_do_not_stop_admission() {
     cluster.create(STACKS, &stack("shop", "shop")).ok();
     drop(first);
 
-    // It may read neither policies, CRDs nor peers.
+    // It may read neither policies nor peers.
     let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/crdgate";
     let rights = cluster.get(role)["rules"].take();
-    cluster.patch(role, json!({"rules": [rights[0]]})).ok();
+    let grant_all_but = |resources: &[&str]| {
+        let kept =
+            rights.as_array().unwrap().iter().filter(|rule| !resources.iter().any(|it| rule["resources"][0] == *it));
+        cluster.patch(role, json!({"rules": kept.collect::<Vec<_>>()})).ok();
+    };
+    grant_all_but(&["policies", "stacks"]);
     let mut pod = release.launch(&cluster);
-    pod.await_ready();
-    pod.await_failure("first-sync", "not yet in step");
-    for (task, resource) in [("policies", "policies"), ("crds", "customresourcedefinitions"), ("peers", "stacks")] {
+    pod.await_failure("first-sync", "not ready");
+    for (task, resource) in [("policies", "policies"), ("peers", "stacks")] {
         pod.await_failure(task, &format!("cannot watch {resource}"));
     }
+    assert_eq!(pod.probe("readinessProbe"), Some(503));
+    grant_all_but(&["stacks"]);
+    pod.await_ready();
     cluster.comes_to_deny(STACKS, &stack("a", "a-b"), "[stack/slug-format]");
-    cluster.try_create(STACKS, &stack("copy", "shop")).ok();
+    assert_eq!(cluster.try_create(STACKS, &stack("copy", "shop")).success().unwrap().messages, "");
     assert!(cluster.get(VALIDATING).to_string().contains("dials"), "a replica that knows less took a rule away");
     cluster.patch(role, json!({"rules": rights})).ok();
     cluster.comes_to_deny(STACKS, &stack("copy", "shop"), "[stack/duplicate-slug]");
@@ -108,12 +115,14 @@ fn missing_rights_a_missing_crd_and_a_lost_api_server_do_not_stop_admission() {
     pod.await_failure("registration", "cannot watch ValidatingWebhookConfiguration");
     assert_eq!(pod.probe("readinessProbe"), Some(200));
     cluster.start_api_server();
-    cluster.comes_to_deny(STACKS, &stack("copy", "shop"), "[stack/duplicate-slug]");
+    cluster.comes_to_deny(STACKS, &stack("a", "a-b"), "[stack/slug-format]");
     cluster.delete(&format!("{STACKS}/shop")).ok();
     cluster.delete(&format!("{CRDS}/policies.crdgate.dev")).ok();
     cluster.patch(binding, json!({"subjects": subjects})).ok();
-    cluster.comes_to_admit(STACKS, &stack("copy", "shop"));
     cluster.comes_to_admit(DIALS, &dial("a", json!({})));
+    cluster.create(STACKS, &stack("blog", "blog")).ok();
+    cluster.comes_to_deny(STACKS, &stack("copy", "blog"), "[stack/duplicate-slug]");
+    cluster.try_create(STACKS, &stack("copy", "shop")).ok();
 
     drop(pod);
     let mut pod = release.launch(&cluster);

@@ -43,18 +43,54 @@ fn peers_and_namespaces_come_from_the_cluster() {
     cluster.comes_to_deny(GCP_CLUSTERS, &gcp_cluster("two", "10.0.8.0/24"), "[gcp/vpc-overlap]");
     cluster.create(GCP_CLUSTERS, &gcp_cluster("two", "10.1.0.0/24")).ok();
 
+    // A tenant learns of a cluster in another namespace only with the right to read it.
+    let as_tenant = |namespace: &str| {
+        let create = ["create", "--as=tenant", "--dry-run=server", "-n", namespace, "-f", "-"];
+        let denial = || cluster.kubectl_with(&create, gcp_cluster("mine", "10.0.8.0/24")).denial("[gcp/vpc-overlap]");
+        eventually("the tenant is denied", denial).messages
+    };
+    let grant = |namespace: &str, verb: &str| {
+        let resource = "--resource=gcpmanagedclusters.infrastructure.cluster.x-k8s.io";
+        cluster.kubectl(&["create", "role", verb, "-n", namespace, "--verb", verb, resource]).ok();
+        cluster.kubectl(&["create", "rolebinding", verb, "-n", namespace, "--role", verb, "--user=tenant"]).ok();
+    };
+    cluster.create("/api/v1/namespaces", &json!({"metadata": {"name": "tenant"}})).ok();
+    grant("tenant", "create");
+    let denial = as_tenant("tenant");
+    assert!(denial.contains("another cluster") && !denial.contains("default/") && !denial.contains("/16"), "{denial}");
+    grant("default", "get");
+    eventually_equal(|| as_tenant("tenant").contains("10.0.0.0/16 of subnet \"one\" in default/one"), true);
+
     // A policy's peers need read access, and are indexed again when its key changes.
     let unique = |field| {
         dial_policy("dials", &format!("id: unique, field: {field}, peers: {{key: self}}, rule: size(peers) == 0"))
     };
     cluster.apply(unique("spec.size")).ok();
     assert!(cluster.await_reason("dials", "PeersUnavailable")["message"].as_str().unwrap().contains("forbidden"));
+    eventually("the rule is left out", || {
+        let admitted = cluster.try_create(DIALS, &dial("b", json!({"size": 1})));
+        if admitted.code == 201 && admitted.messages.contains("this rule was not run") { Ok(()) } else { Err(admitted) }
+    });
     cluster.helm_upgrade(READS_DIALS);
     cluster.await_reason("dials", "InForce");
     cluster.comes_to_deny(DIALS, &dial("b", json!({"size": 1})), "[dials/unique]");
     cluster.put_in_force(&unique("spec.colour"));
     cluster.try_create(DIALS, &dial("b", json!({"colour": "red"}))).denied("[dials/unique]");
     cluster.try_create(DIALS, &dial("b", json!({"size": 1}))).ok();
+
+    // Rules that are pinned to different versions each have their peers.
+    cluster.install_crd(&dial_crd_with_beta());
+    let pinned = |name, version, field| {
+        let target = format!("{{group: example.com, kind: Dial, versions: [{version}]}}");
+        let rule = format!("{{id: unique, field: {field}, peers: {{key: self}}, rule: size(peers) == 0}}");
+        policy(name, &format!("{{targets: [{target}], rules: [{rule}]}}"))
+    };
+    cluster.put_in_force(&pinned("sizes", "v1beta1", "spec.size"));
+    for colours in [unique("spec.colour"), pinned("dials", "v1", "spec.colour")] {
+        cluster.put_in_force(&colours);
+        cluster.comes_to_deny(DIALS, &dial("b", json!({"size": 1})), "[sizes/unique]");
+        cluster.comes_to_deny(DIALS, &dial("b", json!({"colour": "red"})), "[dials/unique]");
+    }
 
     cluster.put_in_force(&dial_policy(
         "frozen",

@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::Command;
 
+use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -13,7 +14,8 @@ use super::{Outcome, eventually, https_client, run, tool};
 
 pub struct Cluster {
     api_server: Option<Process>,
-    etcd: Process,
+    etcd: Option<Process>,
+    etcd_command: Command,
     api_server_command: Command,
     host: Ipv4Addr,
     address: SocketAddr,
@@ -84,7 +86,8 @@ impl Cluster {
 
         let mut cluster = Cluster {
             api_server: None,
-            etcd: Process::start(&mut etcd, &folder.path().join("etcd.log")),
+            etcd: Some(Process::start(&mut etcd, &folder.path().join("etcd.log"))),
+            etcd_command: etcd,
             api_server_command,
             host,
             address,
@@ -114,6 +117,23 @@ impl Cluster {
         Process::start(&mut command, &self.path("kube-controller-manager.log"))
     }
 
+    /// Copies etcd's files while it is paused, which is as good as a copy after a crash.
+    pub fn back_up_etcd(&self) {
+        let etcd = self.etcd.as_ref().unwrap().pid();
+        kill_process(etcd, Signal::STOP).unwrap();
+        run(Command::new("cp").args(["-a", "etcd", "backup"]).current_dir(&self.folder), "").ok();
+        kill_process(etcd, Signal::CONT).unwrap();
+    }
+
+    /// Puts the backup in place. The API server is left stopped.
+    pub fn restore_etcd(&mut self) {
+        (self.api_server, self.etcd) = (None, None);
+        std::fs::remove_dir_all(self.path("etcd")).unwrap();
+        std::fs::rename(self.path("backup"), self.path("etcd")).unwrap();
+        let log = self.path("etcd.log");
+        self.etcd = Some(Process::start(&mut self.etcd_command, &log));
+    }
+
     pub fn stop_api_server(&mut self) {
         self.api_server = None;
     }
@@ -136,7 +156,7 @@ impl Cluster {
         let mut api_server = Process::start(&mut self.api_server_command, &log);
         for path in ["/readyz", "/api/v1/namespaces/default"] {
             eventually("the API server is ready", || {
-                self.etcd.assert_running();
+                self.etcd.iter_mut().for_each(Process::assert_running);
                 api_server.assert_running();
                 self.request("GET", path, None).success()
             });

@@ -3,6 +3,7 @@
 mod cluster;
 mod outcome;
 mod process;
+mod proxy;
 mod release;
 mod service;
 mod standalone;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 
 pub use cluster::Cluster;
 pub use outcome::{Outcome, run};
+pub use proxy::Proxy;
 pub use release::{Pod, Release};
 
 /// Long enough for a machine that is busy with other things.

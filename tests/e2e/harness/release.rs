@@ -101,10 +101,17 @@ impl Release {
 
     /// A pod of the Deployment, which gets no calls yet.
     pub fn launch(&self, cluster: &Cluster) -> Pod {
+        self.launch_with(cluster, |_| {})
+    }
+
+    /// The same, after a change to its command.
+    pub fn launch_with(&self, cluster: &Cluster, change: impl FnOnce(&mut Command)) -> Pod {
         let (number, mut spec) = (self.pods_started.get() + 1, cluster.pod_spec());
         self.pods_started.set(number);
         let host = cluster.pod_address(number);
-        let process = Process::start(&mut cluster.command_of(&spec, host), &cluster.path(&format!("pod-{number}.log")));
+        let mut command = cluster.command_of(&spec, host);
+        change(&mut command);
+        let process = Process::start(&mut command, &cluster.path(&format!("pod-{number}.log")));
         Pod { process, service: self.service.clone(), host, container: spec["containers"][0].take() }
     }
 

@@ -170,9 +170,23 @@ impl Catalogue {
         self.discovered().flat_map(Summary::resources)
     }
 
-    /// For each kind that the cluster serves, the version to read: the most preferred of those that are `wanted`.
-    pub fn to_read(&self, wanted: impl Fn(&Resource) -> bool) -> Vec<Resource> {
-        self.discovered().filter_map(|summary| summary.resources().find(&wanted)).collect()
+    /// The versions in which to read the cluster's kinds, each with the needs that it is read for.
+    ///
+    /// A policy can be pinned to a version, so `needs_of` tells what each version is good for. The version that meets the
+    /// most needs comes first, or else the preferred one. Another is read only for needs that are left over.
+    pub fn to_read<T: PartialEq + Clone>(&self, needs_of: impl Fn(&Gvk) -> Vec<T>) -> Vec<(Resource, Vec<T>)> {
+        let mut readings = Vec::new();
+        for summary in self.discovered() {
+            let mut versions: Vec<_> = summary.resources().map(|it| (needs_of(&it.kind), it)).collect();
+            versions.sort_by_key(|(needs, _)| std::cmp::Reverse(needs.len()));
+            let mut met = Vec::new();
+            for (mut needs, resource) in versions {
+                needs.retain(|need| !met.contains(need));
+                met.extend(needs.iter().cloned());
+                readings.extend((!needs.is_empty()).then_some((resource, needs)));
+            }
+        }
+        readings
     }
 
     fn discovered(&self) -> impl Iterator<Item = &Summary> {

@@ -57,9 +57,26 @@ impl Engine {
         treatment.coverage.get_or_init(|| Arc::new(self.work_out_coverage(gvk, &treatment))).clone()
     }
 
-    /// The cluster's resources whose coverage is `wanted`, each kind in the version to read it in.
+    /// The cluster's resources whose coverage is `wanted`, in the versions to read them in. A kind comes twice if its
+    /// policies are pinned to different versions.
     pub fn resources_to_read(&self, wanted: impl Fn(&Coverage) -> bool) -> Vec<Resource> {
-        self.catalogue.to_read(|resource| wanted(&self.coverage(&resource.kind)))
+        self.readings(wanted).into_iter().map(|(resource, _)| resource).collect()
+    }
+
+    /// The same, each with the policies that it is read for. The schema counts as one, with no name.
+    pub fn readings(&self, wanted: impl Fn(&Coverage) -> bool) -> Vec<(Resource, Vec<Option<Text>>)> {
+        self.catalogue.to_read(|kind| match self.coverage(kind) {
+            coverage if wanted(&coverage) => coverage.policies.iter().cloned().map(Some).chain([None]).collect(),
+            _ => Vec::new(),
+        })
+    }
+
+    /// Whether a policy or an override may read `namespaceObject` for this kind.
+    pub fn reads_namespace(&self, gvk: &Gvk) -> bool {
+        let coverage = self.coverage(gvk);
+        let has_a_say =
+            |policy: &&Arc<policy::Policy>| coverage.has_policy(&policy.name) || !policy.overrides.is_empty();
+        !coverage.policies.is_empty() && self.policies.iter().filter(has_a_say).any(|policy| policy.uses_namespaces())
     }
 
     /// How a write can come to be denied at the time `now`, after overrides. None if it can only get warnings.

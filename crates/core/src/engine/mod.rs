@@ -7,6 +7,7 @@ mod mistyped;
 mod mutate;
 mod native;
 mod offline;
+mod peers;
 mod restore;
 mod review;
 mod sops;
@@ -21,13 +22,14 @@ pub use coverage::Coverage;
 pub use mistyped::no_schema;
 pub use mutate::Mutation;
 pub use native::Scrutiny;
+pub use peers::PeerStakes;
 pub use restore::CLUSTERCTL_MANAGER;
 pub use review::{RequestedResource, Review, WEIGHT_LIMIT};
 
 use crate::catalogue::{Catalogue, Origin};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::policy::{self, Accounts, Policy, RuleSet};
-pub use crate::policy::{Index, ObjectId, Operation};
+pub use crate::policy::{Index, ObjectId, Operation, PeerKey, PeerSource};
 pub use crate::schema::{FieldValidation, PatchOp};
 use crate::schema::{Gvk, Kind, Write};
 

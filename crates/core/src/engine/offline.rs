@@ -1,7 +1,5 @@
 //! Verdicts with no API server in front: on files, and on what a cluster has stored.
 
-use std::borrow::Cow;
-
 use crdgate_cel::REVIEW_BUDGET;
 
 use super::sops::Encrypted;
@@ -11,7 +9,7 @@ use crate::json::Value;
 use crate::native::validation::validate;
 use crate::path::FieldPath;
 use crate::policy;
-use crate::schema::{Filler, Kind, NameRule, Write, check_later_formats, check_own_metadata};
+use crate::schema::{Kind, NameRule, Write, check_later_formats, check_own_metadata};
 
 impl Engine {
     /// What the API server and the webhook together would say. It leaves `review.object` as it would be stored.
@@ -102,19 +100,6 @@ impl Engine {
         );
         review.conceal(&mut findings);
         findings
-    }
-}
-
-impl Index {
-    /// Makes a stored object a peer of others, in place of what was known of it.
-    pub fn put(&self, engine: &Engine, object: &Value) {
-        let review =
-            Review { kind: crate::schema::Gvk::of(object), ..Review::of(None, None, jiff::Timestamp::UNIX_EPOCH) };
-        let (treatment, mut object) = (engine.treatment(&review.kind), Cow::Borrowed(object));
-        if let Some(kind) = treatment.enforced_kind().filter(|_| treatment.rules.peer_fingerprint().is_some()) {
-            kind.fill_defaults(object.to_mut(), Write::Whole, &mut Filler::in_memory());
-        }
-        treatment.rules.index(review.context_for(&treatment, self), &object);
     }
 }
 

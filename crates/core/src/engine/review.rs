@@ -98,9 +98,13 @@ impl Review {
     }
 
     pub(super) fn context_for<'a>(&'a self, treatment: &'a Treatment, index: &'a Index) -> Context<'a> {
+        Context { request: self.request_for(treatment), old: self.old_object.as_ref(), kind: treatment.kind(), index }
+    }
+
+    pub(super) fn request_for<'a>(&'a self, treatment: &'a Treatment) -> Request<'a> {
         let Review { kind, operation, namespace, dry_run, user_info, now, .. } = self;
         let (accounts, is_restore) = (&*treatment.accounts, self.is_restore(&treatment.accounts));
-        let request = Request {
+        Request {
             kind,
             operation: *operation,
             namespace,
@@ -110,8 +114,7 @@ impl Review {
             accounts,
             is_restore,
             is_old_from_file: self.is_old_from_file,
-        };
-        Context { request, old: self.old_object.as_ref(), kind: treatment.kind(), index }
+        }
     }
 
     /// The object's own name, as a collection delete sends none in the request.

@@ -96,7 +96,8 @@ impl<'a> Run<'_, 'a> {
             Ok(()) => ControlFlow::Continue(()),
             Err((key, failure)) => {
                 (self.report)(place, Fault::Failed(key, failure));
-                if failure.is_cost_limit() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                let is_final = failure.is_cost_limit() || matches!(failure, EvalFailure::Unknown(_));
+                if is_final { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             }
         }
     }

@@ -97,6 +97,7 @@ fn policy(document: Part) -> Option<Policy> {
     Some(Policy {
         spec: spec.value.to_string().into(),
         description: spec.prose("description"),
+        is_built_in: false,
         targets,
         variables: compiler.variables(spec.list("variables")),
         defaults: spec.list("defaults").into_iter().filter_map(|part| compiler.default(part)).collect(),

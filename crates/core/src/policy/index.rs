@@ -1,10 +1,12 @@
 //! What policies know of other objects: peers and namespaces. Whoever calls the engine keeps it filled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use foldhash::HashMap;
 
+use crate::catalogue::Resource;
 use crate::json::{Map, Text, Value};
 use crate::schema::Gvk;
 
@@ -27,22 +29,30 @@ impl ObjectId {
 /// A rule's fingerprint, and a result of its `peers.key`.
 pub type PeerKey = (u64, Value);
 
-/// Its locks are held for a lookup, never while a rule runs.
-#[derive(Default)]
+/// Clones share their contents. The locks are held for a lookup, never while a rule runs.
+#[derive(Clone, Default)]
 pub struct Index {
-    peers: RwLock<PeerTable>,
-    namespaces: RwLock<HashMap<Text, Arc<Value>>>,
+    /// By a rule's fingerprint.
+    peers: Arc<RwLock<HashMap<u64, PeerTable>>>,
+    namespaces: Arc<RwLock<HashMap<Text, Arc<Value>>>>,
+    /// Which peers in other namespaces a finding may tell of. None stands for all.
+    shown: Option<Arc<PeerFilter>>,
     /// See [`Index::remember`].
     past_and_present: OnceLock<Box<Index>>,
 }
 
+type PeerFilter = dyn Fn(&ObjectId) -> bool + Send + Sync;
+
 /// An object, and what a rule sees of it.
 type Peer = (Arc<ObjectId>, Arc<Value>);
 
+/// The peers of one rule.
 #[derive(Default)]
 struct PeerTable {
-    by_key: HashMap<Arc<PeerKey>, Vec<Peer>>,
-    by_object: BTreeMap<Arc<ObjectId>, Vec<Arc<PeerKey>>>,
+    by_key: HashMap<Arc<Value>, Vec<Peer>>,
+    by_object: BTreeMap<Arc<ObjectId>, Vec<Arc<Value>>>,
+    /// Why the table may lack objects.
+    unknown: Option<Arc<str>>,
 }
 
 impl PeerTable {
@@ -57,6 +67,22 @@ impl PeerTable {
             }
         }
     }
+
+    fn insert(&mut self, id: &Arc<ObjectId>, key: Value, value: Value) {
+        let peer = [("name", id.name.as_str().into()), ("namespace", id.namespace.as_str().into()), ("value", value)];
+        let key = Arc::new(key);
+        // Most keys belong to one object. The order makes `peers[0]` the same on every replica and run.
+        let peers = self.by_key.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
+        peers.insert(peers.partition_point(|(peer, _)| peer < id), (id.clone(), Arc::new(Value::from_iter(peer))));
+        self.by_object.entry(id.clone()).or_insert_with(|| Vec::with_capacity(1)).push(key);
+    }
+}
+
+/// A resource to read, and the fingerprints of the rules whose peers it gives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PeerSource {
+    pub resource: Resource,
+    pub rules: Vec<u64>,
 }
 
 impl Index {
@@ -66,14 +92,16 @@ impl Index {
     /// and a peer that arrives gets the blame for a conflict alone, as in a cluster.
     pub fn remember(&self, former: Index) {
         write(&former.namespaces).clone_from(&read(&self.namespaces));
-        let mut table = write(&former.peers);
-        for (key, present) in &read(&self.peers).by_key {
-            let peers = table.by_key.entry(key.clone()).or_default();
-            peers.extend_from_slice(present);
-            peers.sort_by(|one, other| one.0.cmp(&other.0));
-            peers.dedup();
+        let mut tables = write(&former.peers);
+        for (rule, table) in read(&self.peers).iter() {
+            for (key, present) in &table.by_key {
+                let peers = tables.entry(*rule).or_default().by_key.entry(key.clone()).or_default();
+                peers.extend_from_slice(present);
+                peers.sort_by(|one, other| one.0.cmp(&other.0));
+                peers.dedup();
+            }
         }
-        drop(table);
+        drop(tables);
         self.past_and_present.get_or_init(|| Box::new(former));
     }
 
@@ -109,44 +137,102 @@ impl Index {
         write(&self.namespaces).remove(name);
     }
 
-    pub fn remove(&self, id: &ObjectId) {
-        write(&self.peers).remove(id);
+    pub fn retain_namespaces(&self, keep: impl Fn(&str) -> bool) {
+        write(&self.namespaces).retain(|name, _| keep(name));
     }
 
-    pub fn retain(&self, mut keep: impl FnMut(&ObjectId) -> bool) {
-        let gone: Vec<_> = read(&self.peers).by_object.keys().filter(|id| !keep(id)).cloned().collect();
-        gone.iter().for_each(|id| self.remove(id));
+    pub fn known_namespace(&self, name: &str) -> Option<Arc<Value>> {
+        read(&self.namespaces).get(name).cloned()
     }
 
-    /// Makes these all the keys of an object, each with its `peers.value`.
-    pub(super) fn replace(&self, id: ObjectId, entries: impl IntoIterator<Item = (PeerKey, Value)>) {
-        let (id, mut keys) = (Arc::new(id), Vec::new());
-        let mut table = write(&self.peers);
-        table.remove(&id);
-        for (key, value) in entries {
-            let peer =
-                [("name", id.name.as_str().into()), ("namespace", id.namespace.as_str().into()), ("value", value)];
-            let key = Arc::new(key);
-            // Most keys belong to one object. The order makes `peers[0]` the same on every replica and run.
-            let peers = table.by_key.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
-            peers.insert(peers.partition_point(|(peer, _)| *peer < id), (id.clone(), Arc::new(Value::from_iter(peer))));
-            keys.push(key);
+    /// The same index, but a finding tells of a peer in another namespace only if `is_shown` says so.
+    pub fn showing(&self, is_shown: impl Fn(&ObjectId) -> bool + Send + Sync + 'static) -> Index {
+        Index { shown: Some(Arc::new(is_shown)), ..self.clone() }
+    }
+
+    /// While there is a cause, the rule with this fingerprint is not run.
+    pub fn set_unknown(&self, rule: u64, cause: Option<String>) {
+        write(&self.peers).entry(rule).or_default().unknown = cause.map(Arc::from);
+    }
+
+    pub fn remove_from(&self, source: &PeerSource, id: &ObjectId) {
+        self.replace(id.clone(), &source.rules, []);
+    }
+
+    /// Drops the objects of this source that are not to be kept.
+    pub fn retain_from(&self, source: &PeerSource, keep: impl Fn(&ObjectId) -> bool) {
+        let Gvk { group, kind, .. } = &source.resource.kind;
+        let is_gone = |id: &&Arc<ObjectId>| id.group == group && id.kind == kind && !keep(id);
+        let gone: Vec<_> = {
+            let tables = read(&self.peers);
+            let own = source.rules.iter().filter_map(|rule| tables.get(rule));
+            own.flat_map(|table| table.by_object.keys().filter(is_gone).cloned()).collect()
+        };
+        gone.iter().for_each(|id| self.remove_from(source, id));
+    }
+
+    pub fn retain_rules(&self, keep: impl Fn(u64) -> bool) {
+        write(&self.peers).retain(|rule, _| keep(*rule));
+    }
+
+    /// The objects with any of these keys, in order.
+    pub fn peer_ids(&self, keys: &[PeerKey]) -> Vec<ObjectId> {
+        let mut ids = BTreeSet::new();
+        keys.iter()
+            .for_each(|key| self.with_peers(key, |peers| ids.extend(peers.iter().map(|(id, _)| (**id).clone()))));
+        ids.into_iter().collect()
+    }
+
+    /// It changes when the peers under these keys do.
+    pub fn digest(&self, keys: &[PeerKey]) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        keys.iter().for_each(|key| self.with_peers(key, |peers| peers.hash(&mut hasher)));
+        hasher.finish()
+    }
+
+    /// Makes these all the keys that an object has for `rules`, each with its `peers.value`.
+    pub(crate) fn replace(&self, id: ObjectId, rules: &[u64], entries: impl IntoIterator<Item = (PeerKey, Value)>) {
+        let (id, mut tables) = (Arc::new(id), write(&self.peers));
+        for rule in rules {
+            tables.entry(*rule).or_default().remove(&id);
         }
-        if !keys.is_empty() {
-            table.by_object.insert(id, keys);
+        for ((rule, key), value) in entries.into_iter().filter(|((rule, _), _)| rules.contains(rule)) {
+            tables.entry(rule).or_default().insert(&id, key, value);
         }
     }
 
-    /// The objects with this key, other than `object`.
-    pub(super) fn peers(&self, key: &PeerKey, object: &Value) -> Vec<Arc<Value>> {
-        let table = read(&self.peers);
-        let Some(peers) = table.by_key.get(key) else { return Vec::new() };
+    fn with_peers<T>(&self, (rule, key): &PeerKey, look: impl FnOnce(&[Peer]) -> T) -> T {
+        look(read(&self.peers).get(rule).and_then(|table| table.by_key.get(key)).map_or(&[], Vec::as_slice))
+    }
+
+    /// The objects with this key, other than `object`. An error says why they are not known.
+    pub(super) fn peers(&self, (rule, key): &PeerKey, object: &Value) -> Result<Vec<Arc<Value>>, Arc<str>> {
+        let tables = read(&self.peers);
+        let Some(table) = tables.get(rule) else { return Ok(Vec::new()) };
+        if let Some(cause) = &table.unknown {
+            return Err(cause.clone());
+        }
+        let Some(peers) = table.by_key.get(key) else { return Ok(Vec::new()) };
         let own = ObjectId::of(object);
-        peers.iter().filter(|(id, _)| **id != own).map(|(_, peer)| peer.clone()).collect()
+        Ok(peers.iter().filter(|(id, _)| **id != own).map(|(_, peer)| peer.clone()).collect())
+    }
+
+    /// Those of [`Index::peers`] that a finding in `namespace` may tell of.
+    pub(super) fn shown_peers(&self, key: &PeerKey, object: &Value, namespace: &str) -> Vec<Arc<Value>> {
+        let (is_shown, own) =
+            (|id: &ObjectId| self.shown.as_ref().is_none_or(|is_shown| is_shown(id)), ObjectId::of(object));
+        self.with_peers(key, |peers| {
+            let shown = peers.iter().filter(|(id, _)| **id != own && (id.namespace == namespace || is_shown(id)));
+            shown.map(|(_, peer)| peer.clone()).collect()
+        })
+    }
+
+    pub(super) fn hides_peers(&self) -> bool {
+        self.shown.is_some()
     }
 
     pub(super) fn namespace(&self, name: &str) -> Arc<Value> {
-        read(&self.namespaces).get(name).cloned().unwrap_or_else(|| Index::namespace_object(None))
+        self.known_namespace(name).unwrap_or_else(|| Index::namespace_object(None))
     }
 }
 

@@ -7,13 +7,16 @@ use crdgate_cel::Val;
 use foldhash::HashMap;
 
 use super::checks::{self, Fault};
+use super::expression::Slot;
 use super::late_fill::ProviderUpdate;
+use super::peers::Disclosure;
 use super::places::Place;
 use super::rule_set::Terms;
-use super::scope::{Facts, Scope, Store};
+use super::scope::{EvalFailure, Facts, Scope, Store};
 use super::{Context, Operation, Request, Rule, RuleSet};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::{Text, Value};
+use crate::path::FieldPath;
 use crate::text::show;
 
 impl RuleSet {
@@ -47,6 +50,12 @@ impl RuleSet {
                     else {
                         return;
                     };
+                    if let Fault::Failed(_, EvalFailure::Unknown(cause)) = fault {
+                        if !applied.policy.is_built_in {
+                            findings.push(rule.not_run(cause));
+                        }
+                        return;
+                    }
                     let mut excused = 0;
                     // Once the budget is spent, a rule stops early and may miss a new fault. So nothing is excused.
                     if let Some(old) = context.old.filter(|_| operation == Operation::Update)
@@ -107,6 +116,12 @@ impl Rule {
         is_late_fill.then_some(" (allowed, as the provider is copying what the cloud has)")
     }
 
+    fn not_run(&self, cause: &str) -> Finding {
+        let (id, message) =
+            (RuleId::Policy(self.heading.id.clone()), format!("this rule was not run, because {cause}"));
+        Finding::new(id, Action::Warn, FieldPath::default(), Reason::Invalid, &message)
+    }
+
     /// Whether an update may keep a fault that the stored object has. The stored object is judged as a create, so the
     /// rule must run on creates.
     pub(super) fn is_ratcheted(&self) -> bool {
@@ -145,6 +160,18 @@ impl Rule {
         }
     }
 
+    /// The result of `messageExpression`, on the peers that it may tell of.
+    fn worded<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, told: Disclosure<'a>) -> Option<Val<'a>> {
+        let (expression, mut place) = (self.message_expression.as_ref()?, *place);
+        match told {
+            Disclosure::Everything => {}
+            Disclosure::Only(peers) => place.peers = peers,
+            Disclosure::Nothing if expression.uses(Slot::Peers) => return None,
+            Disclosure::Nothing => {}
+        }
+        scope.run(expression, &place).ok()
+    }
+
     fn finding<'a>(
         &'a self,
         action: Action,
@@ -154,7 +181,13 @@ impl Rule {
         nth: usize,
     ) -> Finding {
         let keyword = if let Fault::Keywords(findings, _) = fault { findings.get(nth) } else { None };
+        let disclosure = self.disclosure(scope, place);
+        let hides_peers = !matches!(disclosure, Disclosure::Everything);
         let (reason, plain) = match fault {
+            // An error can quote a peer's value.
+            Fault::Failed(key, failure) if hides_peers && !failure.is_cost_limit() => {
+                (Reason::Invalid, format!("`{key}` could not be evaluated on this object and its peers"))
+            }
             Fault::Absent(_) => (Reason::Required, "Required value".into()),
             Fault::Changed => (Reason::Forbidden, change(place)),
             Fault::Keywords(..) => keyword.map_or_else(
@@ -173,8 +206,8 @@ impl Rule {
         let message = match (fault, &self.message) {
             (Fault::Failed(..), Some(message)) => format!("{message} ({plain})"),
             (Fault::Failed(..), None) => plain,
-            _ => match self.message_expression.as_ref().map(|expression| scope.run(expression, place)) {
-                Some(Ok(Val::Str(message))) if !message.trim().is_empty() => message.trim().into(),
+            _ => match self.worded(scope, place, disclosure) {
+                Some(Val::Str(message)) if !message.trim().is_empty() => message.trim().into(),
                 _ => self.message.clone().unwrap_or(plain),
             },
         };

@@ -29,7 +29,7 @@ use smallvec::SmallVec;
 
 pub use accounts::{Accounts, CONTROL_PLANE_USERS};
 pub use expression::Expression;
-pub use index::{Index, ObjectId};
+pub use index::{Index, ObjectId, PeerKey, PeerSource};
 pub use lint::closest_id;
 pub use overrides::{Effect, Override, ranked_overrides};
 pub use reader::Part;
@@ -58,6 +58,8 @@ pub struct Policy {
     /// The `spec` that it was compiled from, as JSON.
     pub spec: Box<str>,
     pub description: Option<String>,
+    /// It ships with crdgate, so the user has not asked for it.
+    pub is_built_in: bool,
     pub targets: Vec<Target>,
     variables: Vec<Expression>,
     pub defaults: Vec<FieldDefault>,

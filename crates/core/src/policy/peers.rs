@@ -8,16 +8,16 @@ use foldhash::HashMap;
 use super::index::PeerKey;
 use super::places::{Past, Place};
 use super::scope::{EvalFailure, Facts, Scope, Store};
-use super::{Context, ObjectId, Peers, RuleSet};
+use super::{Context, Peers, Request, Rule, RuleSet};
+use crate::finding::{Action, RuleId};
 use crate::json::Value;
 
 impl RuleSet {
-    /// Records a stored object in the context's index. A key or value that fails to evaluate leaves it out.
-    pub fn index(&self, context: Context, object: &Value) {
+    /// The keys of a stored object, each with its `peers.value`. A key or value that fails to evaluate is left out.
+    pub fn peer_entries(&self, context: Context, object: &Value) -> HashMap<PeerKey, Value> {
         let (store, mut entries) = (Store::default(), HashMap::default());
         let facts = Facts::new(context, object, &store, REVIEW_BUDGET);
-        let is_terminating = !object["metadata"]["deletionTimestamp"].is_null();
-        for (policy, rule, peers) in self.peer_rules().filter(|_| !is_terminating) {
+        for (policy, rule, peers) in self.peer_rules() {
             let scope = Scope::new(&facts, policy);
             for field in rule.heading.fields.iter().filter(|field| field.is_for(facts.request.kind)) {
                 let _ = facts.root.walk(field.selector.segments(), Past::Ignored, &mut |place| {
@@ -33,7 +33,26 @@ impl RuleSet {
                 });
             }
         }
-        context.index.replace(ObjectId::of(object), entries);
+        entries
+    }
+
+    /// The fingerprints of the rules with peers.
+    pub fn peer_fingerprints(&self) -> Vec<u64> {
+        self.peer_rules().map(|(_, _, peers)| peers.fingerprint).collect()
+    }
+
+    /// The fingerprint of each rule with peers that judges this request, and whether the rule can deny it.
+    pub fn peer_rules_for(&self, request: Request) -> impl Iterator<Item = (u64, bool)> + use<'_> {
+        let (operation, now) = (request.operation, request.now);
+        let rules = self.policies_for(request).flat_map(move |applied| applied.rules_for(operation));
+        rules.filter_map(move |(rule, terms)| {
+            let fingerprint = rule.peers.as_ref()?.fingerprint;
+            Some((fingerprint, terms.overrides.possible_actions(rule.action, now).any(|action| action == Action::Deny)))
+        })
+    }
+
+    pub fn is_peer_rule(&self, id: &RuleId) -> bool {
+        self.peer_rules().any(|(_, rule, _)| *rule.heading.id == *id.as_str())
     }
 }
 
@@ -41,6 +60,36 @@ impl Peers {
     fn key<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>) -> Result<Option<PeerKey>, EvalFailure<'a>> {
         let key = scope.json(&self.key, place)?;
         Ok((!key.is_null()).then_some((self.fingerprint, key)))
+    }
+}
+
+/// How much a finding may say of the peers at its place.
+pub enum Disclosure<'a> {
+    /// No peer is hidden from anyone.
+    Everything,
+    /// The peers that the user may read. They are all there are, or they break the rule by themselves.
+    Only(Val<'a>),
+    Nothing,
+}
+
+impl Rule {
+    pub(super) fn disclosure<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>) -> Disclosure<'a> {
+        let facts = scope.facts;
+        let (Some(peers), Val::List(all @ [_, ..]), true) = (&self.peers, place.peers, facts.index.hides_peers())
+        else {
+            return Disclosure::Everything;
+        };
+        let Ok(Some(key)) = peers.key(scope, place) else { return Disclosure::Nothing };
+        let shown = facts.index.shown_peers(&key, facts.object, facts.request.namespace_of(facts.object));
+        // The message is made from this list even if it seems whole, as the index may have changed since the rule ran.
+        let is_whole = shown.len() == all.len();
+        let Some(shown) = Some(shown).filter(|shown| !shown.is_empty()).and_then(|it| facts.hold_peers(it).ok()) else {
+            return Disclosure::Nothing;
+        };
+        let mut among_shown = *place;
+        among_shown.peers = shown;
+        let is_broken = || self.rule.iter().any(|rule| matches!(scope.test(rule, &among_shown), Ok(false)));
+        if is_whole || is_broken() { Disclosure::Only(shown) } else { Disclosure::Nothing }
     }
 }
 
@@ -62,7 +111,8 @@ impl<'a> PeerFinder<'a> {
         if let Some((_, list)) = self.0.as_ref().filter(|(last, _)| *last == key) {
             return Ok(*list);
         }
-        let list = scope.facts.hold_peers(scope.facts.index.peers(&key, scope.facts.object))?;
+        let found = scope.facts.index.peers(&key, scope.facts.object).map_err(|cause| scope.facts.unknown(&cause))?;
+        let list = scope.facts.hold_peers(found)?;
         self.0 = Some((key, list));
         Ok(list)
     }

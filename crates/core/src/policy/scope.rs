@@ -100,6 +100,11 @@ impl<'a> Facts<'a> {
         Ok(Val::list(self.store.arena.alloc_slice_fill_iter(values)))
     }
 
+    /// The failure of a rule whose peers cannot be known.
+    pub fn unknown(&self, cause: &str) -> EvalFailure<'a> {
+        EvalFailure::Unknown(self.store.arena.alloc_str(cause))
+    }
+
     fn json(&self, value: Option<&'a Value>, shape: &'a Shape) -> Result<Val<'a>, Error<'a>> {
         let Some(value) = value else { return Ok(Val::Null) };
         Val::json(value, shape, &self.store.arena)
@@ -156,6 +161,8 @@ impl<'f, 'a> Scope<'f, 'a> {
 pub enum EvalFailure<'a> {
     Error(Error<'a>),
     NotBool,
+    /// It needs other objects, which cannot be read for this reason.
+    Unknown(&'a str),
 }
 
 impl EvalFailure<'_> {
@@ -175,6 +182,7 @@ impl std::fmt::Display for EvalFailure<'_> {
         match self {
             EvalFailure::Error(error) => error.fmt(f),
             EvalFailure::NotBool => f.write_str("the result is not true or false"),
+            EvalFailure::Unknown(cause) => f.write_str(cause),
         }
     }
 }

@@ -1,4 +1,5 @@
-use crdgate_core::engine::{Engine, Index, ObjectId, Review};
+use crdgate_core::catalogue::Resource;
+use crdgate_core::engine::{Engine, Index, ObjectId, PeerSource, Review};
 
 use crate::support::*;
 
@@ -10,6 +11,13 @@ rules:
     rule: size(peers) == 0
     identity: self.slug
     messageExpression: peers.map(p, '%s/%s=%d'.format([p.namespace, p.name, p.value])).join(' ')"#;
+
+/// For an engine with one peers rule.
+fn source(engine: &Engine) -> PeerSource {
+    let kind = create("{}").kind;
+    let rules = engine.coverage(&kind).peers.into_iter().collect();
+    PeerSource { resource: Resource { kind, plural: "widgets".into(), namespaced: true, subresources: vec![] }, rules }
+}
 
 fn indexed(engine: &Engine, objects: &[&str]) -> Index {
     let index = Index::default();
@@ -35,8 +43,8 @@ fn peers_are_the_other_live_objects_with_an_equal_key() {
     assert_eq!(says(create("spec: {slug: a}")), ["spec: other/w=3 shop/z=1 [p/r]"]);
     assert_eq!(says(create("spec: {slug: ''}")), NOTHING);
     assert_eq!(says(update("spec: {slug: a}", "spec: {slug: a, size: 9}")), NOTHING);
-    index.remove(&ObjectId::of(&widget("metadata: {name: z}")));
-    index.retain(|id| id.namespace != "other");
+    index.remove_from(&source(&engine), &ObjectId::of(&widget("metadata: {name: z}")));
+    index.retain_from(&source(&engine), |id| id.namespace != "other");
     assert_eq!(says(create("spec: {slug: a}")), NOTHING);
 }
 
@@ -70,4 +78,56 @@ fn rules_with_the_same_condition_on_peers_each_see_their_own() {
     let says = |mut review: Review| lines(&engine.validate(&mut review, &index));
     assert_eq!(says(create("spec: {a: 1, b: 2}")), ["spec: taken [p/by-a]"]);
     assert_eq!(says(create("spec: {a: 2, b: 1}")), ["spec: taken [p/by-b]"]);
+}
+
+#[test]
+fn a_finding_tells_only_of_the_peers_that_are_shown() {
+    let rule = ONE_PER_SLUG.replace("size(peers) == 0", "peers.all(p, p.value != self.size)\n    message: taken");
+    let engine = engine_with_policy(&rule);
+    let index = indexed(
+        &engine,
+        &[
+            "{metadata: {name: near}, spec: {slug: a, size: 1}}",
+            "{metadata: {name: open, namespace: other}, spec: {slug: a, size: 2}}",
+            "{metadata: {name: closed, namespace: other}, spec: {slug: a, size: 3}}",
+        ],
+    );
+    let index = index.showing(|peer| peer.name == "open");
+    let says = |size| lines(&engine.validate(&mut create(&format!("spec: {{slug: a, size: {size}}}")), &index));
+    assert_eq!(says(2), ["spec: other/open=2 shop/near=1 [p/r]"]);
+    assert_eq!(says(3), ["spec: taken [p/r]"]);
+}
+
+#[test]
+fn an_error_does_not_quote_a_hidden_peer() {
+    let engine = engine_with_policy(&ONE_PER_SLUG.replace("size(peers) == 0", "object[peers[0].name] == 1"));
+    let index = indexed(&engine, &["{metadata: {name: hidden, namespace: other}, spec: {slug: a, size: 1}}"]);
+    let says = |index| lines(&engine.validate(&mut create("spec: {slug: a}"), index)).concat();
+    let private = index.showing(|_| false);
+    assert!(says(&index).contains("hidden"));
+    assert_eq!(says(&private), "spec: `rule` could not be evaluated on this object and its peers [p/r]");
+}
+
+#[test]
+fn a_rule_whose_peers_are_unknown_is_not_run_and_says_why() {
+    let (engine, index) = (engine_with_policy(&ONE_PER_SLUG.replace("== 0", "== 1")), Index::default());
+    let judge = |spec| engine.validate(&mut create(spec), &index);
+    assert!(judge("spec: {slug: a}").denies());
+    index.set_unknown(source(&engine).rules[0], Some("widgets cannot be read".into()));
+    let findings = judge("spec: {slug: a}");
+    assert!(!findings.denies());
+    assert!(lines(&findings).concat().contains("this rule was not run, because widgets cannot be read [p/r]"));
+    assert_eq!(lines(&judge("{}")), NOTHING);
+}
+
+#[test]
+fn only_a_new_key_or_value_of_a_denying_rule_is_claimed() {
+    let claims = |spec: &str, review| engine_with_policy(spec).peer_stakes(&review, &Index::default()).claimed.len();
+    let stored = "spec: {slug: a, size: 1}";
+    assert_eq!(claims(ONE_PER_SLUG, create(stored)), 1);
+    assert_eq!(claims(ONE_PER_SLUG, update(stored, "spec: {slug: b, size: 1}")), 1);
+    assert_eq!(claims(ONE_PER_SLUG, update(stored, "spec: {slug: a, size: 2}")), 1);
+    assert_eq!(claims(ONE_PER_SLUG, update(stored, "spec: {slug: a, size: 1, colour: red}")), 0);
+    assert_eq!(claims(ONE_PER_SLUG, create("spec: {slug: '', size: 1}")), 0);
+    assert_eq!(claims(&format!("{ONE_PER_SLUG}\n    action: warn"), create(stored)), 0);
 }
