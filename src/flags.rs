@@ -1,5 +1,6 @@
 //! Reads the values of flags that several commands have.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crdgate_core::native::Release;
@@ -18,6 +19,20 @@ pub struct Kubernetes {
 impl Kubernetes {
     pub fn added_to(&self, sources: &Sources) -> Sources {
         Sources { kubernetes: self.release.or(sources.kubernetes), ..sources.clone() }
+    }
+}
+
+/// The flag of the commands that run Kubernetes' own admission policies.
+#[derive(clap::Args)]
+pub struct Admission {
+    /// ValidatingAdmissionPolicies with their bindings, params, Namespaces and CRDs: a file or a folder. May be repeated
+    #[arg(long, value_name = "PATH")]
+    admission: Vec<PathBuf>,
+}
+
+impl Admission {
+    pub fn added_to(&self, sources: &Sources) -> Sources {
+        Sources { admission: [&sources.admission[..], &self.admission].concat(), ..sources.clone() }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use crate::load::Sources;
-use crate::{cluster, report};
+use crate::{cluster, flags, report};
 
 #[derive(clap::Args)]
 #[command(
@@ -13,10 +13,13 @@ pub struct AuditArgs {
     #[command(flatten)]
     scope: cluster::AuditScope,
     #[command(flatten)]
+    admission: flags::Admission,
+    #[command(flatten)]
     report: report::Options,
 }
 
 pub fn run(args: AuditArgs, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let sources = &args.admission.added_to(sources);
     let loaded = sources.load_stored()?;
     report::warn(&loaded.warnings);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -38,11 +38,13 @@ pub struct Args {
     #[command(flatten)]
     kubernetes: flags::Kubernetes,
     #[command(flatten)]
+    admission: flags::Admission,
+    #[command(flatten)]
     report: report::Options,
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let sources = &args.kubernetes.added_to(sources);
+    let sources = &args.admission.added_to(&args.kubernetes.added_to(sources));
     let Args { paths, old, prune, namespace, user, groups, require_schema, allow_empty, report, .. } = args;
     let user_info = user_info(user.as_deref().unwrap_or_default(), groups);
     let settings = Settings { paths, old_paths: old, prune, namespace, user_info, require_schema, allow_empty };

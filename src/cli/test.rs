@@ -21,10 +21,12 @@ pub struct Args {
     verbose: bool,
     #[command(flatten)]
     kubernetes: flags::Kubernetes,
+    #[command(flatten)]
+    admission: flags::Admission,
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let sources = &args.kubernetes.added_to(sources);
+    let sources = &args.admission.added_to(&args.kubernetes.added_to(sources));
     let suite = with_warnings(|warnings| Suite::load(&args.paths, sources, Timestamp::now(), warnings))?;
     let results = suite.run();
     allow_closed_pipe(results.write(&mut io::stdout().lock(), args.verbose))?;

@@ -36,6 +36,9 @@ pub struct Sources {
     /// The commands that judge files set this from their `--kubernetes`.
     #[arg(skip)]
     pub kubernetes: Option<Release>,
+    /// The commands that run ValidatingAdmissionPolicies set this from their `--admission`.
+    #[arg(skip)]
+    pub admission: Vec<PathBuf>,
     #[command(flatten)]
     pub accounts: accounts::AccountFlags,
 }

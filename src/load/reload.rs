@@ -91,6 +91,7 @@ impl Reloader {
     }
 
     pub(super) fn load(&mut self, add_kinds: impl FnOnce(&mut Catalogue)) -> anyhow::Result<Loaded> {
+        anyhow::ensure!(self.sources.admission.is_empty(), "this build cannot run the policies in --admission");
         let listing = self.loaded.clone().map_err(anyhow::Error::msg)?;
         let (mut catalogue, mut schema_files) = (builtin::catalogue()?, HashMap::default());
         let mut warnings = Vec::new();
