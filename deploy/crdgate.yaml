@@ -88,7 +88,7 @@ spec:
           x-kubernetes-preserve-unknown-fields: true
           properties:
             spec:
-              description: Holds targets, variables, defaults, rules and overrides. See docs/policies.md in crdgate.
+              description: Holds targets, lookups, variables, defaults, rules and overrides. See docs/policies.md in crdgate.
               x-kubernetes-preserve-unknown-fields: true
             status:
               type: object

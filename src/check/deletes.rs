@@ -27,6 +27,7 @@ impl Run<'_> {
         let entry = &self.old.entries[number];
         // The contents of what is terminating are going anyway.
         let is_terminating = !value["metadata"]["deletionTimestamp"].is_null();
+        let is_judged = self.surroundings.engine.coverage_of(&value).is_judged_offline();
         let (subject, mut findings) = self.judge_delete(number, value);
         for content in self.contents_of(entry).filter(|_| !is_terminating) {
             let (subject, of_content) = self.judge_delete(content, self.old.entries[content].bookmark.fetch()?);
@@ -35,7 +36,6 @@ impl Run<'_> {
                 findings.push(Finding::new(rule.clone(), *action, FieldPath::default(), *reason, &message));
             }
         }
-        let is_judged = self.surroundings.facts(entry).coverage.is_judged_offline();
         let outcome = if is_judged { Outcome::judged } else { Outcome::skipped };
         let outcome = origin.place(outcome(Subject { is_deleted: true, ..subject }, &findings));
         Ok(self.counted_as(Operation::Delete, outcome))

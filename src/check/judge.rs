@@ -37,7 +37,7 @@ impl Run<'_> {
         if let Some(error) = facts.broken_schema(number).or_else(|| self.ambiguity(number, &subject)) {
             return Ok(origin.place(error));
         }
-        if !facts.coverage.is_judged_offline() || facts.coverage.broken.is_some() {
+        if !engine.coverage_of(&value).is_judged_offline() || facts.coverage.broken.is_some() {
             return Ok(origin.place(Outcome::skipped(subject, &findings)));
         }
         let twin = self.twin_of(number)?;

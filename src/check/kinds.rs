@@ -14,6 +14,7 @@ pub struct KindFacts {
     pub coverage: Arc<Coverage>,
     /// A schema describes it, or a policy names it. A wildcard does not tell that a kind exists.
     pub is_described: bool,
+    pub is_looked_up: bool,
     /// Why a cluster will not have the kind, or may not.
     objection: Option<Finding>,
     /// The number of its first new object, and how many there are.
@@ -30,7 +31,7 @@ impl KindFacts {
             Some(denial) => Some(Finding { action: Action::Deny, ..mistyped.unwrap_or(denial) }),
             None => unserved_version(kind, engine).or(mistyped),
         };
-        KindFacts { coverage, is_described, objection, new_objects: None }
+        KindFacts { coverage, is_described, is_looked_up: engine.is_looked_up(kind), objection, new_objects: None }
     }
 
     pub fn count_new_object(&mut self, number: usize) {

@@ -15,6 +15,7 @@ mod gaps;
 mod inventory;
 mod judge;
 mod kinds;
+mod lookups;
 mod manifest;
 mod objects;
 mod peers;

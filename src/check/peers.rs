@@ -15,7 +15,10 @@ use super::source::Changed;
 impl Run<'_> {
     pub fn index_peers(&self, progress: &Progress) -> Result<(), Changed> {
         let (Surroundings { engine, index, .. }, former) = (&self.surroundings, Index::default());
-        let has_peers = |entry: &Entry| self.surroundings.facts(entry).coverage.peers.is_some();
+        let has_peers = |entry: &Entry| {
+            let coverage = &self.surroundings.facts(entry).coverage;
+            coverage.peers.is_some() || coverage.varies_by_object
+        };
         self.old.revisit(
             |number| self.plan.fates[number] != Fate::NeverStored && has_peers(&self.old.entries[number]),
             |number, object| {
@@ -32,7 +35,11 @@ impl Run<'_> {
         )?;
         self.new.revisit(
             |number| !self.plan.writes[number].is_superseded && has_peers(&self.new.entries[number]),
-            |number, object| self.twin_of(number).map(|twin| self.enrol(self.write_of(number, object.value, twin))),
+            |number, object| {
+                let stored = self.to_be_stored(self.write_of(number, object.value, self.twin_of(number)?));
+                stored.iter().for_each(|stored| index.put(engine, stored));
+                Ok(())
+            },
             drop,
             (progress, "indexing"),
         )?;
@@ -42,17 +49,17 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Makes a new object a peer of the others, with the defaults and the status that it would be stored with.
-    fn enrol(&self, mut review: Review) {
+    /// A new object with the defaults and the status that it would be stored with. None if it has no name.
+    pub fn to_be_stored(&self, mut review: Review) -> Option<Value> {
         let Surroundings { engine, index, .. } = &self.surroundings;
         if review.name().is_empty() {
-            return;
+            return None;
         }
         engine.fill(&mut review, index);
         let status = review.old_object.as_ref().and_then(|old| old.get("status"));
         if let (Some(Value::Map(stored)), Some(status)) = (&mut review.object, status) {
             stored.insert("status", status.clone());
         }
-        review.object.iter().for_each(|stored| index.put(engine, stored));
+        review.object
     }
 }

@@ -7,6 +7,7 @@ use crdgate_core::document::Positions;
 use crdgate_core::engine::Review;
 use crdgate_core::finding::{Action, Finding, Findings};
 use crdgate_core::json::Value;
+use crdgate_core::policy::Extent;
 use jiff::Timestamp;
 
 use super::context::{self, Declaration, Surroundings};
@@ -37,6 +38,16 @@ pub fn render(
         warnings.push(Diagnostic::warning(Code::Missing, "the input holds no objects"));
     }
     plan::settle_namespaces(&mut inputs, &surroundings, namespace);
+    let (Surroundings { engine, index, .. }, entries) = (&surroundings, &inputs.entries);
+    let put = |number: usize, Object { mut value, .. }| {
+        plan::settle_namespace(&mut value, &entries[number]);
+        let mut review = Review::of(Some(value), None, now);
+        engine.fill(&mut review, index);
+        review.object.iter().for_each(|stored| index.put_for_lookups(engine, stored));
+        Ok(())
+    };
+    inputs.revisit(|number| surroundings.facts(&entries[number]).is_looked_up, put, drop, (&progress, "indexing"))?;
+    index.lookups().set_extent(Extent::Inputs);
     let visit = |number: usize, Object { value, mut origin }| {
         let (entry, subject) = (&inputs.entries[number], Subject::of(&value));
         let (facts, mut found) = (surroundings.facts(entry), Findings::default());

@@ -55,6 +55,7 @@ pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnost
     let plan = Plan::of(&mut new, &mut old, &surroundings, settings.namespace.as_deref());
     let run = Run { settings, new, old, surroundings, plan, prunes, now: Timestamp::now() };
     warnings.extend(run.surroundings.engine.expired_overrides(run.now));
+    run.index_lookups(&progress)?;
     run.index_peers(&progress)?;
 
     let mut outcomes = run.judge_writes(&progress)?;

@@ -13,6 +13,8 @@ pub struct Case {
     /// The Namespace object of the review.
     pub namespace: Option<Value>,
     pub peers: Vec<Value>,
+    /// All that lookups can find. None if their answers are unknown.
+    pub lookups: Option<Vec<Value>>,
     pub expect: Expectation,
 }
 

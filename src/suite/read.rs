@@ -18,8 +18,20 @@ use jiff::tz::TimeZone;
 use super::KIND;
 use super::case::{Case, Expectation};
 
-const CASE_KEYS: [&str; 11] =
-    ["name", "operation", "object", "oldObject", "user", "groups", "dryRun", "namespace", "peers", "time", "expect"];
+const CASE_KEYS: [&str; 12] = [
+    "name",
+    "operation",
+    "object",
+    "oldObject",
+    "user",
+    "groups",
+    "dryRun",
+    "namespace",
+    "peers",
+    "lookups",
+    "time",
+    "expect",
+];
 
 /// `now` is for the cases that give no time.
 pub fn cases(document: &Document, engine: &Engine, now: Timestamp) -> Result<Vec<Case>, Vec<Diagnostic>> {
@@ -77,6 +89,9 @@ impl CaseReader<'_> {
             Some(peer)
         });
         let peers = peers.collect();
+        let home = &object["metadata"]["namespace"];
+        let lookups = part.list("lookups").into_iter().filter_map(|written| self.looked_up(&written, home));
+        let lookups = part.get("lookups").map(|_| lookups.collect());
 
         let (object, old) = if operation == Operation::Delete { (None, Some(object)) } else { (Some(object), old) };
         let review = Review {
@@ -84,7 +99,7 @@ impl CaseReader<'_> {
             user_info: Value::from_iter([("username", user.into()), ("groups", Value::List(groups))]),
             ..Review::of(object, old, now)
         };
-        Some(Case { name: name?.into(), at: part.at, review, namespace, peers, expect })
+        Some(Case { name: name?.into(), at: part.at, review, namespace, peers, lookups, expect })
     }
 
     /// What is written, laid over the base.
@@ -98,6 +113,19 @@ impl CaseReader<'_> {
             let advice = "the object needs an `apiVersion` and a `kind`, here or in the test's `base`";
             written.as_ref().unwrap_or(case).mistake(advice);
             return None;
+        }
+        Some(object)
+    }
+
+    /// An object of another kind, so the base is not laid under it. It is in the namespace `home` unless it says otherwise.
+    fn looked_up(&self, written: &Part, home: &Value) -> Option<Value> {
+        let mut object = Some(written).filter(|written| is_map(written))?.value.clone();
+        if [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]].iter().any(|it| it.text().is_empty()) {
+            written.mistake("an object to look up needs its own `apiVersion`, `kind` and `metadata.name`");
+        }
+        let is_namespaced = self.engine.catalogue().is_namespaced(&Gvk::of(&object)) == Some(true);
+        if is_namespaced && object["metadata"]["namespace"].is_null() {
+            merge(&mut object, &Value::from_iter([("metadata", Value::from_iter([("namespace", home.clone())]))]));
         }
         Some(object)
     }

@@ -6,6 +6,7 @@ use crdgate_core::engine::{Engine, Index, Review, Scrutiny};
 use crdgate_core::finding::{Action, Finding, Findings};
 use crdgate_core::json::Value;
 use crdgate_core::path::Segment;
+use crdgate_core::policy::Extent;
 use crdgate_core::text::{quote, show};
 
 use super::case::{Case, Expectation};
@@ -22,6 +23,10 @@ impl Trial {
     pub fn of(case: &Case, engine: &Engine, scrutiny: Scrutiny) -> Trial {
         let index = Index::default();
         case.namespace.iter().for_each(|namespace| index.put_namespace(namespace));
+        if let Some(objects) = &case.lookups {
+            index.lookups().set_extent(Extent::Cluster);
+            objects.iter().for_each(|object| index.put_for_lookups(engine, &engine.as_stored(object)));
+        }
         case.peers.iter().for_each(|peer| index.put(engine, &engine.as_stored(peer)));
         let filled = engine.fill(&mut case.review.clone(), &index).filled;
         let mut review = case.review.clone();

@@ -6,6 +6,7 @@ mod dumps;
 mod empty;
 mod formats;
 mod inputs;
+mod lookups;
 mod native;
 mod policies;
 mod prune;

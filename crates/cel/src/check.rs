@@ -63,6 +63,10 @@ impl<'s> Checker<'_, 's> {
             Node::Equals(operands) => self.equals(operands),
             Node::In(operands) => self.membership(operands),
             Node::Call(function, arguments) => self.call(function, arguments),
+            Node::HostCall(call) => {
+                call.arguments.iter().try_for_each(|argument| self.node(argument).map(drop))?;
+                Ok(Type::of_result(call.result, &Type::Dyn))
+            }
             Node::Search(search) => self.call(search.function, &search.arguments),
             Node::List(elements) => self.elements(elements.iter()).map(Type::list),
             Node::Map(entries) => self.map(entries),

@@ -15,6 +15,8 @@ pub enum Error<'a> {
     NoSuchField(&'a Text),
     NoSuchKey(&'a &'a str),
     Message(&'a &'a str),
+    /// The caller has no answer to something that the expression asked, for this reason.
+    Unknown(&'a &'a str),
     RuleCost,
     ReviewCost,
 }
@@ -39,7 +41,7 @@ impl fmt::Display for Error<'_> {
             Error::NoSuchOverload => ("no such overload", ""),
             Error::NoSuchField(name) => ("no such key: ", name.as_str()),
             Error::NoSuchKey(key) => ("no such key: ", *key),
-            Error::Message(message) => ("", *message),
+            Error::Message(message) | Error::Unknown(message) => ("", *message),
             Error::RuleCost => ("operation cancelled: actual cost limit exceeded", ""),
             Error::ReviewCost => ("operation cancelled: cost budget for all rules exceeded", ""),
         };

@@ -5,7 +5,7 @@
 
 use super::evaluator::STEP;
 use super::library::Function;
-use super::tree::{Element, LiteralSearch, Node};
+use super::tree::{Element, HostCall, LiteralSearch, Node};
 use super::value::Evaluated;
 use super::{Activation, Error, Evaluator, Val};
 
@@ -54,6 +54,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             | Node::HasValue(_) => self.bool_value(node),
             Node::Conditional(parts) => self.conditional(parts),
             Node::Call(function, arguments) => self.call(function, arguments),
+            Node::HostCall(call) => self.host_call(call),
             Node::Search(search) => self.search(search),
             Node::List(elements) => self.list(elements),
             Node::Map(entries) => self.map(entries),
@@ -157,6 +158,13 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     #[inline(never)]
+    fn host_call(&self, call: &'a HostCall) -> Evaluated<'a> {
+        self.ev.tick(3 * STEP)?;
+        let arguments = call.arguments.iter().map(|node| self.eval(node)).collect::<Evaluated<Vec<_>>>()?;
+        self.variables.call(call.number, &arguments)
+    }
+
+    #[inline(never)]
     fn search(&self, literal: &'a LiteralSearch) -> Evaluated<'a> {
         let [text, _, rest @ ..] = literal.arguments.as_slice() else { return Err(Error::NoSuchOverload) };
         let text = self.eval(text)?;
@@ -209,6 +217,11 @@ impl<'a> Truth<'a> {
         match term {
             Ok(holds) => Ok(holds == self.decisive),
             Err(error) if error.is_cost_limit() => Err(error),
+            // The term that is not known might have outweighed the other errors.
+            Err(unknown @ Error::Unknown(_)) => {
+                self.first_error = Some(unknown);
+                Ok(false)
+            }
             Err(error) => {
                 self.first_error.get_or_insert(error);
                 Ok(false)

@@ -34,6 +34,11 @@ const RUN_DEPTH: usize = 4;
 pub trait Activation<'a> {
     /// May run another program on the same evaluator.
     fn get(&self, slot: usize) -> Result<Val<'a>, Error<'a>>;
+
+    /// Runs the [`HostFunction`](crate::HostFunction) with this number.
+    fn call(&self, _function: usize, _arguments: &[Val<'a>]) -> Result<Val<'a>, Error<'a>> {
+        Err(Error::NoSuchOverload)
+    }
 }
 
 impl<'a, const N: usize> Activation<'a> for [Val<'a>; N] {
@@ -77,6 +82,11 @@ impl<'a> Evaluator<'a> {
     /// Pays for the caller's own work, in the API server's units of about 10 ns.
     pub fn charge(&self, units: u64) -> Result<(), Error<'a>> {
         self.tick(usize::try_from(units).unwrap_or(usize::MAX).saturating_mul(STEP))
+    }
+
+    /// An [`Error::Unknown`] with this cause, or a cost error if it cannot be paid for.
+    pub fn unknown(&self, cause: &str) -> Error<'a> {
+        self.keep_str(cause).and_then(|cause| self.keep(cause)).map_or_else(|cost| cost, Error::Unknown)
     }
 
     /// Whether the review's budget is gone.

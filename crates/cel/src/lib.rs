@@ -12,6 +12,7 @@ mod error;
 mod eval;
 mod evaluator;
 mod export;
+mod hosted;
 pub mod json;
 mod library;
 mod loops;
@@ -30,6 +31,7 @@ mod value;
 pub use check::TypeError;
 pub use error::Error;
 pub use evaluator::{Activation, Evaluator, QUICK_BUDGET, REVIEW_BUDGET};
+pub use hosted::HostFunction;
 pub use shape::{ListKind, Shape};
 pub use value::Val;
 
@@ -68,7 +70,12 @@ pub struct Program {
 impl Program {
     /// `names` are the variables, by slot. A name may be qualified, as `request.name` is, and the longest match wins.
     pub fn compile(source: &str, names: &[&str], dialect: Dialect) -> Result<Program, String> {
-        lower::lower(&parse::parse(source)?, names, dialect)
+        lower::lower(&parse::parse(source)?, names, &[], dialect)
+    }
+
+    /// A policy's expression, which may also call these `functions`.
+    pub fn compile_hosted(source: &str, names: &[&str], functions: &[HostFunction]) -> Result<Program, String> {
+        lower::lower(&parse::parse(source)?, names, functions, Dialect::Policy)
     }
 
     /// Whether the expression names this variable.

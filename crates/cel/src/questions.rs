@@ -42,6 +42,18 @@ impl Program {
         self.root.collect_paths(slot, &mut paths);
         paths
     }
+
+    /// The numbers of the caller's own functions that the expression calls.
+    pub fn host_calls(&self) -> Vec<usize> {
+        let (mut numbers, mut to_visit) = (Vec::new(), vec![&self.root]);
+        while let Some(node) = to_visit.pop() {
+            if let Node::HostCall(call) = node {
+                numbers.push(call.number);
+            }
+            to_visit.extend(node.children());
+        }
+        numbers
+    }
 }
 
 impl Path {
@@ -97,6 +109,7 @@ impl Node {
             | Node::OptionalOr(pair)
             | Node::OrValue(pair)
             | Node::OptFlatMap(pair) => pair.iter().collect(),
+            Node::HostCall(call) => call.arguments.iter().collect(),
             Node::Search(search) => search.arguments.iter().collect(),
             Node::List(elements) => elements.iter().map(|element| &element.value).collect(),
             Node::Map(entries) => entries.iter().flat_map(|(key, element)| [key, &element.value]).collect(),

@@ -26,6 +26,7 @@ pub enum Node {
     In(Box<[Node; 2]>),
     /// A receiver is the first argument.
     Call(&'static Function, Vec<Node>),
+    HostCall(Box<HostCall>),
     /// A search for a literal pattern.
     Search(Box<LiteralSearch>),
     List(Vec<Element>),
@@ -103,6 +104,14 @@ pub struct Element {
     pub value: Node,
     /// Written with `?`: an optional, which is left out if it is empty.
     pub optional: bool,
+}
+
+/// A call of a [`HostFunction`](crate::HostFunction).
+#[derive(Debug)]
+pub struct HostCall {
+    pub number: usize,
+    pub result: &'static str,
+    pub arguments: Vec<Node>,
 }
 
 #[derive(Debug)]

@@ -15,6 +15,9 @@ use crate::{Dialect, Evaluator, QUICK_BUDGET, Val};
 
 impl<'t> Lowering<'t> {
     pub fn method(&mut self, target: &'t IdedExpr, name: &str, arguments: &'t [IdedExpr]) -> Lowered {
+        if let Some(node) = self.host_call(target, name, arguments) {
+            return node;
+        }
         if let Some(node) = self.method_macro(target, name, arguments) {
             return node;
         }

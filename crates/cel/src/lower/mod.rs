@@ -1,6 +1,7 @@
 //! Lowers the parser's tree to ours, and refuses names and calls that cannot work.
 
 mod calls;
+mod hosted;
 mod macros;
 
 use ::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, ListExpr, LiteralValue, MapExpr, operators};
@@ -8,21 +9,23 @@ use ::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, ListExpr, LiteralV
 use super::shape::unescape;
 use super::tree::{Constant, Element, Field, Node, Path, Selector, Step};
 use super::value::Kind;
-use super::{Dialect, Program};
+use super::{Dialect, HostFunction, Program};
 use crate::json::Value;
 use crate::near_miss::{closest, did_you_mean};
 use crate::text::quote;
 
 type Lowered<T = Node> = Result<T, String>;
 
-pub fn lower(tree: &IdedExpr, names: &[&str], dialect: Dialect) -> Lowered<Program> {
-    let mut lowering = Lowering { names, dialect, locals: Vec::new(), used_slots: Vec::new(), depth: 0, deepest: 0 };
+pub fn lower(tree: &IdedExpr, names: &[&str], functions: &[HostFunction], dialect: Dialect) -> Lowered<Program> {
+    let mut lowering =
+        Lowering { names, functions, dialect, locals: Vec::new(), used_slots: Vec::new(), depth: 0, deepest: 0 };
     let root = lowering.node(tree)?;
     Ok(Program { root, used_slots: lowering.used_slots, depth: lowering.deepest })
 }
 
 struct Lowering<'t> {
     names: &'t [&'t str],
+    functions: &'t [HostFunction],
     dialect: Dialect,
     locals: Vec<&'t str>,
     used_slots: Vec<usize>,

@@ -15,10 +15,18 @@ use crate::json::{Text, Value};
 use crate::native::{self, Kubernetes, Layout};
 use crate::schema::{Gvk, Kind, compile_crd};
 
+/// How many names deep an outline of a schema spells its fields out.
+pub const OUTLINE_DEPTH: usize = 2;
+
 /// Gives a kind's full schema when something first needs it. Any I/O for that stays in the source.
 pub trait SchemaSource: Send + Sync {
     /// An error says why the schema is broken.
     fn schema(&self, gvk: &Gvk) -> Result<Arc<Kind>, String>;
+
+    /// Some if the source does not keep the full schema compiled. It is the schema down to [`OUTLINE_DEPTH`].
+    fn outline(&self, _gvk: &Gvk) -> Option<Arc<Kind>> {
+        None
+    }
 
     /// False if [`SchemaSource::schema`] may have to read or compile.
     fn is_at_hand(&self) -> bool {
@@ -60,7 +68,8 @@ impl Definition {
 
     /// A cluster's CRD that has no schema gives way to any other source.
     fn rank(&self, gvk: &Gvk) -> Option<Origin> {
-        let is_bare = || self.schemas.iter().any(|schemas| schemas.schema(gvk).is_ok_and(|kind| kind.root().is_none()));
+        let kind = || self.schemas.as_ref().and_then(|it| it.outline(gvk).or_else(|| it.schema(gvk).ok()));
+        let is_bare = || kind().is_some_and(|kind| kind.root().is_none());
         Some(self.summary.origin).filter(|origin| *origin != Origin::Cluster || !is_bare())
     }
 }
@@ -92,6 +101,11 @@ impl Catalogue {
     /// An error says why the kind's schema is broken.
     pub fn schema(&self, gvk: &Gvk) -> Result<Option<Arc<Kind>>, String> {
         self.schema_source(gvk).map(|source| source.schema(gvk)).transpose()
+    }
+
+    /// As [`SchemaSource::outline`].
+    pub fn outline(&self, gvk: &Gvk) -> Option<Arc<Kind>> {
+        self.schema_source(gvk)?.outline(gvk)
     }
 
     /// The structure of a native kind, unless a schema was given in its place.

@@ -27,6 +27,8 @@ pub struct Coverage {
     pub status_writes: bool,
     /// Some if its objects belong in the index. When it changes, they must be put there again.
     pub peers: Option<u64>,
+    /// More may apply to one of its objects, which [`Engine::coverage_of`] tells.
+    pub varies_by_object: bool,
 }
 
 impl Coverage {
@@ -53,8 +55,11 @@ impl Treatment {
 
 impl Engine {
     pub fn coverage(&self, gvk: &Gvk) -> Arc<Coverage> {
-        let treatment = self.treatment(gvk);
-        treatment.coverage.get_or_init(|| Arc::new(self.work_out_coverage(gvk, &treatment))).clone()
+        self.coverage_by(gvk, &self.treatment(gvk))
+    }
+
+    pub(super) fn coverage_by(&self, gvk: &Gvk, treatment: &Treatment) -> Arc<Coverage> {
+        treatment.coverage.get_or_init(|| Arc::new(self.work_out_coverage(gvk, treatment))).clone()
     }
 
     /// The cluster's resources whose coverage is `wanted`, in the versions to read them in. A kind comes twice if its
@@ -131,6 +136,7 @@ impl Engine {
                 .collect(),
             status_writes: enforced.is_some_and(|kind| kind.has_status_subresource),
             peers: rules.peer_fingerprint(),
+            varies_by_object: treatment.needs_fitting,
             broken,
         }
     }

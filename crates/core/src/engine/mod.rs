@@ -3,6 +3,8 @@
 
 mod coverage;
 mod finalizers;
+mod fitting;
+mod lookups;
 mod mistyped;
 mod mutate;
 mod native;
@@ -13,7 +15,8 @@ mod review;
 mod sops;
 mod validate;
 
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -28,7 +31,7 @@ pub use review::{RequestedResource, Review, WEIGHT_LIMIT};
 
 use crate::catalogue::{Catalogue, Origin};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::policy::{self, Accounts, Policy, RuleSet};
+use crate::policy::{self, Accounts, KindView, Policy, RuleSet};
 pub use crate::policy::{Index, ObjectId, Operation, PeerKey, PeerSource};
 pub use crate::schema::{FieldValidation, PatchOp};
 use crate::schema::{Gvk, Kind, Write};
@@ -38,12 +41,16 @@ const REMEMBERED_KINDS: usize = 4096;
 const REMEMBERED_NAME_BYTES: usize = 512;
 
 pub struct Engine {
-    catalogue: Catalogue,
+    catalogue: Arc<Catalogue>,
     /// In order of name.
     policies: Vec<Arc<Policy>>,
+    /// Those in use, each as a policy and a position in it.
+    lookups: Vec<(Arc<Policy>, usize)>,
     accounts: Arc<Accounts>,
     /// Worked out on first use, so that a review costs nothing for the policies of other kinds.
     kinds: RwLock<HashMap<Gvk, Arc<Treatment>>>,
+    /// The one that was used last comes first.
+    fitted: Mutex<VecDeque<(fitting::Fit, Arc<Treatment>)>>,
 }
 
 /// What applies to one kind.
@@ -51,6 +58,9 @@ struct Treatment {
     /// An error says why its schema is broken.
     schema: Result<Option<Arc<Kind>>, String>,
     rules: RuleSet,
+    /// It answers questions about the kind, and an object is judged by [`Engine::treatment_for`].
+    needs_fitting: bool,
+    catalogue: Arc<Catalogue>,
     accounts: Arc<Accounts>,
     coverage: OnceLock<Arc<Coverage>>,
 }
@@ -75,11 +85,19 @@ impl Engine {
     /// Takes the policies as they are. [`assemble`](crate::assembly::assemble) decides which may be in force.
     pub fn new(catalogue: Catalogue, mut policies: Vec<Arc<Policy>>) -> Engine {
         policies.sort_by(|one, other| one.name.cmp(&other.name));
-        Engine { catalogue, policies, accounts: Arc::default(), kinds: RwLock::default() }
+        let (catalogue, lookups) = (Arc::new(catalogue), lookups::in_use(&policies));
+        Engine {
+            catalogue,
+            policies,
+            lookups,
+            accounts: Arc::default(),
+            kinds: RwLock::default(),
+            fitted: Mutex::default(),
+        }
     }
 
     pub fn with_accounts(self, accounts: Accounts) -> Engine {
-        Engine { accounts: Arc::new(accounts), kinds: RwLock::default(), ..self }
+        Engine { accounts: Arc::new(accounts), kinds: RwLock::default(), fitted: Mutex::default(), ..self }
     }
 
     pub fn accounts(&self) -> &Accounts {
@@ -124,11 +142,8 @@ impl Engine {
     /// The first call for a kind may compile its schema.
     fn treatment(&self, gvk: &Gvk) -> Arc<Treatment> {
         self.remembered(gvk).unwrap_or_else(|| {
-            // A Policy is judged by its compiler, and not by the schema of its CRD.
-            let schema = if policy::is_policy(gvk) { Ok(None) } else { self.catalogue.schema(gvk) };
-            let rules = RuleSet::new(gvk, &self.catalogue, &self.policies);
-            let accounts = self.accounts.clone();
-            let treatment = Arc::new(Treatment { schema, rules, accounts, coverage: OnceLock::new() });
+            let treatment =
+                Arc::new(self.work_out_treatment(KindView { gvk, catalogue: &self.catalogue, object: None }));
             if gvk.group.len() + gvk.version.len() + gvk.kind.len() <= REMEMBERED_NAME_BYTES {
                 let mut kinds = self.kinds.write().unwrap_or_else(PoisonError::into_inner);
                 if kinds.len() >= REMEMBERED_KINDS {
@@ -138,5 +153,23 @@ impl Engine {
             }
             treatment
         })
+    }
+
+    fn work_out_treatment(&self, kind: KindView) -> Treatment {
+        let outline = self.catalogue.outline(kind.gvk).filter(|_| kind.object.is_none());
+        let mut targets = self.policies.iter().flat_map(|policy| &policy.targets);
+        Treatment {
+            needs_fitting: outline.is_some() || targets.any(|target| target.depends_on_object(kind)),
+            schema: match outline {
+                // A Policy is judged by its compiler, and not by the schema of its CRD.
+                _ if policy::is_policy(kind.gvk) => Ok(None),
+                Some(outline) => Ok(Some(outline)),
+                None => self.catalogue.schema(kind.gvk),
+            },
+            rules: RuleSet::new(kind, &self.policies),
+            catalogue: self.catalogue.clone(),
+            accounts: self.accounts.clone(),
+            coverage: OnceLock::new(),
+        }
     }
 }

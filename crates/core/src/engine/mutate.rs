@@ -24,13 +24,14 @@ pub struct Mutation {
 impl Engine {
     /// Fills the defaults into `review.object`, and returns the same changes as a patch.
     pub fn mutate(&self, review: &mut Review, index: &Index) -> Mutation {
-        self.treatment(&review.kind).mutate(review, index, REVIEW_BUDGET).0
+        self.treatment_for(&review.kind, review.subject()).mutate(review, index, REVIEW_BUDGET).0
     }
 
     /// Like [`Engine::mutate`] on a small budget, so that it cannot hold up other requests. None if that was not enough.
     /// The review may then hold some of its defaults, so the caller must start again with a fresh one.
     pub fn try_mutate(&self, review: &mut Review, index: &Index) -> Option<Mutation> {
-        let (mutation, budget_left) = self.at_hand(&review.kind)?.mutate(review, index, QUICK_BUDGET);
+        let (mutation, budget_left) =
+            self.at_hand_for(&review.kind, review.subject())?.mutate(review, index, QUICK_BUDGET);
         (budget_left > 0).then_some(mutation)
     }
 }

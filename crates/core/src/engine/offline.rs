@@ -36,7 +36,7 @@ impl Engine {
     /// Like [`Engine::mutate`], but where the webhook would send no patch, as past the limit on defaults, the object stays
     /// as it was.
     pub(super) fn patch(&self, review: &mut Review, index: &Index) -> Mutation {
-        if self.coverage(&review.kind).mutate.is_empty() {
+        if self.coverage_by(&review.kind, &self.treatment_for(&review.kind, review.subject())).mutate.is_empty() {
             return Mutation::default();
         }
         let (sent, mutation) = (review.object.clone(), self.mutate(review, index));
@@ -47,11 +47,11 @@ impl Engine {
     }
 
     fn admit_custom(&self, review: &mut Review, index: &Index, scrutiny: Scrutiny) -> Findings {
-        let (coverage, mut findings) = (self.coverage(&review.kind), Findings::default());
+        let treatment = self.treatment_for(&review.kind, review.subject());
+        let (coverage, mut findings) = (self.coverage_by(&review.kind, &treatment), Findings::default());
         if !coverage.is_known() {
             return findings;
         }
-        let treatment = self.treatment(&review.kind);
         if let Some(warning) = treatment.kind().and_then(|kind| kind.deprecation.as_ref()) {
             let field = FieldPath::default().field("apiVersion");
             findings.push(Finding::new(RuleId::Schema, Action::Warn, field, Reason::Invalid, warning));
@@ -89,7 +89,7 @@ impl Engine {
         if policy::is_policy(&review.kind) {
             return self.validate(review, index);
         }
-        let (treatment, mut findings) = (self.treatment(&review.kind), Findings::default());
+        let (treatment, mut findings) = (self.treatment_for(&review.kind, review.subject()), Findings::default());
         review.field_validation = FieldValidation::Warn;
         treatment.validate_with(
             treatment.kind().map(|kind| (kind, Write::Whole)),

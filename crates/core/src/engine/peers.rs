@@ -81,17 +81,18 @@ impl Treatment {
 impl Index {
     /// Makes a stored object a peer of others, in place of what was known of it.
     pub fn put(&self, engine: &Engine, object: &Value) {
-        self.put_for(engine, &engine.treatment(&Gvk::of(object)).rules.peer_fingerprints(), object);
+        let treatment = engine.treatment_for(&Gvk::of(object), Some(object));
+        self.put_for(&treatment, &treatment.rules.peer_fingerprints(), object);
     }
 
     /// The same, for the rules of one source only. Another source may give the object in another version.
     pub fn put_from(&self, engine: &Engine, source: &PeerSource, object: &Value) {
-        self.put_for(engine, &source.rules, object);
+        self.put_for(&engine.treatment(&Gvk::of(object)), &source.rules, object);
     }
 
-    fn put_for(&self, engine: &Engine, rules: &[u64], object: &Value) {
+    fn put_for(&self, treatment: &Treatment, rules: &[u64], object: &Value) {
         let has_entries = !rules.is_empty() && is_peer(object);
-        let entries = has_entries.then(|| engine.treatment(&Gvk::of(object)).peer_entries(object, self));
+        let entries = has_entries.then(|| treatment.peer_entries(object, self));
         self.replace(ObjectId::of(object), rules, entries.into_iter().flatten());
     }
 }

@@ -98,7 +98,13 @@ impl Review {
     }
 
     pub(super) fn context_for<'a>(&'a self, treatment: &'a Treatment, index: &'a Index) -> Context<'a> {
-        Context { request: self.request_for(treatment), old: self.old_object.as_ref(), kind: treatment.kind(), index }
+        Context {
+            request: self.request_for(treatment),
+            old: self.old_object.as_ref(),
+            kind: treatment.kind(),
+            catalogue: &treatment.catalogue,
+            index,
+        }
     }
 
     pub(super) fn request_for<'a>(&'a self, treatment: &'a Treatment) -> Request<'a> {

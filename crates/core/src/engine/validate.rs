@@ -18,7 +18,7 @@ impl Engine {
         if policy::is_policy(&review.kind) {
             self.judge_policy(review, &mut findings);
         } else {
-            self.treatment(&review.kind).validate(review, index, REVIEW_BUDGET, &mut findings);
+            self.treatment_for(&review.kind, review.subject()).validate(review, index, REVIEW_BUDGET, &mut findings);
         }
         review.conceal(&mut findings);
         findings
@@ -26,7 +26,8 @@ impl Engine {
 
     /// None if that could take long enough to hold up other requests.
     pub fn try_validate(&self, review: &mut Review, index: &Index) -> Option<Findings> {
-        let treatment = self.at_hand(&review.kind).filter(|_| !policy::is_policy(&review.kind))?;
+        let treatment =
+            self.at_hand_for(&review.kind, review.subject()).filter(|_| !policy::is_policy(&review.kind))?;
         let mut findings = Findings::default();
         let budget_left = treatment.validate(review, index, QUICK_BUDGET, &mut findings);
         review.conceal(&mut findings);

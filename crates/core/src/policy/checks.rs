@@ -171,7 +171,7 @@ impl<'a> Run<'_, 'a> {
     /// CEL decides, as it knows that a set or a map list has no order.
     fn has_changed(&self, place: &Place<'a, '_>) -> bool {
         static SAME: LazyLock<Option<Expression>> =
-            LazyLock::new(|| Expression::compile("self == oldSelf", &[], Expect::Bool, FieldPath::default()).ok());
+            LazyLock::new(|| Expression::compile("self == oldSelf", &[], &[], Expect::Bool, FieldPath::default()).ok());
         place.value != place.old
             && !SAME.as_ref().is_some_and(|same| self.scope.test(same, place).is_ok_and(|same| same))
     }

@@ -3,13 +3,15 @@
 use std::cell::RefCell;
 use std::hash::BuildHasher;
 
-use crdgate_cel::Expect;
+use crdgate_cel::{Expect, HostFunction};
 
 use super::expression::{Expression, Slot};
 use super::overrides::{Effect, Override, Until};
 use super::reader::Part;
+use super::traits::Traits;
 use super::workloads::{self, TemplateSite};
 use super::{Field, FieldDefault, Filling, GROUP, Heading, KIND, Operation, Peers, Policy, Rule, Target, VERSION};
+use super::{host, lookups};
 use crate::diagnostic::Diagnostic;
 use crate::finding::Action;
 use crate::json::{Text, Value};
@@ -56,7 +58,8 @@ impl Policy {
     pub fn compile(document: &Value) -> Result<Policy, Vec<Diagnostic>> {
         let mistakes = RefCell::new(Vec::new());
         let policy = policy(Part::root(document, &mistakes));
-        let mistakes = mistakes.into_inner();
+        let mut mistakes = mistakes.into_inner();
+        mistakes.extend(policy.iter().flat_map(Policy::lookups_in_peers));
         policy.filter(|_| mistakes.is_empty()).ok_or(mistakes)
     }
 }
@@ -72,6 +75,7 @@ fn policy(document: Part) -> Option<Policy> {
     let spec = document.require("spec")?.with_keys(&[
         "description",
         "targets",
+        "lookups",
         "variables",
         "defaults",
         "rules",
@@ -81,8 +85,9 @@ fn policy(document: Part) -> Option<Policy> {
         spec.mistake(format!("it has over {WEIGHT_LIMIT} values: split it into several policies"));
         return None;
     }
-    let targets = targets(&spec);
+    let (targets, lookups) = (targets(spec.list("targets")), lookups::compile_all(spec.list("lookups")));
     let mut compiler = PolicyCompiler {
+        functions: host::functions(&lookups),
         template_sites: workloads::sites(&targets),
         name: name.unwrap_or_default().into(),
         spec: spec.value,
@@ -99,6 +104,7 @@ fn policy(document: Part) -> Option<Policy> {
         description: spec.prose("description"),
         is_built_in: false,
         targets,
+        lookups,
         variables: compiler.variables(spec.list("variables")),
         defaults: spec.list("defaults").into_iter().filter_map(|part| compiler.default(part)).collect(),
         rules: spec.list("rules").into_iter().filter_map(|part| compiler.rule(part)).collect(),
@@ -116,20 +122,20 @@ fn name<'d>(part: &Part<'d>, faults: fn(&str) -> Vec<String>) -> Option<&'d str>
 }
 
 /// Each entry's first target keeps the entry's position, by which the lint points at it.
-fn targets(spec: &Part) -> Vec<Target> {
-    let mut entries: Vec<_> = spec.list("targets").into_iter().filter_map(target).map(Vec::into_iter).collect();
+pub(super) fn targets(parts: Vec<Part>) -> Vec<Target> {
+    let mut entries: Vec<_> = parts.into_iter().filter_map(target).map(Vec::into_iter).collect();
     let firsts: Vec<_> = entries.iter_mut().filter_map(Iterator::next).collect();
     firsts.into_iter().chain(entries.into_iter().flatten()).collect()
 }
 
 /// One entry of `targets` may stand for several.
 fn target(part: Part) -> Option<Vec<Target>> {
-    let part = part.with_keys(&["group", "kind", "versions", "exclude", "workloads"])?;
+    let part = part.with_keys(&["group", "kind", "versions", "exclude", "workloads", "category", "fields"])?;
     let exclude = part.list("exclude").into_iter();
     let exclude: Vec<_> =
         exclude.filter_map(|it| kind_patterns(&it.with_keys(&["group", "kind", "versions"])?)).collect();
     if part.flag("workloads") == Some(true) {
-        for key in ["group", "kind", "versions"].into_iter().filter_map(|key| part.get(key)) {
+        for key in ["group", "kind", "versions", "category", "fields"].into_iter().filter_map(|key| part.get(key)) {
             key.mistake("`workloads` names its own kinds: put this in a target of its own");
         }
         return Some(workloads::targets(&exclude));
@@ -147,21 +153,45 @@ fn kind_patterns(part: &Part) -> Option<Target> {
         }
         group.value.as_str()
     });
-    let kind = part.require("kind")?;
-    if kind.text()?.is_empty() {
+    let traits = Traits::of(part);
+    let kind = if traits.is_empty() { Some(part.require("kind")?) } else { part.get("kind") };
+    if let Some(kind) = &kind
+        && kind.text()?.is_empty()
+    {
         kind.mistake("must not be empty: write \"*\" for every kind");
     }
     let versions = part.get("versions").map(|versions| versions.at_least_one()).unwrap_or_default();
     let versions = versions.iter().filter_map(|version| version.text().map(Text::from)).collect();
     Some(Target {
-        group: group.unwrap_or_default().into(),
-        kind: kind.value.text().into(),
+        group: group.unwrap_or(if traits.is_empty() { "" } else { "*" }).into(),
+        kind: kind.map_or("*", |kind| kind.value.text()).into(),
+        traits,
         versions,
         exclude: Vec::new(),
     })
 }
 
+/// Notes a mistake if CEL cannot write the name after a dot.
+pub(super) fn check_identifier(name: &Part) {
+    let Some(text) = name.value.as_str() else { return };
+    if !text.starts_with(|c: char| !c.is_ascii_digit())
+        || text.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+    {
+        name.mistake(format!("{} cannot be written in CEL: use letters, digits and _, as in costCentre", quote(text)));
+    }
+}
+
+pub(super) fn cel_source(part: &Part) -> Option<String> {
+    part.noting(match part.value {
+        // YAML makes these of `rule: false` and `key: 1`, and CEL writes them alike.
+        Value::Bool(_) | Value::Int(_) => Ok(part.value.to_string()),
+        Value::String(source) => Ok(source.to_string()),
+        other => Err(format!("must be CEL in a string, not {}: put quotes around it", show(other))),
+    })
+}
+
 struct PolicyCompiler<'d> {
+    functions: Vec<HostFunction>,
     name: Text,
     spec: &'d Value,
     /// The qualified names of the variables so far.
@@ -176,14 +206,8 @@ impl PolicyCompiler<'_> {
         for part in parts.into_iter().filter_map(|part| part.with_keys(&["name", "expression", "description"])) {
             let Some(name) = part.require("name").filter(|name| name.text().is_some()) else { continue };
             let (text, qualified) = (name.value.text(), format!("variables.{}", name.value.text()));
-            if !text.starts_with(|c: char| !c.is_ascii_digit())
-                || text.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            {
-                name.mistake(format!(
-                    "{} cannot be written in CEL: use letters, digits and _, as in costCentre",
-                    quote(text)
-                ));
-            } else if self.variables.contains(&qualified) {
+            check_identifier(&name);
+            if self.variables.contains(&qualified) {
                 name.mistake(format!("the variable {} is defined twice: rename one", quote(text)));
             }
             let whole_object: Unavailable =
@@ -341,15 +365,9 @@ impl PolicyCompiler<'_> {
     }
 
     fn expression(&self, part: &Part, expect: Expect, unavailable: &[Unavailable]) -> Option<Expression> {
-        let source = match part.value {
-            // YAML makes these of `rule: false` and `key: 1`, and CEL writes them alike.
-            Value::Bool(_) | Value::Int(_) => &part.value.to_string(),
-            Value::String(source) => source.as_str(),
-            other => {
-                return part.noting(Err(format!("must be CEL in a string, not {}: put quotes around it", show(other))));
-            }
-        };
-        let expression = part.noting(Expression::compile(source, &self.variables, expect, part.at.clone()))?;
+        let source = cel_source(part)?;
+        let expression =
+            part.noting(Expression::compile(&source, &self.variables, &self.functions, expect, part.at.clone()))?;
         for (slots, why) in unavailable {
             if let Some(slot) = slots.iter().find(|slot| expression.uses(**slot)) {
                 part.mistake(format!("`{}` cannot be used here: {why}", slot.name()));

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crdgate_cel::{Declared, Dialect, Expect, ListKind, Program, Shape, TypeError};
+use crdgate_cel::{Declared, Expect, HostFunction, ListKind, Program, Shape, TypeError};
 
 use crate::path::FieldPath;
 use crate::schema::metadata_shape;
@@ -79,12 +79,13 @@ impl Expression {
     pub(super) fn compile(
         source: &str,
         variables: &[String],
+        functions: &[HostFunction],
         expect: Expect,
         at: FieldPath,
     ) -> Result<Expression, String> {
         let names: Vec<_> =
             Slot::ALL.into_iter().map(|slot| slot.name()).chain(variables.iter().map(String::as_str)).collect();
-        let program = Program::compile(source, &names, Dialect::Policy)?;
+        let program = Program::compile_hosted(source, &names, functions)?;
         let varies_by_place = Slot::OF_A_PLACE.iter().any(|slot| program.uses(*slot as usize));
         let expression = Expression {
             source: source.trim().into(),

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock, RwLockReadGuard, R
 
 use foldhash::HashMap;
 
+use super::LookupTables;
 use crate::catalogue::Resource;
 use crate::json::{Map, Text, Value};
 use crate::schema::Gvk;
@@ -37,6 +38,7 @@ pub struct Index {
     namespaces: Arc<RwLock<HashMap<Text, Arc<Value>>>>,
     /// Which peers in other namespaces a finding may tell of. None stands for all.
     shown: Option<Arc<PeerFilter>>,
+    lookups: LookupTables,
     /// See [`Index::remember`].
     past_and_present: OnceLock<Box<Index>>,
 }
@@ -91,6 +93,7 @@ impl Index {
     /// An old object is then judged among both. So a rule that the change breaks by removing a peer is not excused,
     /// and a peer that arrives gets the blame for a conflict alone, as in a cluster.
     pub fn remember(&self, former: Index) {
+        let former = Index { lookups: self.lookups.clone(), ..former };
         write(&former.namespaces).clone_from(&read(&self.namespaces));
         let mut tables = write(&former.peers);
         for (rule, table) in read(&self.peers).iter() {
@@ -108,6 +111,10 @@ impl Index {
     /// The index in which to look for an old object's excuses.
     pub(super) fn for_old_objects(&self) -> &Index {
         self.past_and_present.get().map_or(self, Box::as_ref)
+    }
+
+    pub fn lookups(&self) -> &LookupTables {
+        &self.lookups
     }
 
     pub fn put_namespace(&self, namespace: &Value) {

@@ -43,7 +43,7 @@ impl RuleSet {
                 if action_everywhere == Some(None) {
                     continue;
                 }
-                let mut excuses = None;
+                let (mut excuses, mut is_silent) = (None, applied.policy.is_built_in);
                 checks::run(rule, terms, &scope, &mut |place, fault| {
                     let Some(action) =
                         action_everywhere.unwrap_or_else(|| overrides.action(rule.action, &facts, place))
@@ -51,7 +51,7 @@ impl RuleSet {
                         return;
                     };
                     if let Fault::Failed(_, EvalFailure::Unknown(cause)) = fault {
-                        if !applied.policy.is_built_in {
+                        if !std::mem::replace(&mut is_silent, true) {
                             findings.push(rule.not_run(cause));
                         }
                         return;
@@ -116,16 +116,17 @@ impl Rule {
         is_late_fill.then_some(" (allowed, as the provider is copying what the cloud has)")
     }
 
-    fn not_run(&self, cause: &str) -> Finding {
-        let (id, message) =
-            (RuleId::Policy(self.heading.id.clone()), format!("this rule was not run, because {cause}"));
-        Finding::new(id, Action::Warn, FieldPath::default(), Reason::Invalid, &message)
-    }
-
     /// Whether an update may keep a fault that the stored object has. The stored object is judged as a create, so the
     /// rule must run on creates.
     pub(super) fn is_ratcheted(&self) -> bool {
         self.ratchets && self.operations.contains(&Operation::Create)
+    }
+
+    fn not_run(&self, cause: &str) -> Finding {
+        let (id, message) =
+            (RuleId::Policy(self.heading.id.clone()), format!("this rule was not run, because {cause}"));
+        Finding::new(id, Action::Warn, FieldPath::default(), Reason::Invalid, &message)
+            .or_without_values("this rule was not run, because it needs an object or a schema that is not known")
     }
 
     fn can_excuse(&self, fault: &Fault) -> bool {

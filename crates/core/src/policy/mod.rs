@@ -6,10 +6,12 @@ mod compile;
 mod defaults;
 mod expression;
 mod fields;
+mod host;
 mod index;
 mod judge;
 mod late_fill;
 mod lint;
+mod lookups;
 mod overrides;
 mod peers;
 mod places;
@@ -17,10 +19,12 @@ mod reader;
 mod reads;
 mod request;
 mod rule_set;
+mod schema_facts;
 mod scope;
 mod secrets;
 mod stored;
 mod target;
+mod traits;
 mod workloads;
 
 use std::sync::Arc;
@@ -31,12 +35,14 @@ pub use accounts::{Accounts, CONTROL_PLANE_USERS};
 pub use expression::Expression;
 pub use index::{Index, ObjectId, PeerKey, PeerSource};
 pub use lint::closest_id;
+pub use lookups::{Extent, Lookup, LookupTables, Narrowing};
 pub use overrides::{Effect, Override, ranked_overrides};
 pub use reader::Part;
 pub use request::{Operation, Request};
 pub use rule_set::RuleSet;
 pub use scope::Context;
 pub use target::{Reach, Target};
+pub use traits::KindView;
 
 use crate::finding::Action;
 use crate::json::{Text, Value};
@@ -61,6 +67,7 @@ pub struct Policy {
     /// It ships with crdgate, so the user has not asked for it.
     pub is_built_in: bool,
     pub targets: Vec<Target>,
+    pub lookups: Vec<Lookup>,
     variables: Vec<Expression>,
     pub defaults: Vec<FieldDefault>,
     pub rules: Vec<Rule>,
@@ -135,6 +142,7 @@ struct Peers {
 }
 
 impl Policy {
+    /// By the kind's name alone. [`Policy::reach_of`] also looks at what a target asks beyond that.
     pub fn applies_to(&self, gvk: &Gvk) -> bool {
         self.reach(gvk).is_some()
     }
@@ -142,6 +150,11 @@ impl Policy {
     /// None if it does not apply. No policy applies to a Policy, so that none can keep itself from being fixed.
     pub fn reach(&self, gvk: &Gvk) -> Option<Reach> {
         self.targets.iter().filter(|target| !is_policy(gvk) && target.matches(gvk)).map(Target::reach).max()
+    }
+
+    /// Like [`Policy::reach`], through the targets that select the kind.
+    pub fn reach_of(&self, kind: KindView) -> Option<Reach> {
+        self.targets.iter().filter(|target| !is_policy(kind.gvk) && target.selects(kind)).map(Target::reach).max()
     }
 
     pub fn uses_peers(&self) -> bool {

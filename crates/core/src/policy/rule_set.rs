@@ -7,11 +7,9 @@ use jiff::Timestamp;
 
 use super::fields::{is_in_every_kind, resolve};
 use super::overrides::Overrides;
-use super::{FieldDefault, Heading, Operation, Peers, Policy, Reach, Request, Rule, Target, accounts};
-use crate::catalogue::Catalogue;
+use super::{FieldDefault, Heading, KindView, Operation, Peers, Policy, Reach, Request, Rule, Target, accounts};
 use crate::finding::Action;
 use crate::path::Selector;
-use crate::schema::Gvk;
 
 #[derive(Default)]
 pub struct RuleSet {
@@ -60,14 +58,15 @@ impl Applied {
 
 impl RuleSet {
     /// `policies` are in order of name.
-    pub fn new(gvk: &Gvk, catalogue: &Catalogue, policies: &[Arc<Policy>]) -> RuleSet {
+    pub fn new(view: KindView, policies: &[Arc<Policy>]) -> RuleSet {
+        let KindView { gvk, catalogue, .. } = view;
         let overriding: Vec<_> = policies.iter().filter(|policy| !policy.overrides.is_empty()).cloned().collect();
-        let kind = LazyCell::new(|| catalogue.description(gvk));
+        let kind = LazyCell::new(|| view.description());
         let lacks = |field: &Selector| {
             !is_in_every_kind(field) && kind.as_ref().is_some_and(|kind| resolve(kind, field).is_err())
         };
         let apply = |policy: &Arc<Policy>| {
-            let reach = policy.reach(gvk)?;
+            let reach = policy.reach_of(view)?;
             // A policy for one kind means its fields as written, and the lint has checked them.
             let has_several_kinds = policy.targets.len() > 1 || policy.targets.iter().any(Target::has_wildcard);
             let terms = |heading: &Heading| Terms {

@@ -5,16 +5,20 @@ use std::ptr;
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use crdgate_cel::{Activation, Error, Evaluator, Shape, Val};
+use crdgate_cel::{Activation, Error, Evaluator, QUICK_BUDGET, Shape, Val};
 use foldhash::HashMap;
 
 use super::expression::{Expression, Slot};
 use super::places::Place;
 use super::{Index, Policy, Request};
+use crate::catalogue::Catalogue;
 use crate::json::Value;
 use crate::schema::Kind;
 
 const ARENA_BYTES: usize = 12_000;
+
+/// How many schemas of other kinds one judgement keeps compiled.
+const KEPT_SCHEMAS: usize = 32;
 
 /// What policies are asked about, apart from the object itself.
 #[derive(Clone, Copy)]
@@ -22,6 +26,7 @@ pub struct Context<'a> {
     pub request: Request<'a>,
     pub old: Option<&'a Value>,
     pub kind: Option<&'a Kind>,
+    pub catalogue: &'a Catalogue,
     pub index: &'a Index,
 }
 
@@ -31,6 +36,8 @@ pub struct Store {
     arena: Bump,
     request: OnceCell<Value>,
     namespace: OnceCell<Arc<Value>>,
+    values: OnceCell<typed_arena::Arena<Arc<Value>>>,
+    schemas: RefCell<Vec<Arc<Kind>>>,
     peers: OnceCell<typed_arena::Arena<Vec<Arc<Value>>>>,
 }
 
@@ -47,6 +54,9 @@ pub struct Facts<'a> {
     pub object: &'a Value,
     pub root: Place<'a, 'static>,
     pub index: &'a Index,
+    pub catalogue: &'a Catalogue,
+    /// It has only the budget of a quick attempt.
+    pub is_quick: bool,
     pub evaluator: Evaluator<'a>,
     store: &'a Store,
     /// The values of each policy's variables. Its rules and its overrides share them.
@@ -57,7 +67,7 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn new(context: Context<'a>, object: &'a Value, store: &'a Store, budget: u64) -> Facts<'a> {
-        let Context { request, old, kind, index } = context;
+        let Context { request, old, kind, catalogue, index } = context;
         let root = Place::root(object, old, kind.map_or(Shape::ANY, Kind::shape), kind.and_then(Kind::root));
         let evaluator = Evaluator::new(&store.arena, budget);
         Facts {
@@ -65,6 +75,8 @@ impl<'a> Facts<'a> {
             object,
             root,
             index,
+            catalogue,
+            is_quick: budget <= QUICK_BUDGET,
             evaluator,
             store,
             variables: RefCell::default(),
@@ -87,6 +99,20 @@ impl<'a> Facts<'a> {
         }
         let unevaluated = || -> Variables<'a> { self.store.arena.alloc_slice_fill_default(policy.variables.len()) };
         self.variables.borrow_mut().entry(ptr::from_ref(policy)).or_insert_with(unevaluated)
+    }
+
+    /// Keeps a value for as long as CEL may point into it.
+    pub fn hold(&self, value: Arc<Value>) -> &'a Value {
+        self.store.values.get_or_init(Default::default).alloc(value)
+    }
+
+    /// Keeps a schema from being dropped and compiled again between two questions about it.
+    pub fn hold_schema(&self, kind: &Arc<Kind>) {
+        let mut held = self.store.schemas.borrow_mut();
+        if !held.iter().any(|other| Arc::ptr_eq(other, kind)) {
+            held.truncate(KEPT_SCHEMAS - 1);
+            held.insert(0, kind.clone());
+        }
     }
 
     /// The peers as a CEL list.
@@ -161,7 +187,7 @@ impl<'f, 'a> Scope<'f, 'a> {
 pub enum EvalFailure<'a> {
     Error(Error<'a>),
     NotBool,
-    /// It needs other objects, which cannot be read for this reason.
+    /// It needs other objects or a schema, which cannot be read for this reason.
     Unknown(&'a str),
 }
 
@@ -173,7 +199,7 @@ impl EvalFailure<'_> {
 
 impl<'a> From<Error<'a>> for EvalFailure<'a> {
     fn from(error: Error<'a>) -> Self {
-        EvalFailure::Error(error)
+        if let Error::Unknown(cause) = error { EvalFailure::Unknown(cause) } else { EvalFailure::Error(error) }
     }
 }
 
@@ -193,6 +219,10 @@ struct Bindings<'b, 'a> {
 }
 
 impl<'a> Activation<'a> for Bindings<'_, 'a> {
+    fn call(&self, function: usize, arguments: &[Val<'a>]) -> Evaluation<'a> {
+        self.scope.call(function, arguments)
+    }
+
     fn get(&self, slot: usize) -> Evaluation<'a> {
         let (place, facts) = (self.place, self.scope.facts);
         let Some(slot) = Slot::ALL.get(slot) else { return self.scope.variable(slot - Slot::ALL.len()) };

@@ -3,16 +3,18 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+use super::traits::Traits;
 use crate::json::Text;
 use crate::schema::Gvk;
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Target {
     pub group: Text,
     pub kind: Text,
     /// Empty for every version.
     pub versions: Vec<Text>,
     pub exclude: Vec<Target>,
+    pub(super) traits: Traits,
 }
 
 /// How a policy comes to apply to a kind.
@@ -25,8 +27,10 @@ pub enum Reach {
 }
 
 impl Target {
+    /// By the kind's name alone. [`Target::selects`] has the last word.
     pub fn matches(&self, gvk: &Gvk) -> bool {
         self.covers(gvk)
+            && (!self.has_traits() || gvk.group.contains('.'))
             && !self.exclude.iter().any(|excluded| excluded.covers(gvk))
             && (self.reach() == Reach::Named || !is_machinery(gvk))
     }
@@ -78,6 +82,7 @@ impl fmt::Display for Target {
         if !self.versions.is_empty() {
             write!(f, " ({})", self.versions.join(", "))?;
         }
+        self.traits.fmt(f)?;
         let excluded: Vec<_> = self.exclude.iter().map(ToString::to_string).collect();
         if excluded.is_empty() { Ok(()) } else { write!(f, " except {}", excluded.join(", ")) }
     }

@@ -54,8 +54,8 @@ pub fn targets(exclude: &[Target]) -> Vec<Target> {
     let target = |(group, kind): (&str, &str)| Target {
         group: group.into(),
         kind: kind.into(),
-        versions: Vec::new(),
         exclude: exclude.to_vec(),
+        ..Target::default()
     };
     let kept = KINDS.map(target).into_iter().filter(|it| it.matches(&Gvk::new(&it.group, "v1", &it.kind)));
     kept.map(|target| Target { exclude: Vec::new(), ..target }).collect()

@@ -107,6 +107,7 @@ impl Compiler<'_> {
             "nullable" => node.nullable |= self.flag(value, at),
             "x-kubernetes-preserve-unknown-fields" => node.preserves_unknown = self.flag(value, at),
             "x-kubernetes-embedded-resource" => node.is_embedded_resource = self.flag(value, at),
+            "description" => node.description = value.text().split_whitespace().collect::<Vec<_>>().join(" ").into(),
             "required" => node.required = self.names(value, at),
             "items" => node.items = Some(Box::new(self.node(value, at, false))),
             "properties" => {

@@ -54,6 +54,8 @@ pub enum Additional {
 #[derive(Debug, Default)]
 pub struct Node {
     pub(super) type_: Type,
+    /// With its white space collapsed.
+    pub(super) description: Box<str>,
     pub(super) nullable: bool,
     pub(super) preserves_unknown: bool,
     pub(super) is_embedded_resource: bool,
@@ -126,6 +128,19 @@ impl Node {
     /// The schema of a map's value under `key`.
     pub fn member(&self, key: &str) -> Option<&Node> {
         self.properties.get(key).or_else(|| self.values())
+    }
+
+    /// The schema of a field that is spelt out.
+    pub fn property(&self, name: &str) -> Option<&Node> {
+        self.properties.get(name)
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        self.type_.name()
+    }
+
+    pub fn description(&self) -> &str {
+        &self.description
     }
 
     /// The schema that all values of a map share.

@@ -1,0 +1,65 @@
+//! Some kinds cannot be judged by what the engine remembers of them, and get a treatment that fits the object at hand.
+//!
+//! One reason is that the kind has no schema, so the object's own fields decide which targets select it. The other is
+//! that only an outline of its schema is kept compiled, since a cluster can have a thousand large CRDs.
+
+use std::sync::{Arc, PoisonError};
+
+use super::{Coverage, Engine, Treatment};
+use crate::json::Value;
+use crate::policy::KindView;
+use crate::schema::Gvk;
+
+/// Each may hold a whole compiled schema.
+const FITTED_KINDS: usize = 64;
+
+/// A kind, and for each policy whether it applies.
+pub(super) type Fit = (Gvk, Vec<bool>);
+
+impl Engine {
+    /// Like [`Engine::coverage`], with the policies that select this object by its own fields.
+    pub fn coverage_of(&self, object: &Value) -> Arc<Coverage> {
+        let gvk = Gvk::of(object);
+        self.coverage_by(&gvk, &self.treatment_for(&gvk, Some(object)))
+    }
+
+    /// What judges an object. It may compile a schema.
+    pub(super) fn treatment_for(&self, gvk: &Gvk, object: Option<&Value>) -> Arc<Treatment> {
+        let general = self.treatment(gvk);
+        if !general.needs_fitting || object.is_none() {
+            return general;
+        }
+        let kind = KindView { gvk, catalogue: &self.catalogue, object };
+        let fit = self.fit(kind);
+        self.fitted(&fit).unwrap_or_else(|| {
+            let (treatment, lock) = (Arc::new(self.work_out_treatment(kind)), &self.fitted);
+            let mut fitted = lock.lock().unwrap_or_else(PoisonError::into_inner);
+            fitted.truncate(FITTED_KINDS - 1);
+            fitted.push_front((fit, treatment.clone()));
+            treatment
+        })
+    }
+
+    /// None if a schema may have to be read and compiled first.
+    pub(super) fn at_hand_for(&self, gvk: &Gvk, object: Option<&Value>) -> Option<Arc<Treatment>> {
+        let general = self.at_hand(gvk)?;
+        if !general.needs_fitting {
+            return Some(general);
+        }
+        let remembered = self.fitted(&self.fit(KindView { gvk, catalogue: &self.catalogue, object }));
+        remembered.or_else(|| self.catalogue.is_at_hand(gvk).then(|| self.treatment_for(gvk, object)))
+    }
+
+    fn fit(&self, kind: KindView) -> Fit {
+        (kind.gvk.clone(), self.policies.iter().map(|policy| policy.reach_of(kind).is_some()).collect())
+    }
+
+    /// The one that is found moves to the front, so that those in use stay.
+    fn fitted(&self, fit: &Fit) -> Option<Arc<Treatment>> {
+        let mut fitted = self.fitted.lock().unwrap_or_else(PoisonError::into_inner);
+        let position = fitted.iter().position(|(held, _)| held == fit)?;
+        let (fit, treatment) = fitted.remove(position)?;
+        fitted.push_front((fit, treatment.clone()));
+        Some(treatment)
+    }
+}

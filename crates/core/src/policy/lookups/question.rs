@@ -1,0 +1,134 @@
+//! Decides whether the object that a rule asks for is found, absent or unknown.
+
+use std::sync::Arc;
+
+use super::tables::LookupTable;
+use super::{Extent, Lookup, LookupTables};
+use crate::catalogue::Catalogue;
+use crate::json::{Text, Value};
+use crate::policy::{KindView, ObjectId, Target};
+use crate::schema::Gvk;
+use crate::text::quote;
+
+const ANY_NAMESPACE: &str = "*";
+
+pub enum Answer {
+    Found(Arc<Value>),
+    Absent,
+    /// With the cause.
+    Unknown(String),
+}
+
+/// The object that a rule asks for.
+pub struct Question<'q> {
+    lookup: &'q Lookup,
+    /// Empty for any that the lookup declares.
+    groups: Vec<&'q str>,
+    /// Empty for any that the lookup declares.
+    kind: &'q str,
+    /// Empty if nothing tells.
+    namespace: &'q str,
+    key: &'q str,
+}
+
+impl<'q> Question<'q> {
+    /// `reference` is null if the call has no argument. None if it names no object.
+    pub fn new(lookup: &'q Lookup, reference: &'q Value, own_namespace: &'q str) -> Option<Question<'q>> {
+        let only_name = Some(lookup.only.name.as_str()).filter(|name| !name.is_empty());
+        let of_api_version = || Some(reference["apiVersion"].as_str()?.rsplit_once('/').map_or("", |(group, _)| group));
+        let groups = match &reference["group"] {
+            Value::List(groups) => groups.iter().map(Value::text).collect(),
+            group => group.as_str().or(reference["apiGroup"].as_str()).or_else(of_api_version).into_iter().collect(),
+        };
+        let namespaces = [reference["namespace"].text(), &lookup.only.namespace, own_namespace];
+        Some(Question {
+            lookup,
+            groups,
+            kind: reference["kind"].text(),
+            namespace: namespaces.into_iter().find(|namespace| !namespace.is_empty()).unwrap_or_default(),
+            key: reference.as_str().or(reference["name"].as_str()).or(only_name)?,
+        })
+    }
+
+    /// The answer, and how many objects were compared for it.
+    pub fn answer(&self, tables: &LookupTables, catalogue: &Catalogue) -> (Answer, usize) {
+        let (answer, compared, extent) = tables.read(self.lookup.fingerprint, |table, extent| {
+            (self.search(table, extent, catalogue), table.with_key(self.key).len(), extent)
+        });
+        // This may read a schema, so it waits until the lock is released.
+        let is_outside = matches!(answer, Answer::Absent) && extent == Extent::Cluster && !self.is_declared(catalogue);
+        (if is_outside { self.unknown(&format!("does not target {}", self.kinds())) } else { answer }, compared)
+    }
+
+    fn search(&self, table: &LookupTable, extent: Extent, catalogue: &Catalogue) -> Answer {
+        if extent == Extent::Nothing {
+            return self.unknown(&format!("has no cluster to read {} from", self.kinds()));
+        } else if let Some(cause) = &table.unknown {
+            return self.unknown(&format!("has no answer: {cause}"));
+        } else if !self.lookup.only.admits(self.namespace, self.key) {
+            return self.unknown("was asked for an object outside its `only`");
+        }
+        let mut is_in_doubt = false;
+        for (id, value) in table.with_key(self.key).iter().filter(|(id, _)| self.is_about(&id.group, &id.kind)) {
+            match (self.is_in_namespace(id, extent, catalogue), value) {
+                (Some(true), Some(value)) => return Answer::Found(value.clone()),
+                (Some(true), None) => {
+                    return self.unknown(&format!("could not evaluate its `value` on {} {}", id.kind, quote(&id.name)));
+                }
+                (Some(false), _) => {}
+                (None, _) => is_in_doubt = true,
+            }
+        }
+        if is_in_doubt {
+            self.unknown("cannot tell whether two objects are in one namespace, as one of them names none")
+        } else if extent == Extent::Inputs && !table.kinds.iter().any(|(group, kind)| self.is_about(group, kind)) {
+            self.unknown(&format!("needs {}, and the inputs hold none", self.kinds()))
+        } else {
+            Answer::Absent
+        }
+    }
+
+    fn is_about(&self, group: &str, kind: &str) -> bool {
+        (self.kind.is_empty() || self.kind == kind) && (self.groups.is_empty() || self.groups.contains(&group))
+    }
+
+    /// None if that hangs on a namespace that is unset. Two objects that both name none are applied to the same one.
+    fn is_in_namespace(&self, id: &ObjectId, extent: Extent, catalogue: &Catalogue) -> Option<bool> {
+        if self.namespace == ANY_NAMESPACE || id.namespace == self.namespace {
+            return Some(true);
+        } else if !id.namespace.is_empty() {
+            return (!self.namespace.is_empty()).then_some(false);
+        }
+        let is_cluster_scoped = || catalogue.is_namespaced(&Gvk::new(&id.group, "", &id.kind)) == Some(false);
+        (extent == Extent::Cluster || is_cluster_scoped()).then_some(true)
+    }
+
+    /// Whether the lookup reads a kind that is asked for, or would if the cluster had that kind.
+    fn is_declared(&self, catalogue: &Catalogue) -> bool {
+        let covers = |target: &Target, group: &str| {
+            let kind = if self.kind.is_empty() { &target.kind } else { self.kind };
+            let known: Vec<_> = catalogue.summaries(group, kind).flat_map(|summary| summary.gvks()).collect();
+            let is_selected = |known: &Gvk| {
+                let gvk = Gvk::new(group, &known.version, kind);
+                target.selects(KindView { gvk: &gvk, catalogue, object: None })
+            };
+            let version = target.versions.first().map_or("v1", Text::as_str);
+            known.iter().any(is_selected) || known.is_empty() && target.matches(&Gvk::new(group, version, kind))
+        };
+        self.lookup.targets.iter().any(|target| match self.groups.as_slice() {
+            [] => self.kind.is_empty() || !target.has_traits() && covers(target, &target.group),
+            groups => groups.iter().any(|group| covers(target, group)),
+        })
+    }
+
+    fn kinds(&self) -> String {
+        if !self.kind.is_empty() {
+            return format!("the kind {}", quote(self.kind));
+        }
+        self.lookup.targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ")
+    }
+
+    fn unknown(&self, why: &str) -> Answer {
+        Answer::Unknown(format!("the lookup {} {why}", quote(&self.lookup.name)))
+    }
+}

@@ -1,0 +1,43 @@
+//! Fills the tables of lookups with the cluster as it will be once the new objects are applied.
+//!
+//! Every answer is unknown until they are whole, so that no result depends on the order in which objects are read.
+
+use crdgate_core::policy::Extent;
+
+use super::context::Surroundings;
+use super::plan::Fate;
+use super::progress::Progress;
+use super::run::Run;
+use super::source::Changed;
+
+impl Run<'_> {
+    pub fn index_lookups(&self, progress: &Progress) -> Result<(), Changed> {
+        let (Surroundings { engine, index, .. }, stage) = (&self.surroundings, (progress, "indexing"));
+        let is_looked_up = |entry| self.surroundings.facts(entry).is_looked_up;
+        self.old.revisit(
+            |number| self.plan.fates[number] == Fate::Unmentioned && is_looked_up(&self.old.entries[number]),
+            |number, object| {
+                let stored = self.as_stored(number, object.value);
+                match self.prunes {
+                    true => index.delete_for_lookups(engine, &stored),
+                    false => index.put_for_lookups(engine, &engine.as_stored(&stored)),
+                }
+                Ok(())
+            },
+            drop,
+            stage,
+        )?;
+        self.new.revisit(
+            |number| !self.plan.writes[number].is_superseded && is_looked_up(&self.new.entries[number]),
+            |number, object| {
+                let stored = self.to_be_stored(self.write_of(number, object.value, self.twin_of(number)?));
+                stored.iter().for_each(|stored| index.put_for_lookups(engine, stored));
+                Ok(())
+            },
+            drop,
+            stage,
+        )?;
+        index.lookups().set_extent(Extent::Inputs);
+        Ok(())
+    }
+}
