@@ -91,6 +91,8 @@ type Checked<'a, T = ()> = Result<T, (&'static str, EvalFailure<'a>)>;
 
 impl<'a> Run<'_, 'a> {
     fn visit(&mut self, place: &Place<'a, '_>, field: usize) -> ControlFlow<()> {
+        // A failure is reported with the place's peers, so that its message can keep the hidden ones out.
+        let place = &mut { *place };
         match self.place(place, field) {
             Ok(()) if self.when == Some(false) => ControlFlow::Break(()),
             Ok(()) => ControlFlow::Continue(()),
@@ -102,7 +104,7 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
-    fn place(&mut self, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
+    fn place(&mut self, place: &mut Place<'a, '_>, field: usize) -> Checked<'a> {
         let rule = self.rule;
         let is_checked = place.value.is_some() || rule.required || self.is_fixed && place.old.is_some();
         if !is_checked || rule.is_transition && place.old.is_none() {
@@ -116,16 +118,15 @@ impl<'a> Run<'_, 'a> {
         }
     }
 
-    fn among_peers(&mut self, peers: &'a Peers, place: &Place<'a, '_>, field: usize) -> Checked<'a> {
+    fn among_peers(&mut self, peers: &'a Peers, place: &mut Place<'a, '_>, field: usize) -> Checked<'a> {
         let when = self.rule.heading.when.as_ref();
         let when_needs_peers = when.is_some_and(|when| when.uses(Slot::Peers));
         if !when_needs_peers && !self.applies(when, place)? {
             return Ok(());
         }
         let peers = self.peers.find(peers, self.scope, place).map_err(|failure| ("peers.key", failure))?;
-        let mut place = *place;
         place.peers = peers;
-        if when_needs_peers && !self.applies(when, &place)? { Ok(()) } else { self.checks(&place, field) }
+        if when_needs_peers && !self.applies(when, place)? { Ok(()) } else { self.checks(place, field) }
     }
 
     fn applies(&mut self, when: Option<&'a Expression>, place: &Place<'a, '_>) -> Checked<'a, bool> {
