@@ -101,6 +101,8 @@ fn a_server_side_apply_removes_what_only_its_own_manager_wrote() {
     );
     let expected = "{'both': 1, 'theirs': 1, 'size': 2, 'whole': {'b': 1}, 'ports': [{'id': 1, 'x': 1}, {'id': 3}]}";
     stores(&old, &dial("{size: 2, whole: {b: 1}, ports: [{id: 1}]}"), "object.spec", expected);
+    // The provider owns a field of the first item, which does not keep that item.
+    stores(&old, &dial("{size: 2, ports: [{id: 2}]}"), "object.spec.ports", "[{'id': 2}, {'id': 3}]");
 }
 
 #[test]

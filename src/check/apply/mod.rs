@@ -117,7 +117,10 @@ impl Merger {
         let mut others: Vec<_> = unmatched.into_values().flatten().collect();
         others.sort_unstable();
         let (mut others, mut merged, at) = (others.into_iter().peekable(), Vec::new(), at.index(0));
-        let remainder = |place: usize| self.remainder(&stored[place], &record_of(&stored[place]), &at);
+        let remainder = |place: usize| {
+            let record = Some(record_of(&stored[place])).filter(|record| !record.is_own_item())?;
+            self.remainder(&stored[place], &record, &at)
+        };
         for (item, place) in manifest.iter().zip(places) {
             while let Some(other) = others.next_if(|other| place.is_some_and(|place| *other < place)) {
                 merged.extend(remainder(other));

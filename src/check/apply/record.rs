@@ -56,6 +56,13 @@ impl<'o> Record<'o> {
         matches!(self, Record::ServerSide { others, .. } if !others.is_empty())
     }
 
+    /// Whether a list's item is removed when the manifest drops it. To keep it, another manager must own the item
+    /// itself, and not only a field in it.
+    pub fn is_own_item(&self) -> bool {
+        let owns_item = |fields: &&Value| fields.get(".").is_some() || fields.entries().next().is_none();
+        self.was_applied() && !matches!(self, Record::ServerSide { others, .. } if others.iter().any(owns_item))
+    }
+
     /// Whether a map is owned, and so replaced, as one value.
     pub fn is_atomic(&self) -> bool {
         self.is_server_side() && self.was_applied() && self.field_sets().all(|fields| fields.entries().next().is_none())
