@@ -23,7 +23,7 @@ pub fn too_large(manifest: &Value) -> Option<Finding> {
         _ => (Action::Deny, "the API server takes at most 3 MiB"),
     };
     let message = format!("Too long: the object is {bytes} bytes as JSON, and {limit}: split it");
-    Some(Finding::new(RuleId::Schema, action, FieldPath::default(), Reason::TooLong, &message))
+    Some(Finding::new(RuleId::Schema, action, FieldPath::default(), Reason::TooLong, &message).quoting_no_value())
 }
 
 /// A warning about each null in a custom resource that a create drops and a server-side apply refuses. `twin` is the
@@ -50,7 +50,7 @@ fn find_nulls(node: &Node, value: &Value, old: Option<&Value>, at: &Trail, findi
         findings.push_with(Action::Warn, || {
             let advice = if node.is_list() { "write [], or leave the field out" } else { "leave the field out" };
             let message = format!("a server-side apply, as Flux makes it, refuses this null: {advice}");
-            Finding::new(RuleId::Schema, Action::Warn, at.path(), Reason::TypeInvalid, &message)
+            Finding::new(RuleId::Schema, Action::Warn, at.path(), Reason::TypeInvalid, &message).quoting_no_value()
         });
     }
     for (key, value) in value.entries() {

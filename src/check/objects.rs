@@ -6,7 +6,7 @@ use crdgate_core::document::{self, Document, Position, Positions, ReadError};
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
-use crdgate_core::{native, near_miss, text};
+use crdgate_core::{native, near_miss, secret, text};
 
 use super::source::{Changed, Source};
 use crate::report::Outcome;
@@ -24,6 +24,7 @@ pub struct Provenance {
     pub file: Arc<str>,
     pub positions: Positions,
     notes: Vec<Note>,
+    holds_secret: bool,
 }
 
 struct Note {
@@ -47,18 +48,20 @@ impl Provenance {
         findings
     }
 
-    /// Gives an outcome this file, and its findings their positions.
+    /// Gives an outcome this file, and its findings their positions. Every outcome about an object passes through here,
+    /// so this also conceals a Secret's values in the findings that were made outside the engine.
     pub fn place(&self, outcome: Outcome) -> Outcome {
         // A key may be written three times, so each note serves once.
         let mut notes: Vec<_> = self.notes.iter().collect();
-        outcome.in_file(Arc::clone(&self.file)).located(self.positions.line(), |finding| {
+        let placed = outcome.in_file(Arc::clone(&self.file)).located(self.positions.line(), |finding| {
             let note = notes.iter().position(|note| note.finding == *finding).map(|index| notes.remove(index));
             match note.and_then(|note| note.position.clone()) {
                 Some(position) => position,
                 None if finding.reason == Reason::UnknownField => self.positions.locate_key(&finding.field),
                 None => self.positions.locate(&native::as_written(&finding.field, |path| self.positions.holds(path))),
             }
-        })
+        });
+        if self.holds_secret { placed.concealed() } else { placed }
     }
 }
 
@@ -88,7 +91,8 @@ fn broken(error: &ReadError, file: &Arc<str>) -> Box<Outcome> {
 fn identify(document: Document, source: &Source) -> Option<Input> {
     let damaged_field = document.damaged_field();
     let Document { value, positions, duplicate_keys } = document;
-    let mut origin = Provenance { file: Arc::clone(&source.name), positions, notes: Vec::new() };
+    let holds_secret = positions.may_hold_secret() && secret::is_held_by(&value);
+    let mut origin = Provenance { file: Arc::clone(&source.name), positions, notes: Vec::new(), holds_secret };
     if let Some(missing) = ["apiVersion", "kind"].into_iter().find(|key| value[key].text().is_empty()) {
         // With two of these it is a manifest with a mistake, and not a Chart.yaml or a values file.
         let marks = ["apiVersion", "kind", "metadata"].into_iter().filter(|key| value.get(key).is_some()).count();
@@ -103,12 +107,12 @@ fn identify(document: Document, source: &Source) -> Option<Input> {
     }
     for (field, position) in duplicate_keys {
         let message = "duplicate field: this key is written twice, and its earlier value would be lost";
-        let finding = Finding::new(RuleId::Schema, Action::Deny, field, Reason::Duplicate, message);
+        let finding = Finding::new(RuleId::Schema, Action::Deny, field, Reason::Duplicate, message).quoting_no_value();
         origin.notes.push(Note { finding, position: Some(position) });
     }
     if let Some(field) = damaged_field {
         let message = "holds bytes that are not UTF-8, which kubectl turns into \u{fffd}: save the file as UTF-8";
-        origin.note(Action::Warn, field, Reason::Invalid, message);
+        origin.note_finding(Finding::new(RuleId::Schema, Action::Warn, field, Reason::Invalid, message).quoting_no_value());
     }
     Some(Ok(Object { value, origin }))
 }

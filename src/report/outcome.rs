@@ -124,6 +124,14 @@ impl Outcome {
         self
     }
 
+    /// Makes its findings fit to be shown about a Secret. An error is about the input, and quotes no value.
+    pub fn concealed(mut self) -> Outcome {
+        if self.verdict != Verdict::Error {
+            self.remarks.iter_mut().for_each(|remark| remark.finding.conceal());
+        }
+        self
+    }
+
     /// None if it is from no file, or has no finding to place.
     pub(super) fn whereabouts(&self) -> Option<Whereabouts> {
         self.file.as_deref().filter(|_| !self.remarks.is_empty()).map(Whereabouts::of)

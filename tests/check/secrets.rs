@@ -53,7 +53,7 @@ fn a_secret_among_the_peers_does_not_show_in_the_finding_of_another_kind() {
 }
 
 /// Each has a mistake on a line with the value, which `VALUE` stands for.
-const MISTAKES: [&str; 22] = [
+const MISTAKES: [&str; 26] = [
     "apiVersion: v1\nkind: Secret\nstringData:\n  a: @VALUE",
     "apiVersion: v1\nkind: Secret\nstringData:\n  a: !!int VALUE",
     "apiVersion: v1\nkind: Secret\nstringData:\n  a: *VALUE",
@@ -66,6 +66,10 @@ const MISTAKES: [&str; 22] = [
     "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: a=VALUE",
     "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {a:VALUE}",
     "apiVersion: v1\nkind: Secret\nmetadata: {name: db, labels: {a: &value VALUE!}}\nstringData: {a: *value}",
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {a VALUE}",
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {a=VALUE, a=VALUE}",
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {a: {VALUE: 1, VALUE: 2}}",
+    "apiVersion: v1\nkind: Secret\nstringData:\n  a: |\n    b\n---\n    kind: Settings\n    password: @VALUE",
     "apiVersion: v1\nkind: Secrte\ndata: {a: b, a: VALUE}",
     "{apiVersion: v1, kind: Sekrit, data: {a: VALUE}, metadata: {name: db}}",
     "{apiVersion: core/v1, kind: secret, data: {a: VALUE}, metadata: {name: db}}",
@@ -88,7 +92,7 @@ fn no_mistake_in_a_secret_shows_its_line() {
     }
     let run = check_discreetly(&repo, &format!("{names} --policy policy.yaml --require-schema"));
     (0..MISTAKES.len()).for_each(|number| _ = run.says(&format!("--> {number}.yaml:")));
-    run.says("data[a]: Invalid type or format: ").says("data[a:…]");
+    run.says("data[a]: Invalid type or format: ").says("data[a:…]").says("stringData.a=…: duplicate field");
     assert!(!run.stdout.contains('@'), "the parser quotes the first character: {run:?}");
     for command in ["render .", "test .", "rules --policy .", "rules --schema .", "check policy.yaml --old ."] {
         let run = repo.run(command);

@@ -132,6 +132,11 @@ impl Finding {
         Finding { without_values: Some(Self::line(message)), ..self }
     }
 
+    /// Declares that the message quotes no value of the object.
+    pub fn quoting_no_value(self) -> Finding {
+        Finding { without_values: Some(self.message.clone()), ..self }
+    }
+
     /// Declares that the message quotes a value only if the API server's messages for this reason do.
     pub(crate) fn in_the_api_servers_manner(self) -> Finding {
         Finding { without_values: (!self.reason.shows_value()).then(|| self.message.clone()), ..self }
@@ -177,12 +182,17 @@ impl Finding {
     }
 }
 
-/// Inside braces, YAML reads `password:hunter2` and `password=hunter2` as keys. Tells whether the path had such a key.
+/// Cuts from a path what may be a Secret's value that YAML has read as a key. Tells whether there was any.
 fn cut_values_from_keys(field: &mut FieldPath) -> bool {
-    let mut has_cut = false;
+    // An unquoted value in braces reads as a map.
+    let holds_values = |step: &Step| matches!(step, Step::Field(name) if name == "data" || name == "stringData");
+    let length = field.0.iter().position(holds_values).map_or(usize::MAX, |values| values + 2);
+    let mut has_cut = field.0.len() > length;
+    field.0.truncate(length);
+    // Inside braces, `password:hunter2`, `password=hunter2` and `password hunter2` are keys.
     for step in &mut field.0 {
         if let Step::Field(key) | Step::Key(key) = step
-            && let Some(separator) = key.find([':', '='])
+            && let Some(separator) = key.find([':', '=', ' ', '\t'])
         {
             *key = format!("{}…", &key[..=separator]).into();
             has_cut = true;

@@ -43,7 +43,7 @@ pub(crate) fn may_be_in_document(document: &Value) -> bool {
 }
 
 /// The same for a document that does not parse, or that lost values to a repeated key. It is false only if the text
-/// names a kind, and nothing in it points to a Secret.
+/// has an `apiVersion` and names a kind, and nothing in it points to a Secret.
 pub(crate) fn may_be_in_text(text: &str) -> bool {
     let is_outside_word = |c: char| !c.is_alphanumeric();
     let has_word = |wanted: &str| text.split(is_outside_word).any(|word| word.eq_ignore_ascii_case(wanted));
@@ -54,6 +54,7 @@ pub(crate) fn may_be_in_text(text: &str) -> bool {
     });
     let kinds: Vec<_> = kinds.collect();
     kinds.iter().all(|kind| kind.is_empty())
+        || !has_word("apiVersion")
         || kinds.iter().any(|kind| is_like(kind, "secret"))
         || has_word("stringData")
         || text.contains("last-applied-configuration")
