@@ -46,6 +46,25 @@ fn of_two_in_conflict_only_the_one_that_arrives_is_denied() {
 }
 
 #[test]
+fn objects_that_change_together_are_each_judged_among_the_old_peers() {
+    let dials = |fields: &[&str]| {
+        let named = ["a", "b", "c", "d"].iter().zip(fields);
+        named.map(|(name, fields)| dial(name, fields)).collect::<Vec<_>>().join("---\n")
+    };
+    let unique = "peers: {key: object.team}, rule: size(peers) == 0";
+    let quota = "peers: {key: '1', value: object.size}, rule: 'peers.map(p, p.value).sum() + object.size <= 10'";
+    for (rule, old, new) in [
+        (unique, dials(&["team: a", "team: b"]), dials(&["team: c", "team: c", "team: a", "team: b"])),
+        (quota, dials(&["size: 3", "size: 3"]), dials(&["size: 6", "size: 6"])),
+    ] {
+        let policy = dial_policy("p", &format!("rules: [{{id: r, {rule}}}]"));
+        let repo = Repo::with(&[("p.yaml", &policy), ("new.yaml", &new), ("old.yaml", &old)]);
+        let run = repo.check("new.yaml --old old.yaml --policy p.yaml");
+        assert_eq!((run.code, run.json()["summary"]["denied"].as_u64()), (1, Some(2)), "{rule}: {run:?}");
+    }
+}
+
+#[test]
 fn a_stack_on_the_base_branch_is_taken_to_exist() {
     let repo = Repo::with(&[("new.yaml", &stack("renamed", "shop"))]);
     for (old, is_destroyed) in [

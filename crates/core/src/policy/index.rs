@@ -40,7 +40,7 @@ pub struct Index {
     shown: Option<Arc<PeerFilter>>,
     lookups: LookupTables,
     /// See [`Index::remember`].
-    past_and_present: OnceLock<Box<Index>>,
+    before_change: OnceLock<Box<Index>>,
 }
 
 type PeerFilter = dyn Fn(&ObjectId) -> bool + Send + Sync;
@@ -53,11 +53,30 @@ type Peer = (Arc<ObjectId>, Arc<Value>);
 struct PeerTable {
     by_key: HashMap<Arc<Value>, Vec<Peer>>,
     by_object: BTreeMap<Arc<ObjectId>, Vec<Arc<Value>>>,
+    /// In a table of the peers before a change: `by_key` as it is after that change.
+    after_change: HashMap<Arc<Value>, Vec<Peer>>,
     /// Why the table may lack objects.
     unknown: Option<Arc<str>>,
 }
 
 impl PeerTable {
+    /// The peers under a key, other than `own`.
+    ///
+    /// An old object that a change leaves with the same key and value also gets the peers that the change brings. A
+    /// conflict with one of those then counts as its old fault, so only the one that arrives is denied, as in a cluster.
+    fn others(&self, key: &Value, own: &ObjectId) -> Vec<Arc<Value>> {
+        let mut peers: Vec<_> = self.by_key.get(key).into_iter().flatten().collect();
+        let is_own = |peer: &&Peer| *peer.0 == *own;
+        if let Some(later) = self.after_change.get(key)
+            && later.iter().find(is_own) == peers.iter().copied().find(is_own)
+        {
+            peers.extend(later);
+            peers.sort_by_key(|(id, _)| id);
+            peers.dedup();
+        }
+        peers.into_iter().filter(|peer| !is_own(peer)).map(|(_, peer)| peer.clone()).collect()
+    }
+
     fn remove(&mut self, id: &ObjectId) {
         for key in self.by_object.remove(id).unwrap_or_default() {
             let Some(peers) = self.by_key.get_mut(&key) else { continue };
@@ -90,27 +109,20 @@ pub struct PeerSource {
 impl Index {
     /// Takes the peers as they were before a change of many objects, once this index has them as they will be.
     ///
-    /// An old object is then judged among both. So a rule that the change breaks by removing a peer is not excused,
-    /// and a peer that arrives gets the blame for a conflict alone, as in a cluster.
+    /// An old object is then judged among the old peers, so a rule that the change breaks by removing or changing a
+    /// peer is not excused.
     pub fn remember(&self, former: Index) {
         let former = Index { lookups: self.lookups.clone(), ..former };
         write(&former.namespaces).clone_from(&read(&self.namespaces));
-        let mut tables = write(&former.peers);
         for (rule, table) in read(&self.peers).iter() {
-            for (key, present) in &table.by_key {
-                let peers = tables.entry(*rule).or_default().by_key.entry(key.clone()).or_default();
-                peers.extend_from_slice(present);
-                peers.sort_by(|one, other| one.0.cmp(&other.0));
-                peers.dedup();
-            }
+            write(&former.peers).entry(*rule).or_default().after_change = table.by_key.clone();
         }
-        drop(tables);
-        self.past_and_present.get_or_init(|| Box::new(former));
+        self.before_change.get_or_init(|| Box::new(former));
     }
 
     /// The index in which to look for an old object's excuses.
     pub(super) fn for_old_objects(&self) -> &Index {
-        self.past_and_present.get().map_or(self, Box::as_ref)
+        self.before_change.get().map_or(self, Box::as_ref)
     }
 
     pub fn lookups(&self) -> &LookupTables {
@@ -219,9 +231,10 @@ impl Index {
         if let Some(cause) = &table.unknown {
             return Err(cause.clone());
         }
-        let Some(peers) = table.by_key.get(key) else { return Ok(Vec::new()) };
-        let own = ObjectId::of(object);
-        Ok(peers.iter().filter(|(id, _)| **id != own).map(|(_, peer)| peer.clone()).collect())
+        if !table.by_key.contains_key(key) {
+            return Ok(Vec::new());
+        }
+        Ok(table.others(key, &ObjectId::of(object)))
     }
 
     /// Those of [`Index::peers`] that a finding in `namespace` may tell of.
