@@ -3,7 +3,7 @@
 use std::convert::identity;
 
 use crdgate_core::engine::{Operation, Scrutiny};
-use crdgate_core::finding::{Action, Findings, Reason};
+use crdgate_core::finding::{Action, Finding, Findings, Reason};
 use crdgate_core::path::FieldPath;
 use crdgate_core::text::{self, quote};
 
@@ -12,7 +12,7 @@ use super::objects::{Object, Provenance};
 use super::progress::Progress;
 use super::run::Run;
 use super::source::Changed;
-use super::{manifest, plan};
+use super::{manifest, plan, policies};
 use crate::report::{Outcome, Subject};
 
 impl Run<'_> {
@@ -41,10 +41,15 @@ impl Run<'_> {
             return Ok(origin.place(Outcome::skipped(subject, &findings)));
         }
         let twin = self.twin_of(number)?;
-        let nulls = manifest::nulls(&value, twin.as_ref(), engine.catalogue());
+        let mut warnings = manifest::nulls(&value, twin.as_ref(), engine.catalogue());
+        match twin {
+            // A cluster admits a Policy whose spec has not changed, and tells of its mistakes in its status.
+            Some(_) => warnings.append(policies::mistakes(entry, &self.surroundings)),
+            None => policies::taken_name(entry, engine).into_iter().for_each(|denial| findings.push(denial)),
+        }
         let scrutiny = if is_fragment { Scrutiny::Fragment } else { Scrutiny::Whole };
         findings.append(engine.admit_with(scrutiny, &mut self.write_of(number, value, twin), index));
-        findings.append(without_repeats(nulls, &findings));
+        findings.append(without_repeats(warnings, &findings));
         Ok(origin.place(Outcome::judged(subject, &findings)))
     }
 
@@ -69,10 +74,10 @@ impl Run<'_> {
     }
 }
 
-/// The warnings about fields that have no finding yet.
+/// Those of `warnings` that are about a field with no finding yet. None of them denies.
 fn without_repeats(warnings: Findings, found: &Findings) -> Findings {
     let mut kept = Findings::default();
     let fresh = warnings.iter().filter(|warning| found.iter().all(|finding| finding.field != warning.field));
-    fresh.for_each(|warning| kept.push(warning.clone()));
+    fresh.for_each(|warning| kept.push(Finding { action: Action::Warn, ..warning.clone() }));
     kept
 }

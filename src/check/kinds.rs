@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use crdgate_core::engine::{Coverage, Engine, no_schema};
 use crdgate_core::finding::{Action, Finding, Reason, RuleId};
+use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
+use crdgate_core::policy;
 use crdgate_core::schema::Gvk;
 use crdgate_core::text::{counted, quote};
 
+use crate::load;
 use crate::report::Outcome;
 
 pub struct KindFacts {
@@ -25,7 +28,7 @@ impl KindFacts {
     pub fn of(kind: &Gvk, engine: &Engine) -> KindFacts {
         let coverage = engine.coverage(kind);
         let is_described = coverage.has_schema || coverage.broken.is_some() || engine.is_named_by_policy(kind);
-        let mistyped = engine.mistyped_kind(kind);
+        let mistyped = engine.mistyped_kind(kind).or_else(|| mistyped_policy(kind).filter(|_| !is_described));
         // The engine objects to a native kind itself.
         let objection = match impossible_name(kind).filter(|_| !coverage.is_native) {
             Some(denial) => Some(Finding { action: Action::Deny, ..mistyped.unwrap_or(denial) }),
@@ -63,6 +66,14 @@ fn impossible_name(kind: &Gvk) -> Option<Finding> {
     let (field, name, stray) =
         names.iter().find_map(|(field, name)| Some((field, name, name.chars().find(|c| is_stray(*c))?)))?;
     Some(denial(field, &format!("no cluster has {}: remove the character U+{:04X}", quote(name), stray as u32)))
+}
+
+/// A warning about a slip in the group or the kind of a Policy, which keeps its rules out of force.
+fn mistyped_policy(kind: &Gvk) -> Option<Finding> {
+    let head = Value::from_iter([("apiVersion", kind.api_version().as_str().into()), ("kind", kind.kind.as_str().into())]);
+    let field = if kind.group == policy::GROUP { "kind" } else { "apiVersion" };
+    let advice = format!("did you mean a {} of {}/{}?", policy::KIND, policy::GROUP, policy::VERSION);
+    load::is_meant_as_policy(&head).then(|| no_schema(kind, field, &advice))
 }
 
 fn unserved_version(kind: &Gvk, engine: &Engine) -> Option<Finding> {

@@ -7,12 +7,15 @@ use std::sync::Arc;
 
 use crdgate_core::assembly::{Candidate, assemble};
 use crdgate_core::diagnostic::{Code, Diagnostic};
-use crdgate_core::engine::Engine;
+use crdgate_core::engine::{Engine, Review};
+use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::{Text, Value};
+use crdgate_core::path::FieldPath;
 use crdgate_core::policy::{Effect, Policy};
 use crdgate_core::text::quote;
+use jiff::Timestamp;
 
-use super::context::Declaration;
+use super::context::{Declaration, Surroundings};
 use super::inventory::{Entry, Inventory};
 
 /// The Policies of one side. Of two with one name the later is stored, so they come in reverse.
@@ -56,6 +59,21 @@ pub fn add_to<'i>(
         candidates.push(Candidate { is_stored: true, ..Candidate::new(Arc::new(policy)) });
     }
     Arc::new(assemble(given.catalogue().clone(), &candidates, given.accounts().clone()).engine)
+}
+
+/// What is wrong with a Policy, whether or not the run changes it. There is nothing for another kind of object.
+pub fn mistakes(entry: &Entry, Surroundings { engine, index, .. }: &Surroundings) -> Findings {
+    let Some(Declaration::Policy(policy)) = entry.declaration.as_deref() else { return Findings::default() };
+    engine.validate(&mut Review::of(Some(policy.clone()), None, Timestamp::now()), index)
+}
+
+/// The denial that a cluster gives to the create of a Policy with the name of a built-in one.
+pub fn taken_name(entry: &Entry, engine: &Engine) -> Option<Finding> {
+    let Some(Declaration::Policy(_)) = entry.declaration.as_deref() else { return None };
+    engine.policies().iter().find(|policy| policy.is_built_in && policy.name == entry.name)?;
+    let field = FieldPath::default().field("metadata").field("name");
+    let message = format!("a built-in policy has the name {}: choose another", quote(&entry.name));
+    Some(Finding::new(RuleId::Schema, Action::Deny, field, Reason::Duplicate, &message))
 }
 
 /// A dump has its keys in another order than the file had.

@@ -14,11 +14,11 @@ use super::context::{self, Declaration, Surroundings};
 use super::inventory::{Entry, Inventory};
 use super::objects::Object;
 use super::progress::Progress;
-use super::{plan, source};
+use super::{plan, policies, source};
 use crate::load::Sources;
 use crate::report::{Outcome, Subject};
 
-/// The text of one object with its defaults, or none if it could not be read, and what the user should know about it.
+/// The text of one object with its defaults, or none if it could not be used, and what the user should know about it.
 pub struct Rendered {
     pub text: Option<Vec<u8>>,
     pub outcome: Outcome,
@@ -54,6 +54,11 @@ pub fn render(
         if facts.coverage.broken.is_some() {
             let outcome = facts.broken_schema(number).unwrap_or_else(|| Outcome::skipped(subject, &found));
             return Ok(Rendered { text: None, outcome: origin.place(outcome) });
+        }
+        // Such a Policy may be out of force, so the other objects may lack its defaults.
+        let mistakes = policies::mistakes(entry, &surroundings);
+        if mistakes.denies() {
+            return Ok(Rendered { text: None, outcome: origin.place(Outcome::judged(subject, &mistakes)) });
         }
         context::note_mistakes(entry, &mut origin);
         facts.finding(&entry.kind, false).into_iter().for_each(|finding| origin.note_finding(finding));

@@ -50,6 +50,31 @@ fn a_policy_among_the_inputs_cannot_open_the_gate() {
 }
 
 #[test]
+fn a_policy_among_the_inputs_that_cannot_work_is_never_silent() {
+    let repo = Repo::with(&[
+        ("a.yaml", DIAL),
+        ("broken.yaml", &dial_policy("p", &SMALL.replace("field", "feild"))),
+        ("misfit.yaml", &dial_policy("p", SMALL).replace("group: example.com, ", "")),
+        ("kind.yaml", &dial_policy("p", SMALL).replace("Policy", "Polcy")),
+        ("group.yaml", &dial_policy("p", SMALL).replace("crdgate.dev", "crdgate.io")),
+        ("taken.yaml", &dial_policy("stack", SMALL)),
+    ]);
+    for (arguments, code, words) in [
+        ("render a.yaml broken.yaml", 2, "did you mean \"field\"?"),
+        ("render a.yaml misfit.yaml", 2, "has no kind Dial"),
+        ("check broken.yaml --old broken.yaml", 0, "warning[schema]: spec.rules[0].feild"),
+        ("check misfit.yaml --old misfit.yaml", 0, "warning[schema]: spec.targets[0]"),
+        ("check misfit.yaml --old broken.yaml", 1, "1 denied, 0 skipped; 0 creates, 1 update, 0 deletes\n"),
+        ("check kind.yaml", 0, "did you mean a Policy of crdgate.dev/v1alpha1?"),
+        ("check group.yaml", 0, "did you mean a Policy of crdgate.dev/v1alpha1?"),
+        ("check taken.yaml", 1, "a built-in policy has the name \"stack\""),
+        ("check taken.yaml --no-guardrails", 0, "1 allowed"),
+    ] {
+        assert_eq!(repo.run(arguments).says(words).code, code, "{arguments}");
+    }
+}
+
+#[test]
 fn a_policy_among_the_inputs_may_relax_another_and_tighten_any() {
     let repo = Repo::with(&[
         ("a.yaml", DIAL),
