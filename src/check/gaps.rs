@@ -30,10 +30,8 @@ pub fn refuse_empty(new: &Inventory, old: &Inventory, has_patches: bool) -> anyh
             }
         }
     }
-    let is_empty = |side: &Inventory| {
-        side.is_complete() && side.objects().next().is_none() && !side.sources_without_objects().any(holds_list)
-    };
-    if is_empty(new) && is_empty(old) && !has_patches {
+    let is_empty = |side: &Inventory| side.is_complete() && side.objects().next().is_none();
+    if is_empty(new) && is_empty(old) && !has_patches && !new.sources_without_objects().any(holds_list) {
         bail!("the input holds no objects: name the manifests, or give --allow-empty");
     }
     Ok(())

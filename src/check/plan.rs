@@ -49,8 +49,9 @@ impl Plan {
         let mut plan = Plan::pair(new, old, &ambiguous, surroundings);
         ambiguous.retain(|number, _| surroundings.facts(&new.entries[*number]).coverage.is_judged_offline());
         plan.ambiguous = ambiguous;
-        for (number, write) in plan.writes.iter().enumerate() {
-            // If only one of two says `default`, the index would take each for the other's peer.
+        for (number, write) in plan.writes.iter().enumerate().filter(|(it, _)| !plan.ambiguous.contains_key(it)) {
+            // Two copies of an object may differ in that only one names the namespace `default`. Both get it, or the
+            // index would take each for the other's peer.
             let (twin, earlier) = (write.twin.map(|it| &old.entries[it]), write.repeats.map(|it| &new.entries[it]));
             let alike = [Some(&new.entries[number]), twin, earlier].into_iter().flatten();
             let named = alike.map(|entry| &entry.namespace).find(|namespace| !namespace.is_empty()).cloned();

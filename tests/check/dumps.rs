@@ -118,6 +118,7 @@ fn a_file_with_no_namespace_finds_its_only_twin_and_does_not_guess_among_several
         ("blog.json", &placed.to_string()),
         ("one.json", &dump(&["shop"])),
         ("two.json", &dump(&["shop", "blog"])),
+        ("default.json", &dump(&["default"])),
     ]);
     let run = |arguments: &str| repo.check(&format!("--policy p.yaml a.json {arguments}"));
     for arguments in ["--old one.json", "--old two.json --namespace shop", "blog.json --old two.json"] {
@@ -125,6 +126,7 @@ fn a_file_with_no_namespace_finds_its_only_twin_and_does_not_guess_among_several
         assert_eq!((run.says("[p/zone]").code, &run.json()["results"][0]["namespace"]), (1, &"shop".into()));
     }
     run("--old two.json --prune").gives(2, &["a.json:1 error input@1:2"]).says("has it in \"blog\" and \"shop\"");
+    assert_eq!(run("--old one.json --old default.json").says("Dial \"a\" names no namespace").code, 2);
 }
 
 #[test]

@@ -27,6 +27,7 @@ fn an_empty_pipe_or_file_is_an_error_on_either_side_unless_it_is_allowed() {
         "comment.yaml",
         "none",
         "none --old none",
+        "none --old list.yaml",
     ] {
         let run = repo().check(arguments);
         assert_eq!(

@@ -141,6 +141,7 @@ fn a_broken_schema_is_reported_once() {
         let run = repo.run(&format!("{command} a.yaml --schema catalog"));
         let said = format!("{}{}", run.stdout, run.stderr);
         assert_eq!((run.says("leaves out 3 objects").code, said.matches("dial_v1.json").count()), (2, 1), "{said}");
+        assert!(!said.contains("did you mean"), "{said}");
     }
 }
 

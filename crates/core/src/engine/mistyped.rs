@@ -17,8 +17,11 @@ impl Engine {
     /// Like [`Engine::mistyped_kind`] for the partial objects of test cases, which get no such objection.
     pub fn mistyped_kind_in_any_group(&self, written: &Gvk) -> Option<Finding> {
         let is_served = self.catalogue.kubernetes.serves(written);
-        let coverage = Some(self.coverage(written)).filter(|it| !it.has_schema && !is_served)?;
-        let is_named = coverage.broken.is_some() || self.is_named_by_policy(written);
+        let coverage = self.coverage(written);
+        if is_served || coverage.has_schema || coverage.broken.is_some() {
+            return None;
+        }
+        let is_named = self.is_named_by_policy(written);
         let targeted = self.named_by_policies(&written.version).filter(|_| !is_named);
         let meant = nearest_kind(written, self.catalogue.kinds_with_schemas().chain(targeted))?;
         let is_in_kind =
