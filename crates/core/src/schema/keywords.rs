@@ -82,7 +82,8 @@ impl<'f> Walk<'f> {
         if !value.is_null() {
             score += 4;
             if let Some(limits) = &node.limits {
-                score += self.choices(limits, value, at) + self.scalar(limits, value, self.baseline(old), at);
+                let baseline = self.baseline(old);
+                score += self.choices(limits, value, baseline, at) + self.scalar(limits, value, baseline, at);
             }
         }
         score += match value {
@@ -231,18 +232,19 @@ impl<'f> Walk<'f> {
         }
     }
 
-    /// `anyOf`, `oneOf`, `allOf` and `not`. Nothing inside them is ratcheted on its own.
-    fn choices(&mut self, limits: &Limits, value: &Value, at: &Trail) -> Score {
+    /// `anyOf`, `oneOf`, `allOf` and `not`. Nothing inside them is ratcheted on its own, but the bounds in an `anyOf`
+    /// or an `allOf` give way to the `baseline`.
+    fn choices(&mut self, limits: &Limits, value: &Value, baseline: Option<&Value>, at: &Trail) -> Score {
         let mut score = 0;
         if !limits.any_of.is_empty() {
-            let (fitting, best) = self.try_each(&limits.any_of, value, at);
+            let (fitting, best) = self.try_each(&limits.any_of, value, baseline, at);
             if fitting == 0 {
                 self.no_choice(at, "must validate at least one schema (anyOf)");
             }
             score += best.map_or(0, |best| best.merge_into(self.findings));
         }
         if !limits.one_of.is_empty() {
-            let (fitting, best) = self.try_each(&limits.one_of, value, at);
+            let (fitting, best) = self.try_each(&limits.one_of, value, None, at);
             if fitting != 1 {
                 let found = if fitting == 0 { "none valid".into() } else { format!("{fitting} valid alternatives") };
                 self.no_choice(at, &format!("must validate one and only one schema (oneOf). Found {found}"));
@@ -253,25 +255,27 @@ impl<'f> Walk<'f> {
         for choice in &limits.all_of {
             let mark = self.findings.mark();
             // Not as a trial: what a choice leaves undescribed is not pruned.
-            score += Walk::new(self.findings, self.hidden_steps).node(choice, value, None, at);
+            let mut walk = Walk { allows_progress: self.allows_progress, ..Walk::new(self.findings, self.hidden_steps) };
+            score += walk.node(choice, value, baseline, at);
             failing += usize::from(self.findings.denies_since(mark));
         }
         if failing > 0 {
             let none = if failing == limits.all_of.len() { ". None validated" } else { "" };
             self.no_choice(at, &format!("must validate all the schemas (allOf){none}"));
         }
-        if limits.not.is_some() && self.try_each(limits.not.as_slice(), value, at).0 > 0 {
+        if limits.not.is_some() && self.try_each(limits.not.as_slice(), value, None, at).0 > 0 {
             self.no_choice(at, "must not validate the schema (not)");
         }
         score
     }
 
     /// How many choices fit, and the first that does or else the nearest.
-    fn try_each(&self, choices: &[Node], value: &Value, at: &Trail) -> (usize, Option<Attempt>) {
+    fn try_each(&self, choices: &[Node], value: &Value, baseline: Option<&Value>, at: &Trail) -> (usize, Option<Attempt>) {
         let (mut fitting, mut best) = (0, None::<Attempt>);
         for choice in choices {
             let mut findings = Findings::default();
-            let score = Walk::new(&mut findings, self.hidden_steps).node(choice, value, None, at);
+            let mut walk = Walk { allows_progress: self.allows_progress, ..Walk::new(&mut findings, self.hidden_steps) };
+            let score = walk.node(choice, value, baseline, at);
             let fits = !findings.denies();
             if fitting == 0 && (fits || best.as_ref().is_none_or(|best| score > best.score)) {
                 best = Some(Attempt { score, findings });
