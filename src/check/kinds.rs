@@ -70,7 +70,8 @@ fn impossible_name(kind: &Gvk) -> Option<Finding> {
 
 /// A warning about a slip in the group or the kind of a Policy, which keeps its rules out of force.
 fn mistyped_policy(kind: &Gvk) -> Option<Finding> {
-    let head = Value::from_iter([("apiVersion", kind.api_version().as_str().into()), ("kind", kind.kind.as_str().into())]);
+    let head =
+        Value::from_iter([("apiVersion", kind.api_version().as_str().into()), ("kind", kind.kind.as_str().into())]);
     let field = if kind.group == policy::GROUP { "kind" } else { "apiVersion" };
     let advice = format!("did you mean a {} of {}/{}?", policy::KIND, policy::GROUP, policy::VERSION);
     load::is_meant_as_policy(&head).then(|| no_schema(kind, field, &advice))

@@ -112,7 +112,9 @@ fn identify(document: Document, source: &Source) -> Option<Input> {
     }
     if let Some(field) = damaged_field {
         let message = "holds bytes that are not UTF-8, which kubectl turns into \u{fffd}: save the file as UTF-8";
-        origin.note_finding(Finding::new(RuleId::Schema, Action::Warn, field, Reason::Invalid, message).quoting_no_value());
+        origin.note_finding(
+            Finding::new(RuleId::Schema, Action::Warn, field, Reason::Invalid, message).quoting_no_value(),
+        );
     }
     Some(Ok(Object { value, origin }))
 }

@@ -9,6 +9,7 @@ use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summa
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::document::{self, Document};
 use crdgate_core::native::{Published, is_openapi};
+use crdgate_core::near_miss;
 use crdgate_core::schema::{Gvk, Kind, compile_catalog, compile_crd, is_crd};
 use crdgate_core::syntax::names;
 use memchr::memmem;
@@ -159,6 +160,10 @@ impl SchemaSource for SchemaFile {
 
     fn may_mention(&self, name: &str) -> bool {
         fs::read(&self.path).map_or(true, |bytes| memmem::find(&bytes, name.as_bytes()).is_some())
+    }
+
+    fn may_mention_like(&self, name: &str) -> bool {
+        fs::read(&self.path).map_or(true, |bytes| near_miss::has_key_like(&bytes, name))
     }
 }
 

@@ -20,6 +20,17 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether JSON or YAML text has a key that `word` may be a misspelling of. The text is not parsed.
+pub fn has_key_like(text: &[u8], word: &str) -> bool {
+    let keys = memchr::memchr_iter(b':', text).filter_map(|colon| {
+        let before = text[..colon].trim_ascii_end();
+        let before = before.strip_suffix(b"\"").or(before.strip_suffix(b"'")).unwrap_or(before);
+        before.rsplit(|byte| !byte.is_ascii_alphanumeric() && !b"-_".contains(byte)).next()
+    });
+    let keys: std::collections::BTreeSet<_> = keys.collect();
+    closest(word, keys.into_iter().filter_map(|key| str::from_utf8(key).ok())).is_some()
+}
+
 /// `did you mean "x"?`
 pub fn question(meant: &str) -> String {
     format!("did you mean {}?", quote(meant))
@@ -76,5 +87,11 @@ mod tests {
         assert_eq!(closest("regionslug", ["region", "regionSlug"]), Some("regionSlug"));
         assert_eq!(closest("slgu", ["slug", "url"]), Some("slug"));
         assert_eq!(closest("colour", ["slug", "url"]), None);
+    }
+
+    #[test]
+    fn a_near_key_is_found_in_text_and_a_near_value_is_not() {
+        let texts = [r#"{"region" : {}}"#, "a:\n  region: {}", "{'region': 1}", "description: the region"];
+        assert_eq!(texts.map(|text| has_key_like(text.as_bytes(), "regoin")), [true, true, true, false]);
     }
 }

@@ -37,6 +37,11 @@ pub trait SchemaSource: Send + Sync {
     fn may_mention(&self, _name: &str) -> bool {
         true
     }
+
+    /// The same for a field that this name may be a slip for.
+    fn may_mention_like(&self, _name: &str) -> bool {
+        true
+    }
 }
 
 /// The compiled versions of one CRD.
@@ -136,6 +141,11 @@ impl Catalogue {
     /// As [`SchemaSource::may_mention`].
     pub fn may_mention(&self, gvk: &Gvk, name: &str) -> bool {
         self.schema_source(gvk).is_none_or(|source| source.may_mention(name))
+    }
+
+    /// As [`SchemaSource::may_mention_like`].
+    pub fn may_mention_like(&self, gvk: &Gvk, name: &str) -> bool {
+        self.schema_source(gvk).is_none_or(|source| source.may_mention_like(name))
     }
 
     /// What each source says of each kind.

@@ -32,11 +32,20 @@ fn step<'n>(node: &'n Node, segment: &Segment) -> Option<&'n Node> {
 
 /// The schemas along a path, as far as they are known.
 pub fn resolve<'k>(kind: &'k Kind, selector: &Selector) -> Result<Vec<&'k Node>, Lack<'k>> {
-    let segments = selector.segments();
-    let (Some(mut node), mut nodes) = (kind.root().filter(|_| !is_in_every_kind(selector)), Vec::new()) else {
-        return Ok(Vec::new());
-    };
-    for (depth, segment) in segments.iter().enumerate() {
+    kind.root().filter(|_| !is_in_every_kind(selector)).map_or(Ok(Vec::new()), |root| descend(root, selector, 0))
+}
+
+/// Says what is wrong with a path into `metadata`, which has the same fields in every kind.
+pub fn mistake_in_metadata(selector: &Selector) -> Option<String> {
+    selector.segments().first()?.name().filter(|name| *name == "metadata")?;
+    let lack = descend(metadata_schema(), selector, 1).err()?;
+    Some(format!("{} is in no object's metadata: {}", quote(&selector.to_string()), lack.why(selector)))
+}
+
+/// `node` is the schema after the first `start` segments.
+fn descend<'k>(mut node: &'k Node, selector: &Selector, start: usize) -> Result<Vec<&'k Node>, Lack<'k>> {
+    let mut nodes = Vec::new();
+    for (depth, segment) in selector.segments().iter().enumerate().skip(start) {
         match (segment.name(), step(node, segment)) {
             (_, Some(next)) => node = next,
             (Some(_), None) if node.is_list() => return Err(Lack { depth, parent: node }),
@@ -60,11 +69,14 @@ impl Lack<'_> {
     }
 
     pub fn describe(&self, kind: &Kind, selector: &Selector) -> String {
-        let why = match selector.segments().get(self.depth).and_then(Segment::name) {
+        format!("{} is not in the schema of {}: {}", quote(&selector.to_string()), kind.gvk.kind, self.why(selector))
+    }
+
+    fn why(&self, selector: &Selector) -> String {
+        match selector.segments().get(self.depth).and_then(Segment::name) {
             Some(name) if self.parent.is_list() => format!("write [*] before {}, as that is in a list", quote(name)),
             Some(name) => format!("there is no {}{}", quote(name), hint(self.near_name(selector))),
             None => "[*] needs a list or a map".into(),
-        };
-        format!("{} is not in the schema of {}: {why}", quote(&selector.to_string()), kind.gvk.kind)
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 use super::node::{Limits, Node, Range, Type};
 use crate::json::Value;
+use crate::near_miss::{closest, question};
+use crate::text::quote;
 
 /// Why `check` would always fail on a value of `field`, or why one of its keywords would do nothing.
 pub fn contradiction(check: &Node, field: &Node) -> Option<String> {
@@ -17,6 +19,11 @@ pub fn contradiction(check: &Node, field: &Node) -> Option<String> {
     let allowed = check.limits.as_ref().map_or(&[][..], |limits| &limits.allowed);
     if !allowed.is_empty() && allowed.iter().all(|entry| clashes(type_of(entry))) {
         return Some(format!("no value of its `enum` can occur, as {}", the_field()));
+    }
+    let named = check.properties.keys().chain(&check.required);
+    let mut unknown = named.filter(|name| field.member(name).is_none() && !field.is_open());
+    if let Some((name, near)) = unknown.find_map(|name| Some((name, closest(name, field.property_names())?))) {
+        return Some(format!("it names {}, which the field does not have; {}", quote(name), question(near)));
     }
     let members = check.properties.iter().map(|(name, inner)| (Some(inner), field.member(name)));
     let mut inner = members.chain([(check.items(), field.items()), (check.values(), field.values())]);

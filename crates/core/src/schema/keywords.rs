@@ -255,7 +255,8 @@ impl<'f> Walk<'f> {
         for choice in &limits.all_of {
             let mark = self.findings.mark();
             // Not as a trial: what a choice leaves undescribed is not pruned.
-            let mut walk = Walk { allows_progress: self.allows_progress, ..Walk::new(self.findings, self.hidden_steps) };
+            let mut walk =
+                Walk { allows_progress: self.allows_progress, ..Walk::new(self.findings, self.hidden_steps) };
             score += walk.node(choice, value, baseline, at);
             failing += usize::from(self.findings.denies_since(mark));
         }
@@ -270,11 +271,18 @@ impl<'f> Walk<'f> {
     }
 
     /// How many choices fit, and the first that does or else the nearest.
-    fn try_each(&self, choices: &[Node], value: &Value, baseline: Option<&Value>, at: &Trail) -> (usize, Option<Attempt>) {
+    fn try_each(
+        &self,
+        choices: &[Node],
+        value: &Value,
+        baseline: Option<&Value>,
+        at: &Trail,
+    ) -> (usize, Option<Attempt>) {
         let (mut fitting, mut best) = (0, None::<Attempt>);
         for choice in choices {
             let mut findings = Findings::default();
-            let mut walk = Walk { allows_progress: self.allows_progress, ..Walk::new(&mut findings, self.hidden_steps) };
+            let mut walk =
+                Walk { allows_progress: self.allows_progress, ..Walk::new(&mut findings, self.hidden_steps) };
             let score = walk.node(choice, value, baseline, at);
             let fits = !findings.denies();
             if fitting == 0 && (fits || best.as_ref().is_none_or(|best| score > best.score)) {

@@ -10,7 +10,7 @@ use crdgate_cel::{Shape, TypeError};
 
 use self::survey::Survey;
 use super::expression::{Shapes, Slot};
-use super::fields::{in_metadata, resolve};
+use super::fields::{in_metadata, mistake_in_metadata, resolve};
 use super::places::{item_shape, member_shape};
 use super::target::glob_matches;
 use super::{Effect, Expression, Field, FieldDefault, Filling, Heading, Operation, Policy, Rule, Target};
@@ -34,6 +34,9 @@ impl Policy {
         let survey = Survey::of(&self.targets, catalogue);
         let mut misfits = if kinds.is_some() || survey.has_gaps { Vec::new() } else { self.slips(&survey) };
         misfits.extend(self.rules.iter().filter_map(|rule| survey.contradicted_check(rule)));
+        misfits.extend(self.headings().flat_map(|heading| &heading.fields).filter_map(|field| {
+            Some(Diagnostic::error(Code::Misfit, mistake_in_metadata(&field.selector)?).at(field.source.clone()))
+        }));
         misfits.extend(self.slips_in_overrides(catalogue, all));
         misfits.extend(native::mistakes(self, catalogue));
         for misfit in misfits {

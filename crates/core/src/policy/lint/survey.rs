@@ -17,13 +17,13 @@ use crate::policy::fields::{in_metadata, is_in_every_kind, resolve};
 use crate::policy::{Expression, Field, Rule, Target};
 use crate::schema::{Gvk, Kind, Node, contradiction, described_shape};
 
-/// How many schemas are compiled just to look for a slip. A catalog has thousands, and they would slow every run down.
+/// How many schemas are compiled to look for a field at first. A catalog has thousands, which would slow every run down.
 const SAMPLE_SIZE: usize = 40;
 
 pub struct Survey<'c> {
     catalogue: &'c Catalogue,
     sample: Vec<Sampled>,
-    /// The kinds outside the sample. They are read only to make sure of a slip that the sample shows.
+    /// The kinds outside the sample. They are searched only for a name that no kind in the sample has.
     rest: Vec<Gvk>,
     /// Whether a kind that a target names, or that the cluster serves, has no schema here.
     pub has_gaps: bool,
@@ -70,37 +70,64 @@ impl<'c> Survey<'c> {
         mentioning.filter_map(|gvk| self.catalogue.description(gvk))
     }
 
+    /// The kinds outside the sample that may have a field which this name is a slip for.
+    fn others_with_one_like(&self, name: &str) -> impl Iterator<Item = Arc<Kind>> {
+        let mentioning = self.rest.iter().filter(move |gvk| self.catalogue.may_mention_like(gvk, name));
+        mentioning.filter_map(|gvk| self.catalogue.description(gvk))
+    }
+
     pub fn slip_in_field(&self, field: &Field) -> Option<Diagnostic> {
         let selector = Some(&field.selector).filter(|selector| !is_in_every_kind(selector))?;
-        let lacks = self.kinds().map(|(kind, _)| Some((kind, resolve(kind, selector).err()?)));
-        let lacks = lacks.collect::<Option<Vec<_>>>()?;
+        let name_at = |depth: usize| selector.segments().get(depth)?.name();
+        // How many of the path's segments a kind has. None if it has them all.
+        let depth_in = |kind: &Kind| Some(resolve(kind, selector).err()?.depth);
+        let mut depth = self.kinds().map(|(kind, _)| depth_in(kind)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
         // A name that some kind gets past is a real one.
-        let depth = lacks.iter().map(|(_, lack)| lack.depth).max()?;
-        let (kind, lack) = lacks.iter().find(|(_, lack)| lack.depth == depth && lack.is_slip(selector))?;
-        let has_it = |other: Arc<Kind>| resolve(&other, selector).err().is_none_or(|lack| lack.depth > depth);
-        let is_real = self.others_with(selector.segments().get(depth)?.name()?).any(has_it);
-        (!is_real).then(|| Diagnostic::error(Code::Misfit, lack.describe(kind, selector)).at(field.source.clone()))
+        while let Some(other) = self.others_with(name_at(depth)?).find(|it| depth_in(it).is_none_or(|own| own > depth))
+        {
+            depth = depth_in(&other)?;
+        }
+        let slip_in = |kind: &Kind| {
+            let lack = resolve(kind, selector).err().filter(|lack| lack.depth == depth && lack.is_slip(selector))?;
+            Some(Diagnostic::error(Code::Misfit, lack.describe(kind, selector)).at(field.source.clone()))
+        };
+        let in_others = || self.others_with_one_like(name_at(depth)?).find_map(|kind| slip_in(&kind));
+        self.kinds().find_map(|(kind, _)| slip_in(kind)).or_else(in_others)
     }
 
     /// `fields` are the places at which the expression runs.
     pub fn slip_in_expression(&self, expression: &Expression, fields: &[&Selector]) -> Option<Diagnostic> {
-        let mut slips = Vec::new();
-        for (kind, sampled) in self.kinds() {
-            for field in fields.iter().filter(|field| resolve(kind, field).is_ok()) {
-                let object = sampled.shape.get_or_init(|| described_shape(kind.root()));
-                let error = expression.check(shapes_at(object, field)).err()?;
-                if let TypeError::UndefinedField { name, near: Some(_) } = &error
-                    && slips.iter().all(|(known, _)| known != name)
-                {
-                    slips.push((name.clone(), error));
-                }
+        // The error at each of the places that a kind has. None if the expression works at one.
+        let errors_in = |kind: &Kind, object: &OnceCell<Shape>| {
+            let places = fields.iter().filter(|field| resolve(kind, field).is_ok());
+            let check = |it| expression.check(shapes_at(object.get_or_init(|| described_shape(kind.root())), it));
+            places.map(|field| check(field).err()).collect::<Option<Vec<_>>>()
+        };
+        let in_sample = self.kinds().map(|(kind, sampled)| errors_in(kind, &sampled.shape));
+        let mut errors: Vec<_> = in_sample.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+        let mut searched = BTreeSet::new();
+        loop {
+            let name = errors.iter().filter_map(undefined_name).find(|name| !searched.contains(*name))?.to_owned();
+            searched.insert(name.clone());
+            let has_it = |kind: &Kind| kind.root().is_some_and(|root| root.has_property_anywhere(&name));
+            if self.kinds().any(|(kind, _)| has_it(kind)) {
+                continue;
+            }
+            // In a kind that has this name, the expression may go on to a slip.
+            if let Some(other) = self.others_with(&name).find(|kind| has_it(kind)) {
+                errors.extend(errors_in(&other, &OnceCell::new())?);
+                continue;
+            }
+            let slip = |error: &TypeError| {
+                matches!(error, TypeError::UndefinedField { name: own, near: Some(_) } if own.as_str() == name)
+                    .then(|| Diagnostic::error(Code::Misfit, error.to_string()).at(expression.at.clone()))
+            };
+            let slip_in = |kind: Arc<Kind>| errors_in(&kind, &OnceCell::new())?.iter().find_map(slip);
+            let found = errors.iter().find_map(slip).or_else(|| self.others_with_one_like(&name).find_map(slip_in));
+            if found.is_some() {
+                return found;
             }
         }
-        let has = |kind: &Kind, name: &str| kind.root().is_some_and(|root| root.has_property_anywhere(name));
-        let (_, error) = slips.into_iter().find(|(name, _)| {
-            !self.kinds().any(|(kind, _)| has(kind, name)) && !self.others_with(name).any(|kind| has(&kind, name))
-        })?;
-        Some(Diagnostic::error(Code::Misfit, error.to_string()).at(expression.at.clone()))
     }
 
     /// A `schema` check that contradicts the type of each of the rule's fields, in each kind that has it.
@@ -127,4 +154,8 @@ impl<'c> Survey<'c> {
         let message = format!("the `schema` of this rule does not fit its field: {reason}");
         Some(Diagnostic::error(Code::Misfit, message).at(rule.heading.fields.first()?.source.clone()))
     }
+}
+
+fn undefined_name(error: &TypeError) -> Option<&str> {
+    if let TypeError::UndefinedField { name, .. } = error { Some(name) } else { None }
 }

@@ -46,7 +46,7 @@ fn mistake(target: &Target, catalogue: &Catalogue) -> Option<Diagnostic> {
 }
 
 fn unknown_kind(target: &Target, catalogue: &Catalogue) -> Option<Diagnostic> {
-    if target.has_wildcard() {
+    if target.has_wildcard() && !target.group.is_empty() {
         return None;
     }
     let known = || catalogue.all_summaries().flat_map(Summary::gvks);

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crdgate_core::assembly::{Candidate, Standing, assemble};
 use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summary};
+use crdgate_core::near_miss::closest;
 use crdgate_core::policy::Accounts;
 use crdgate_core::schema::{Gvk, Kind};
 
@@ -42,11 +43,16 @@ fn a_misfit_is_refused_under_review_and_reported_where_it_is_stored() {
         (rule("field: spec.zones, schema: {maxLength: 3}"), "`maxLength` is for the type string"),
         (rule("field: spec.zones, schema: {items: {maximum: 3}}"), "`maximum` is for the type number"),
         (rule("field: metadata.labels.a, schema: {maximum: 3}"), "`maximum` is for the type number"),
+        (rule("field: spec, schema: {required: [regoin]}"), region),
+        (rule("field: spec, schema: {properties: {regoin: {maxLength: 3}}}"), region),
+        (rule("field: metadata.lables.a, required: true"), "did you mean \"labels\"?"),
+        (under_a_wildcard("field: metadata.labels.example.com, required: true"), "there is no \"com\""),
         (override_("has(object.spec.regoin)"), region),
         (override_("has(self.regoin)"), region),
         (override_("variables.a == 'x'"), region),
         ("targets: [{kind: Deployment}]".into(), "did you mean {group: apps, kind: Deployment}?"),
         ("targets: [{kind: Bucket}]".into(), "add its `group`"),
+        ("targets: [{kind: Deploy*}]".into(), "add its `group`"),
         ("targets: [{group: core, kind: Pod}]".into(), "the core group has no name"),
         ("targets: [{group: '*', kind: '*', exclude: [{kind: Widget}]}]".into(), "{group: example.com, kind: Widget}"),
     ] {
@@ -83,23 +89,33 @@ impl SchemaSource for CatalogFile {
     fn may_mention(&self, name: &str) -> bool {
         name == self.0
     }
+
+    fn may_mention_like(&self, name: &str) -> bool {
+        closest(name, [self.0]).is_some()
+    }
 }
 
 #[test]
-fn a_wildcard_over_a_catalog_compiles_few_of_its_schemas() {
-    for (field, expected) in [("regoin", Standing::Invalid), ("regions", Standing::Loaded), ("other", Standing::Loaded)]
-    {
+fn a_wildcard_over_a_catalog_finds_a_slip_in_a_rare_field_and_compiles_few_schemas() {
+    let names = [("regoin", true), ("regions", false), ("other", false), ("quota", false), ("qouta", true)];
+    let rules = names.iter().flat_map(|(name, is_slip)| {
+        [format!("field: spec.{name}, required: true"), format!("rule: has(object.spec.{name})")]
+            .map(|it| (it, is_slip))
+    });
+    for (rule, is_slip) in rules {
         let (mut catalogue, compiled) = (Catalogue::default(), Arc::new(AtomicUsize::new(0)));
         for number in 0..2000 {
             let name = Gvk::new("a.io", "v1", &format!("bucket{number:04}"));
-            let file = CatalogFile(if number == 1999 { "regions" } else { "region" }, compiled.clone());
+            let file = CatalogFile(
+                [(1998, "quota"), (1999, "regions")].iter().find(|it| it.0 == number).map_or("region", |it| it.1),
+                compiled.clone(),
+            );
             let summary = Summary { ignores_case: true, ..Summary::named(&name, Origin::Given) };
             catalogue.add(Definition { summary, schemas: Some(Arc::new(file)) });
         }
-        let spec = format!(
-            "{{targets: [{{group: a.io, kind: Bucket*}}], rules: [{{id: r, field: spec.{field}, required: true}}]}}"
-        );
-        assert_eq!(ruling(catalogue, &spec, false).0, expected, "{field}");
-        assert!(compiled.load(Ordering::Relaxed) < 50, "{field}: {compiled:?}");
+        let spec = format!("{{targets: [{{group: a.io, kind: Bucket*}}], rules: [{{id: r, {rule}}}]}}");
+        let expected = if *is_slip { Standing::Invalid } else { Standing::Loaded };
+        assert_eq!(ruling(catalogue, &spec, false).0, expected, "{rule}");
+        assert!(compiled.load(Ordering::Relaxed) < 50, "{rule}: {compiled:?}");
     }
 }
