@@ -282,6 +282,7 @@ spec:
             - --exempt-namespace=crdgate
             - --exempt-namespace=kube-system
             - --provider-service-account=crossplane-system/*provider*
+            - --provider-service-account=crossplane/*provider*
             - --provider-service-account=upbound-system/*provider*
             - --provider-service-account=capg-system/capg-manager
           ports:
@@ -328,7 +329,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: wildcards.mutate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -349,7 +350,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "(!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') || request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')) && (request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "(!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) || request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')) && (request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.mutate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -371,7 +372,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.wildcards.mutate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -393,7 +394,47 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+  - name: fail-open.second-version.mutate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+  - name: fail-open.third-version.mutate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -426,7 +467,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: wildcards.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -446,7 +487,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "(!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') || request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')) && (request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "(!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) || request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')) && (request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -467,7 +508,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.wildcards.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -488,7 +529,45 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+  - name: fail-open.second-version.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+  - name: fail-open.third-version.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
   - name: fail-open.controllers.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -509,7 +588,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$')"
+        expression: "(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)'))"
   - name: fail-open.users.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -530,7 +609,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$')"
+        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)'))"
   - name: fail-open.metadata.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun

@@ -24,6 +24,7 @@ exemptNamespaces: []
 # warns about a field that they fill in late. Each is NAMESPACE/NAME, and may hold *.
 providerServiceAccounts:
   - crossplane-system/*provider*
+  - crossplane/*provider*
   - upbound-system/*provider*
   - capg-system/capg-manager
 # Users that restore backups, such as velero/velero. Policies only warn them. Each is a username or NAMESPACE/NAME.

@@ -8,7 +8,7 @@ use crdgate_core::catalogue::Resource;
 use crdgate_core::json::{self, Value};
 use crdgate_core::schema::Gvk;
 use crdgate_core::text;
-use futures_util::{Stream, stream};
+use futures_util::{Stream, TryStreamExt, stream};
 use hyper::header::{self, HeaderValue};
 use kube::api::{ApiResource, ListParams, ObjectMeta};
 use kube::core::DynamicResourceScope;
@@ -142,6 +142,13 @@ pub trait Readable {
     /// Every object, a page at a time.
     fn pages(&self, client: &Client, namespace: Option<&str>)
     -> impl Stream<Item = Result<Vec<Value>, Failure>> + Send;
+
+    /// The same, before [`Readable::complete`].
+    fn raw_pages(
+        &self,
+        client: &Client,
+        namespace: Option<&str>,
+    ) -> impl Stream<Item = Result<Vec<RawObject>, Failure>> + Send;
 }
 
 impl Readable for Resource {
@@ -181,6 +188,14 @@ impl Readable for Resource {
         client: &Client,
         namespace: Option<&str>,
     ) -> impl Stream<Item = Result<Vec<Value>, Failure>> + Send {
+        self.raw_pages(client, namespace).map_ok(|page| page.into_iter().map(|object| self.complete(object)).collect())
+    }
+
+    fn raw_pages(
+        &self,
+        client: &Client,
+        namespace: Option<&str>,
+    ) -> impl Stream<Item = Result<Vec<RawObject>, Failure>> + Send {
         let api = self.api(client, namespace);
         stream::try_unfold(Some(ListParams::default().limit(PAGE_SIZE)), move |request| {
             let api = api.clone();
@@ -188,8 +203,7 @@ impl Readable for Resource {
                 let Some(request) = request else { return Ok(None) };
                 let page = call(api.list(&request)).await?;
                 let token = page.metadata.continue_.filter(|token| !token.is_empty());
-                let objects = page.items.into_iter().map(|object| self.complete(object)).collect();
-                Ok(Some((objects, token.map(|token| request.continue_token(&token)))))
+                Ok(Some((page.items, token.map(|token| request.continue_token(&token)))))
             }
         })
     }
@@ -200,18 +214,21 @@ impl Readable for Resource {
 pub struct RawObject {
     /// Only what a watch reads.
     metadata: ObjectMeta,
+    /// Without `managedFields`, which rules never see.
     pub value: Value,
+    pub managed_fields: Value,
 }
 
 impl<'de> Deserialize<'de> for RawObject {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<RawObject, D::Error> {
         // With the list around it, this stays under the 128 levels at which kube's parser fails.
         let mut value = json::read_cut(4, input)?;
-        value.get_mut("metadata").and_then(Value::as_map_mut).map(|metadata| metadata.remove("managedFields"));
+        let fields = value.get_mut("metadata").and_then(Value::as_map_mut);
+        let managed_fields = fields.and_then(|metadata| metadata.remove("managedFields")).unwrap_or_default();
         let field = |name| value["metadata"][name].as_str().map(str::to_owned);
         let metadata =
             ObjectMeta { name: field("name"), resource_version: field("resourceVersion"), ..ObjectMeta::default() };
-        Ok(RawObject { metadata, value })
+        Ok(RawObject { metadata, value, managed_fields })
     }
 }
 

@@ -16,11 +16,14 @@ use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
 use kube::api::ListParams;
 use kube::{Api, Client};
 
-use super::api::{self, ClusterClients, Failure, Readable, call};
-use super::discovery;
+use super::api::{self, ClusterClients, Failure, RawObject, Readable, call};
 use super::view::{ClusterAssembly, View};
+use super::{discovery, provenance};
 use crate::flags;
 use crate::report::{Outcome, Subject};
+
+/// What Kubernetes made is judged as this user's write, so that a wildcard leaves it alone as it did at admission.
+const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
 
 /// Which objects are judged. All of them are peers, whatever this says.
 #[derive(clap::Args)]
@@ -148,13 +151,20 @@ impl AuditRun {
     async fn judge_kind(&mut self, versions: &[Reading]) -> Vec<Outcome> {
         let (mut judged, now) = (BTreeMap::<ObjectId, (Subject, Findings)>::new(), Timestamp::now());
         for (resource, policies) in versions {
+            let is_native = self.engine.catalogue().is_native(&resource.kind);
             for namespace in self.scope.namespaces_of(resource) {
-                let judging = each_object(&self.client, resource, namespace, |object| {
+                let judging = each_raw_object(&self.client, resource, namespace, |mut raw| {
+                    let (managed_fields, object) = (std::mem::take(&mut raw.managed_fields), resource.complete(raw));
                     let (id, subject) = (ObjectId::of(&object), Subject::of(&object));
                     if self.scope.is_exempt(&id) {
                         return;
                     }
-                    let findings = self.engine.audit(&mut Review::of(Some(object), None, now), &self.index);
+                    let user_info = match is_native && provenance::is_made_by_kubernetes(&object, &managed_fields) {
+                        true => Value::from_iter([("username", Value::from(CONTROLLER_MANAGER))]),
+                        false => Value::Null,
+                    };
+                    let mut review = Review { user_info, ..Review::of(Some(object), None, now) };
+                    let findings = self.engine.audit(&mut review, &self.index);
                     match judged.entry(id) {
                         btree_map::Entry::Vacant(entry) => drop(entry.insert((subject, findings))),
                         btree_map::Entry::Occupied(mut entry) => {
@@ -185,7 +195,7 @@ async fn engine_of(client: &Client, view: &mut View, warnings: &mut Vec<Diagnost
     view.policies.update(&stored);
     let targeted = view.targeted_crds();
     loop {
-        let refresh = view.schemas.refresh(client, &targeted, |_| None).await;
+        let refresh = view.schemas.refresh(client, &targeted, &[], |_| None).await;
         warnings.extend(refresh.warnings);
         match refresh.failure {
             Some(failure) => bail!(failure),
@@ -204,7 +214,16 @@ async fn each_object(
     namespace: Option<&str>,
     mut take: impl FnMut(Value),
 ) -> Result<(), Failure> {
-    let mut pages = pin!(resource.pages(client, namespace));
+    each_raw_object(client, resource, namespace, |object| take(resource.complete(object))).await
+}
+
+async fn each_raw_object(
+    client: &Client,
+    resource: &Resource,
+    namespace: Option<&str>,
+    mut take: impl FnMut(RawObject),
+) -> Result<(), Failure> {
+    let mut pages = pin!(resource.raw_pages(client, namespace));
     while let Some(page) = pages.try_next().await? {
         page.into_iter().for_each(&mut take);
     }

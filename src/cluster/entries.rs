@@ -32,9 +32,16 @@ pub const POLICIES: &str = "policies.validate.crdgate.dev";
 /// For the delete of a CRD or a namespace that can only get warnings. It fails open, and waits long enough for a list.
 pub const DELETES: &str = "deletes.validate.crdgate.dev";
 
+// The API server calls an entry once for a write, in one version. Policies that are pinned to other versions of the kind
+// get their calls from these. They get every write and fail open, because the first call blocks it in an outage.
+pub const MUTATE_VERSIONS: [&str; 2] =
+    ["fail-open.second-version.mutate.crdgate.dev", "fail-open.third-version.mutate.crdgate.dev"];
+pub const VALIDATE_VERSIONS: [&str; 2] =
+    ["fail-open.second-version.validate.crdgate.dev", "fail-open.third-version.validate.crdgate.dev"];
+
 /// Every entry, each with the entry that takes its rules where it cannot be used. While a release is rolled back, the
 /// replicas meet configurations that have only the latter.
-pub const WITH_STAND_INS: [(&str, &str); 13] = [
+pub const WITH_STAND_INS: [(&str, &str); 17] = [
     (MUTATE.blocking, MUTATE.blocking),
     (MUTATE.open, MUTATE.open),
     (MUTATE_WILDCARDS.blocking, MUTATE.blocking),
@@ -46,6 +53,10 @@ pub const WITH_STAND_INS: [(&str, &str); 13] = [
     (CONTROLLERS, DELETES),
     (USERS, DELETES),
     (METADATA, VALIDATE.open),
+    (MUTATE_VERSIONS[0], MUTATE.open),
+    (MUTATE_VERSIONS[1], MUTATE.open),
+    (VALIDATE_VERSIONS[0], DELETES),
+    (VALIDATE_VERSIONS[1], DELETES),
     (POLICIES, POLICIES),
     (DELETES, DELETES),
 ];

@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use super::discovery::{Revision, ServedKinds};
 use super::index::PeerFeeds;
 use super::plan::RegistrationPlan;
+use super::schema_wait::SchemaWait;
 use super::status::PolicyReports;
 use super::view::{ClusterAssembly, View};
 use super::watch::{Backoff, Mirror, Task, changed, publish, sleep_for};
@@ -37,6 +38,7 @@ pub struct Keeper {
     /// When an override next runs out, which can change what an outage must block.
     plan_expiry: Option<Timestamp>,
     pub peers: PeerFeeds,
+    pub schema_wait: SchemaWait,
     pub plans: watch::Sender<RegistrationPlan>,
     pub reports: watch::Sender<PolicyReports>,
     /// Whether the engine has every policy and schema of the cluster.
@@ -49,6 +51,7 @@ impl Keeper {
     pub fn new(client: Client, state: Arc<State>) -> Keeper {
         Keeper {
             peers: PeerFeeds::new(client.clone(), state.clone()),
+            schema_wait: SchemaWait::default(),
             client,
             state,
             warnings: BTreeSet::new(),
@@ -85,7 +88,7 @@ impl Keeper {
 
             crds.mark_unchanged();
             let revision_of = |name: &str| crds.borrow().as_ref()?.get(name).cloned();
-            let refresh = view.schemas.refresh(&self.client, &targeted, revision_of).await;
+            let refresh = view.schemas.refresh(&self.client, &targeted, &self.schema_wait.urgent(), revision_of).await;
             for warning in &refresh.warnings {
                 tracing::warn!("{warning}");
                 self.state.metrics.reload_failed(Reload::Cluster);
@@ -98,7 +101,7 @@ impl Keeper {
                 || down != self.plans.borrow().apis_down
                 || self.plan_expiry.is_some_and(|end| end < Timestamp::now());
             if is_new || refresh.changed || is_plan_stale {
-                self.put_in_force(&mut view, is_synced, down);
+                self.put_in_force(&mut view, &targeted, is_synced, down);
             }
             publish(&self.has_policies, is_complete);
             publish(&self.is_synced, is_synced);
@@ -124,10 +127,19 @@ impl Keeper {
         }
     }
 
-    fn put_in_force(&mut self, view: &mut View, is_complete: bool, apis_down: Vec<String>) {
+    fn put_in_force(
+        &mut self,
+        view: &mut View,
+        targeted: &BTreeSet<String>,
+        is_complete: bool,
+        apis_down: Vec<String>,
+    ) {
         let ClusterAssembly { engine, states, warnings } = view.assemble();
         let engine = Arc::new(engine);
+        let lacking = view.lacking_schemas(&engine, targeted);
+        self.schema_wait.begin(&lacking);
         self.peers.put_in_force(engine.clone());
+        self.schema_wait.end_all_but(&lacking);
         let now = Timestamp::now();
         self.plan_expiry = engine.next_expiry(now);
         let plan = RegistrationPlan::new(&engine, |it| view.schemas.is_custom(it), is_complete, now);

@@ -3,7 +3,7 @@
 //! ```text
 //! files, discovery, CRDs, Policies ──> keeper ──> engine, peer watches, Policy status
 //!                                         └─────> registration <──> renewal of the CA
-//! a review ──> its parent, its Namespace ──> engine ──> peers and claims, vetting of a Policy, guard of a delete
+//! a review ──> its parent, schema, user and Namespace ──> engine ──> peers and claims, vetting of a Policy, guard of a delete
 //! ```
 
 mod api;
@@ -23,10 +23,13 @@ mod namespaces;
 mod peer_check;
 mod plan;
 mod policies;
+mod provenance;
 mod registration;
 mod renewal;
+mod restores;
 mod rights;
 mod rules;
+mod schema_wait;
 mod schemas;
 mod status;
 mod subresources;
@@ -163,6 +166,8 @@ fn spawn_tasks(
     // A subresource's review becomes its parent's first, so that the other checks see the parent.
     state.cluster_checks.set(vec![
         Box::new(subresources::ParentCheck { task: task("subresources"), client: pooled(), limiter: limiter() }),
+        Box::new(keeper.schema_wait.clone()),
+        Box::new(restores::RestoreCheck::new(task("restores"), rights.clone())),
         Box::new(NamespaceCheck {
             task: task("namespaces"),
             client: pooled(),

@@ -78,6 +78,25 @@ pub fn versions_to_judge(versions: &[Resource], policies_of: impl Fn(&Resource) 
     versions.iter().zip(&policies).filter(|(_, ours)| !is_outdone(ours)).map(|(resource, _)| resource).collect()
 }
 
+/// Each version with the entry of `further` that it needs. The first version needs none, and nor does one with the same
+/// policies, as one call is enough for those.
+fn with_further_entries<'r>(
+    versions: Vec<&'r Resource>,
+    policies_of: impl Fn(&Resource) -> Vec<Text>,
+    further: [&'static str; 2],
+) -> Vec<(&'r Resource, Option<&'static str>)> {
+    let mut sets = Vec::new();
+    let with_entry = |resource: &'r Resource| {
+        let policies = policies_of(resource);
+        let number = sets.iter().position(|set| *set == policies).unwrap_or(sets.len());
+        if number == sets.len() {
+            sets.push(policies);
+        }
+        (resource, number.checked_sub(1).map(|number| further[number.min(further.len() - 1)]))
+    };
+    versions.into_iter().map(with_entry).collect()
+}
+
 struct Planner<'e> {
     engine: &'e Engine,
     now: Timestamp,
@@ -104,16 +123,23 @@ impl Planner<'_> {
     }
 
     fn plan_defaults(&mut self, versions: &[Resource]) {
+        let (engine, now) = (self.engine, self.now);
         let with_defaults = |resource: &Resource| {
             let fills = |policy: &Policy| !policy.defaults.is_empty() && policy.applies_to(&resource.kind);
-            self.engine.policies().iter().filter(|policy| fills(policy)).map(|policy| policy.name.clone()).collect()
+            engine.policies().iter().filter(|policy| fills(policy)).map(|policy| policy.name.clone()).collect()
         };
-        for resource in versions_to_judge(versions, with_defaults) {
-            let Some(reach) = self.engine.may_fill(&resource.kind, self.now) else { continue };
+        let mut filled = versions_to_judge(versions, with_defaults);
+        filled.sort_by_key(|resource| Reverse(engine.may_fill(&resource.kind, now)));
+        for (resource, further) in with_further_entries(filled, with_defaults, entries::MUTATE_VERSIONS) {
+            let Some(reach) = engine.may_fill(&resource.kind, now) else { continue };
             let pair =
                 if self.spares_controllers(resource, reach) { entries::MUTATE_WILDCARDS } else { entries::MUTATE };
-            self.add_to_pair(pair, resource, "", Operation::Create);
-            self.add_to_pair(pair, resource, "", Operation::Update);
+            for operation in [Operation::Create, Operation::Update] {
+                match further {
+                    Some(entry) => self.add(entry, resource, "", operation),
+                    None => self.add_to_pair(pair, resource, "", operation),
+                }
+            }
         }
     }
 
@@ -123,14 +149,24 @@ impl Planner<'_> {
         let mut judged = versions_to_judge(versions, policies_of);
         judged.retain(|resource| engine.coverage(&resource.kind).validate.contains(&operation));
         judged.sort_by_key(|resource| Reverse(engine.may_deny(&resource.kind, operation, now)));
-        let leading_policies = judged.first().map(|resource| policies_of(resource)).unwrap_or_default();
-        for resource in judged {
-            // An entry is called once for a write. Policies that are pinned to another version need a second call,
-            // which may fail open because the first call blocks the write in an outage.
-            let is_leading = policies_of(resource) == leading_policies;
-            let denial = engine.may_deny(&resource.kind, operation, now).filter(|_| is_leading);
+        for (resource, further) in with_further_entries(judged, policies_of, entries::VALIDATE_VERSIONS) {
+            let subresources = subresources::judged_as(engine, resource, operation);
+            if let Some(entry) = further {
+                self.add(entry, resource, "", operation);
+                for subresource in subresources {
+                    let is_eviction = subresource.passage == Passage::Eviction;
+                    self.add(
+                        entry,
+                        resource,
+                        subresource.name,
+                        if is_eviction { Operation::Create } else { operation },
+                    );
+                }
+                continue;
+            }
+            let denial = engine.may_deny(&resource.kind, operation, now);
             self.plan_write(resource, "", operation, denial);
-            for subresource in subresources::judged_as(engine, resource, operation) {
+            for subresource in subresources {
                 let name = subresource.name;
                 match subresource.passage {
                     Passage::Spec => self.plan_write(resource, name, Operation::Update, denial),
@@ -297,12 +333,10 @@ mod tests {
         assert_eq!(planned(&[&any, &first], ""), ["validate CREATE zones/v1"]);
         assert_eq!(
             planned(&[&first, &second], ""),
-            [
-                "fail-open.controllers.validate CREATE zones/v2",
-                "fail-open.users.validate CREATE zones/v2",
-                "validate CREATE zones/v1"
-            ]
+            ["fail-open.second-version.validate CREATE zones/v2", "validate CREATE zones/v1"]
         );
+        let [first, second] = [first, second].map(|spec| spec.replace("rule: 'false'", "rule: 'false', action: warn"));
+        assert_eq!(planned(&[&first, &second], "v2"), ["fail-open.second-version.validate CREATE zones/v2"]);
     }
 
     #[test]

@@ -40,19 +40,21 @@ pub struct Refresh {
 }
 
 impl LiveSchemas {
-    /// Drops what is not wanted, and for a short while fetches what is new or has changed.
+    /// Drops what is not wanted, and for a short while fetches what is new or has changed, the `urgent` ones first.
     pub async fn refresh(
         &mut self,
         client: &Client,
         wanted: &BTreeSet<String>,
+        urgent: &[String],
         revision_of: impl Fn(&str) -> Option<Revision>,
     ) -> Refresh {
         let (began, before) = (Instant::now(), self.0.len());
         self.0.retain(|name, _| wanted.contains(name));
         let mut refresh = Refresh { changed: self.0.len() != before, ..Refresh::default() };
-        let outdated: Vec<_> = (wanted.iter().map(|name| (name.clone(), revision_of(name))))
+        let mut outdated: Vec<_> = (wanted.iter().map(|name| (name.clone(), revision_of(name))))
             .filter(|(name, revision)| self.0.get(name).is_none_or(|fetched| fetched.revision != *revision))
             .collect();
+        outdated.sort_by_key(|(name, _)| !urgent.contains(name));
         let (total, mut answered) = (outdated.len(), 0);
         let mut answers = stream::iter(outdated)
             .map(|(name, revision)| async move { (fetch(client, &name).await, name, revision) })
@@ -78,6 +80,10 @@ impl LiveSchemas {
             }
         }
         Refresh { unfinished: answered < total || refresh.failure.is_some(), ..refresh }
+    }
+
+    pub fn has_looked_for(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 
     /// Whether the resource has a CRD, as far as is known.

@@ -7,9 +7,11 @@ use crdgate_core::assembly::{Assembly, Candidate, assemble};
 use crdgate_core::catalogue::Summary;
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::engine::Engine;
+use crdgate_core::policy::Policy;
 use crdgate_core::schema::Gvk;
 
 use super::policies::{ClusterPolicies, PolicyState};
+use super::schema_wait::KindName;
 use super::schemas::LiveSchemas;
 
 pub struct View {
@@ -42,6 +44,19 @@ impl View {
         resources.filter(|it| it.may_be_custom() && is_targeted(&it.kind)).map(|it| it.name()).collect()
     }
 
+    /// The kinds that cannot be judged yet, each with the name of its CRD. Only a policy on several kinds asks a schema
+    /// which fields there are.
+    pub fn lacking_schemas(&self, engine: &Engine, targeted: &BTreeSet<String>) -> Vec<(KindName, String)> {
+        let is_broad = |policy: &&Arc<Policy>| policy.has_several_kinds();
+        let broad: Vec<_> = engine.policies().iter().filter(is_broad).collect();
+        let custom = self.served.iter().flat_map(Summary::resources).filter(|it| targeted.contains(&it.name()));
+        custom
+            .filter(|it| !self.schemas.has_looked_for(&it.name()) && !engine.catalogue().is_native(&it.kind))
+            .filter(|it| broad.iter().any(|policy| policy.applies_to(&it.kind)))
+            .map(|it| ((it.kind.group.clone(), it.kind.kind.clone()), it.name()))
+            .collect()
+    }
+
     pub fn assemble(&mut self) -> ClusterAssembly {
         let mut catalogue = self.given.catalogue().clone();
         self.served.iter().for_each(|summary| catalogue.add(Arc::new(summary.clone().into())));
@@ -70,7 +85,6 @@ mod tests {
     use crdgate_core::assembly::Standing;
     use crdgate_core::catalogue::Catalogue;
     use crdgate_core::json::Value;
-    use crdgate_core::policy::Policy;
 
     use super::*;
 

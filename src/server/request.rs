@@ -17,20 +17,22 @@ pub struct ReplyTo {
     pub api_version: &'static str,
     pub uid: Text,
     pub is_crossplane: bool,
+    /// The update makes its object nest past the limit, so the review holds only a part of it.
+    pub is_too_deep: bool,
 }
 
 // Every field is optional, because Go reads null as an absent field, and so that an error can name what is missing.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an AdmissionReview as a JSON object")]
-struct IncomingReview {
+struct IncomingReview<const CUTS: bool> {
     api_version: Option<Text>,
     kind: Option<Text>,
-    request: Option<AdmissionRequest>,
+    request: Option<AdmissionRequest<CUTS>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "the request as a JSON object")]
-struct AdmissionRequest {
+struct AdmissionRequest<const CUTS: bool> {
     uid: Option<Text>,
     kind: Option<RequestKind>,
     resource: Option<GroupVersionResource>,
@@ -40,9 +42,9 @@ struct AdmissionRequest {
     dry_run: Option<bool>,
     user_info: Option<Value>,
     options: Option<RequestOptions>,
-    #[serde(default, deserialize_with = "object_under_review")]
+    #[serde(default, deserialize_with = "object_under_review::<_, CUTS>")]
     object: Option<Value>,
-    #[serde(default, deserialize_with = "object_under_review")]
+    #[serde(default, deserialize_with = "object_under_review::<_, false>")]
     old_object: Option<Value>,
 }
 
@@ -69,9 +71,11 @@ struct RequestOptions {
     field_manager: Option<Text>,
 }
 
-fn object_under_review<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
+/// With `CUTS`, what nests past the limit is left out and is no error.
+fn object_under_review<'de, D: Deserializer<'de>, const CUTS: bool>(input: D) -> Result<Option<Value>, D::Error> {
     // The object lies inside two maps: the AdmissionReview and its request.
-    match json::read_object(2, input)? {
+    let read = if CUTS { json::read_cut } else { json::read_object };
+    match read(2, input)? {
         Value::Null => Ok(None),
         object @ Value::Map(_) if matches!(object["metadata"], Value::Map(_) | Value::Null) => Ok(Some(object)),
         _ => Err(serde::de::Error::custom("expected the object under review, and its metadata, as JSON objects")),
@@ -80,11 +84,19 @@ fn object_under_review<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Val
 
 /// The error says why the body is not an AdmissionReview. It can quote the body.
 pub fn parse(body: &[u8], now: Timestamp) -> Result<(ReplyTo, Review), String> {
+    parse_as::<false>(body, now).or_else(|error| {
+        // Some updates fail open, so a deep value beside a forbidden change would get it in. They need a denial.
+        let cut = parse_as::<true>(body, now).ok();
+        cut.filter(|(_, review)| review.operation == Operation::Update).ok_or(error)
+    })
+}
+
+fn parse_as<const CUTS: bool>(body: &[u8], now: Timestamp) -> Result<(ReplyTo, Review), String> {
     let json = std::str::from_utf8(body).map_err(|_| "it is not UTF-8")?;
     let mut parser = serde_json::Deserializer::from_str(json.trim_start_matches('\u{feff}'));
     // `Value` has its own limit on nesting, and serde_json skips unknown fields without recursion.
     parser.disable_recursion_limit();
-    let incoming = IncomingReview::deserialize(&mut parser).map_err(|error| error.to_string())?;
+    let incoming = IncomingReview::<CUTS>::deserialize(&mut parser).map_err(|error| error.to_string())?;
     parser.end().map_err(|error| error.to_string())?;
 
     let (kind, api_version) = (incoming.kind.unwrap_or_default(), incoming.api_version.unwrap_or_default());
@@ -99,7 +111,7 @@ pub fn parse(body: &[u8], now: Timestamp) -> Result<(ReplyTo, Review), String> {
     Ok((reply_to, review))
 }
 
-impl AdmissionRequest {
+impl<const CUTS: bool> AdmissionRequest<CUTS> {
     fn into_review(self, api_version: &'static str, now: Timestamp) -> Result<(ReplyTo, Review), String> {
         let uid = self.uid.filter(|uid| !uid.is_empty()).ok_or("it has no request.uid")?;
         let RequestKind { group, version, kind } = self.kind.unwrap_or_default();
@@ -128,6 +140,8 @@ impl AdmissionRequest {
             namespace: self.namespace.unwrap_or_default(),
             dry_run: self.dry_run.unwrap_or_default(),
             user_info: self.user_info.unwrap_or_default(),
+            is_by_admin: false,
+            field_manager: options.field_manager.unwrap_or_default(),
             field_validation: match options.field_validation.as_deref() {
                 Some("Strict") => FieldValidation::Strict,
                 Some("Ignore") => FieldValidation::Ignore,
@@ -138,9 +152,8 @@ impl AdmissionRequest {
             is_old_from_file: false,
             now,
         };
-        let field_manager = options.field_manager.unwrap_or_default();
-        let is_crossplane = crossplane::is_writer(review.user_info["username"].text(), &field_manager);
-        Ok((ReplyTo { api_version, uid, is_crossplane }, review))
+        let is_crossplane = crossplane::is_writer(review.user_info["username"].text(), &review.field_manager);
+        Ok((ReplyTo { api_version, uid, is_crossplane, is_too_deep: CUTS }, review))
     }
 }
 
@@ -238,12 +251,17 @@ mod tests {
         let nested = |depth| (0..depth).fold(json!(0), |inner, _| json!([inner]));
         for (parent, key, room) in [
             ("/request", "userInfo", MAX_DEPTH),
-            ("/request/object", "spec", MAX_DEPTH - 3),
             ("/request/oldObject", "managedFields", MAX_DEPTH - 3),
-            ("/request/object/metadata", "labels", MAX_DEPTH - 4),
+            ("/request/oldObject", "spec", MAX_DEPTH - 3),
         ] {
             parse_with(parent, key, nested(room)).unwrap();
             assert!(parse_with(parent, key, nested(room + 1)).unwrap_err().contains("nests deeper than 128"));
+        }
+        for (parent, key, room) in
+            [("/request/object", "spec", MAX_DEPTH - 3), ("/request/object/metadata", "labels", MAX_DEPTH - 4)]
+        {
+            let is_too_deep = |depth| parse_with(parent, key, nested(depth)).unwrap().0.is_too_deep;
+            assert_eq!([room, room + 1].map(is_too_deep), [false, true]);
         }
     }
 }

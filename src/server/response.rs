@@ -212,7 +212,8 @@ mod tests {
     fn answer(name: &str, list: impl IntoIterator<Item = Finding>) -> serde_json::Value {
         let mut findings = Findings::default();
         list.into_iter().for_each(|finding| findings.push(finding));
-        let reply_to = &ReplyTo { api_version: "admission.k8s.io/v1", uid: "u".into(), is_crossplane: false };
+        let reply_to =
+            &ReplyTo { api_version: "admission.k8s.io/v1", uid: "u".into(), is_crossplane: false, is_too_deep: false };
         let answer =
             ReviewAnswer { route: Route::Validate, reply_to, kind: "Shop", name, findings: &findings, patch: &[] };
         let body = answer.encode().unwrap();

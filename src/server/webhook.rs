@@ -9,8 +9,9 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use crdgate_core::engine::{Mutation, Operation, PatchOp, Review};
-use crdgate_core::finding::{Action, Findings};
-use crdgate_core::json::Text;
+use crdgate_core::finding::{Action, Findings, Reason};
+use crdgate_core::json::{MAX_DEPTH, Text};
+use crdgate_core::path::FieldPath;
 use crdgate_core::schema::Gvk;
 use crdgate_core::text;
 use futures_util::FutureExt;
@@ -138,6 +139,21 @@ impl Webhook {
         preparation: &Preparation,
     ) -> Result<ReviewAttempt, Refusal> {
         let (reply_to, mut review) = request::parse(body, Timestamp::now()).map_err(Refusal::Malformed)?;
+        if reply_to.is_too_deep {
+            let mut findings = Findings::default();
+            findings.deny(Reason::Invalid, || {
+                (FieldPath::default(), format!("an object that nests deeper than {MAX_DEPTH} cannot be judged"))
+            });
+            let summary = ReviewSummary::of(route, reply_to, review);
+            let answer = self.encode(&summary, &findings, &[])?;
+            return Ok(ReviewAttempt::Done(JudgedReview {
+                summary,
+                findings,
+                is_patched: false,
+                answer,
+                pending: None,
+            }));
+        }
         if let Some(step) = self.state.cluster_checks.before(route, &mut review, preparation) {
             return Ok(ReviewAttempt::Unprepared(step));
         }

@@ -27,6 +27,13 @@ fn the_guardrails_exempt_the_providers_that_the_flag_names() {
 }
 
 #[test]
+fn the_guardrails_exempt_an_account_named_provider_whatever_the_flag_says() {
+    let elsewhere = LATE_FILL.replace("crossplane-system:grafana", "clouds:provider-grafana-0a1b");
+    run(&[("test.yaml", &elsewhere)], "test test.yaml --provider-service-account crossplane-system/*provider*")
+        .says(0, " 0 failed");
+}
+
+#[test]
 fn a_restore_user_is_only_warned() {
     let object = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {size: huge}";
     let check =

@@ -59,6 +59,7 @@ src/cluster/entries.rs says what each entry is for.
 
 {{- /* True for Kubernetes' own controllers. The engine has the same list. */}}
 {{- $controller := "request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$')" }}
+{{- $controller = printf "(%s && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)'))" $controller }}
 
 {{- /* These two delete whatever has lost its namespace or its owner. Unjudged, they would take protected objects too. */}}
 {{- $sweep := "request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')" }}
@@ -85,6 +86,8 @@ webhooks:
   {{- include "crdgate.entry" (list $ $route "wildcards." $.Values.failurePolicy 10 (printf "(!%s || %s) && %s" $controller $sweep $blocked)) | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "fail-open." "Ignore" 3 (print "!" $blocked)) | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "fail-open.wildcards." "Ignore" 3 (printf "!%s && !%s" $controller $blocked)) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.second-version." "Ignore" 10 "") | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.third-version." "Ignore" 10 "") | nindent 2 }}
   {{- if eq $route "validate" }}
   {{- include "crdgate.entry" (list $ $route "fail-open.controllers." "Ignore" 3 $controller) | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "fail-open.users." "Ignore" 3 (print "!" $controller)) | nindent 2 }}

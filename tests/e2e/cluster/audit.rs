@@ -9,7 +9,7 @@ use super::*;
 use crate::harness::{crdgate, run};
 
 /// `name: rule` of every finding, and the error of every result that has one.
-fn findings(report: &Value) -> Vec<String> {
+pub fn findings(report: &Value) -> Vec<String> {
     let results = report["results"].as_array().unwrap().iter();
     let each = results.flat_map(|result| {
         let name = result["name"].as_str().unwrap_or_default();

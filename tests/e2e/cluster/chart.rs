@@ -113,6 +113,9 @@ rbac: {clusterRoles: [dial-view]}";
     cluster
         .request_as(Some("system:serviceaccount:clouds:grafana"), "PATCH", &path, Some(&fill))
         .warned("[house/none]");
+    let labels = json!({"spec": {"forProvider": {"labels": {"a b": "v"}}}});
+    cluster.patch(&path, labels.clone()).denied("[stack/labels-format]");
+    cluster.request_as(Some("system:serviceaccount:clouds:grafana"), "PATCH", &path, Some(&labels)).ok();
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The chart, `serve --cluster` and `audit`. Pods run with the Deployment's arguments, as its ServiceAccount.
 
+mod accounts;
 mod audit;
 mod certificates;
 mod chart;
@@ -160,3 +161,5 @@ impl Pod {
         eventually_equal(|| self.metric("crdgate_cluster_failures_total", &[&format!("task=\"{task}\"")]) > 0.0, true);
     }
 }
+#[path = "/tmp/r13-upgrade.rs"]
+mod upgrade;

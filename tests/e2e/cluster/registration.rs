@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::*;
-use crate::harness::{Release, without_schema};
+use crate::harness::{Proxy, Release, without_schema};
 
 /// Each write that the entry is sent, as `OPERATION resource.group/version`, where it holds `words`.
 fn calls(cluster: &Cluster, entry: &str, words: &str) -> Vec<String> {
@@ -57,7 +57,8 @@ fn rules_follow_crds_and_policies_and_are_put_back() {
     // The server owns nothing else, so an upgrade has nothing to change.
     for path in [MUTATING, VALIDATING] {
         let stored = cluster.get(path);
-        assert!(stored["webhooks"].as_array().unwrap().iter().all(|entry| entry["sideEffects"] == "None"));
+        let side_effects = if path == MUTATING { "None" } else { "NoneOnDryRun" };
+        assert!(stored["webhooks"].as_array().unwrap().iter().all(|entry| entry["sideEffects"] == side_effects));
         let ours = stored["metadata"]["managedFields"].as_array().unwrap().iter().find(|it| it["manager"] == "crdgate");
         let owned = ours.unwrap()["fieldsV1"].to_string();
         let fields: BTreeSet<_> = owned.split('"').filter_map(|word| word.strip_prefix("f:")).collect();
@@ -134,4 +135,63 @@ fn untargeted_crds_are_not_held_in_memory() {
     let with = pod.peak_memory();
     println!("peak memory: {without} MiB, and {with} MiB beside {count} CRDs of 500 kB");
     assert!(with < without + 45, "{without} MiB grew to {with} MiB");
+}
+
+#[test]
+fn a_kind_is_not_denied_for_a_field_that_it_lacks_while_the_crds_are_being_read() {
+    let cluster = Cluster::start();
+    cluster.install_crd(&dial_crd());
+    for number in 10..60 {
+        let mut crd = dial_crd();
+        crd["metadata"]["name"] = format!("k{number}s.example.com").into();
+        crd["spec"]["names"] = json!({"plural": format!("k{number}s"), "kind": format!("K{number}")});
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"] = json!({});
+        cluster.install_crd(&crd);
+    }
+    let (release, proxy) = (Release::install(&cluster, ""), Proxy::start(&cluster));
+    let mut pod = release.launch_with(&cluster, |command| proxy.reroute(command));
+    pod.await_ready();
+
+    proxy.delay("/customresourcedefinitions/", Duration::from_millis(400));
+    let sized = "{targets: [{group: example.com, kind: '*'}], rules: [{id: a, field: spec.size, required: true}]}";
+    cluster.create(POLICIES, &policy("sized", sized)).ok();
+    cluster.comes_to_deny(DIALS, &dial("a", json!({})), "[sized/a]");
+    let last = yaml("{apiVersion: example.com/v1, kind: K59, metadata: {name: a}, spec: {}}");
+    cluster.try_create(&DIALS.replace("dials", "k59s"), &last).ok();
+    assert_eq!(pod.metric("crdgate_reviews_total", &["K59"]), 1.0);
+}
+
+#[test]
+fn policies_that_are_pinned_to_different_versions_all_judge_every_write() {
+    let cluster = Cluster::start();
+    let (mut crd, versions) = (dial_crd(), ["v1", "v2", "v3"]);
+    crd["spec"]["versions"] = Value::from_iter(versions.map(|name| {
+        let mut version = crd["spec"]["versions"][0].clone();
+        (version["name"], version["storage"]) = (name.into(), (name == "v1").into());
+        version
+    }));
+    cluster.install_crd(&crd);
+    let [_pod] = Release::install(&cluster, "").start(&cluster);
+    cluster.put_in_force(&dial_policy("any", "id: a, field: spec.size, rule: self != 0"));
+    for (size, version) in (1..).zip(versions) {
+        let spec = format!(
+            "{{targets: [{{group: example.com, kind: Dial, versions: [{version}]}}], \
+             defaults: [{{id: label, field: metadata.labels.{version}, value: seen}}], \
+             rules: [{{id: a, field: spec.size, rule: self != {size}}}]}}"
+        );
+        cluster.put_in_force(&policy(version, &spec));
+        for written in versions {
+            let path = DIALS.replace("v1", written);
+            let sized = |size: u8| {
+                let mut object = dial("a", json!({"size": size}));
+                object["apiVersion"] = format!("example.com/{written}").into();
+                object
+            };
+            for (refused, policy) in (0..=size).zip(["any", "v1", "v2", "v3"]) {
+                cluster.comes_to_deny(&path, &sized(refused), &format!("[{policy}/a]"));
+            }
+            let labels = || cluster.try_create(&path, &sized(9)).json()["metadata"]["labels"].take();
+            eventually_equal(|| labels().as_object().map(serde_json::Map::len), Some(size.into()));
+        }
+    }
 }

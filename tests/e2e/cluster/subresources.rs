@@ -1,7 +1,7 @@
 //! Writes that reach an object through one of its subresources.
 
 use super::*;
-use crate::harness::Release;
+use crate::harness::{Release, without_schema};
 
 const PODS: &str = "/api/v1/namespaces/default/pods";
 const WEB: &str = "/apis/apps/v1/namespaces/default/deployments/web";
@@ -98,4 +98,21 @@ fn no_subresource_gets_round_a_rule() {
     assert!(debug("approved").messages.contains("failed calling webhook"));
     turn(9).ok();
     evict("kept").ok();
+}
+
+#[test]
+fn a_value_too_deep_to_read_does_not_take_a_forbidden_label_in() {
+    let cluster = Cluster::start();
+    let mut crd = without_schema(dial_crd());
+    crd["spec"]["versions"][0]["subresources"] = Value::Null;
+    cluster.install_crd(&crd);
+    cluster.create(DIALS, &dial("a", json!({}))).ok();
+    let [_pod] = Release::install(&cluster, "").start(&cluster);
+    cluster.put_in_force(&dial_policy("dials", "id: level, field: metadata.labels.level, rule: self != 'root'"));
+
+    // An update of only the metadata and the status fails open.
+    let deep = (0..130).fold(json!(0), |inner, _| json!([inner]));
+    let patch = json!({"metadata": {"labels": {"level": "root"}}, "status": {"deep": deep}});
+    let update = || cluster.patch(&format!("{DIALS}/a?dryRun=All"), patch.clone());
+    eventually("it is denied", || update().denial("nests deeper than 128"));
 }

@@ -1,9 +1,9 @@
 //! A policy on every kind, beside Kubernetes' own controllers.
 
-use crdgate_core::policy::CONTROL_PLANE_USERS;
+use crdgate_core::policy::{CONTROL_PLANE_USERS, PEOPLE_IN_KUBE_SYSTEM};
 
 use super::*;
-use crate::harness::Release;
+use crate::harness::{Release, crdgate};
 
 const NAMESPACES: &str = "/api/v1/namespaces";
 const MAPS: &str = "/api/v1/namespaces/default/configmaps";
@@ -28,6 +28,10 @@ fn await_verdict(cluster: &Cluster, condition: impl Fn(Outcome) -> bool) {
 #[test]
 fn a_wildcard_that_denies_stops_no_controller_and_no_restart_of_the_api_server() {
     let mut cluster = Cluster::start();
+    let mut usages = dial_crd();
+    usages["metadata"]["name"] = "providerconfigusages.example.com".into();
+    usages["spec"]["names"] = json!({"plural": "providerconfigusages", "kind": "ProviderConfigUsage"});
+    cluster.install_crd(&usages);
     let release = Release::install(&cluster, "");
     let [pod] = release.start(&cluster);
     let rules = "
@@ -37,6 +41,11 @@ rules: [
   {id: keep, field: metadata.labels.keep, rule: 'false', operations: [DELETE]}]";
     cluster.put_in_force(&everything("house", &rules.replace('\n', " ")));
     cluster.comes_to_deny(MAPS, &named("a"), "[house/team]");
+    let people = PEOPLE_IN_KUBE_SYSTEM.map(|pattern| pattern.replace('*', ""));
+    for user in &people {
+        cluster.request_as(Some(user), "POST", MAPS, Some(&named("a"))).denied("[house/team]");
+    }
+    cluster.apply(yaml("{apiVersion: example.com/v1, kind: ProviderConfigUsage, metadata: {name: a}}")).ok();
     let controllers = cluster.start_controllers();
 
     cluster.create(NAMESPACES, &labelled("shop")).ok();
@@ -53,6 +62,15 @@ rules: [
     cluster.create("/apis/apps/v1/namespaces/shop/deployments", &deployment).ok();
     let pods = |cluster: &Cluster| cluster.get(&format!("{NAMESPACES}/shop/pods"))["items"].as_array().unwrap().len();
     eventually_equal(|| pods(&cluster), 1);
+
+    // The audit leaves out what admission did. What remains was made by people before the policy.
+    let report: Value =
+        serde_json::from_str(&cluster.as_admin(crdgate(), &["audit", "--format=json"], "").output).unwrap();
+    assert_eq!(
+        super::audit::findings(&report),
+        ["policies.crdgate.dev", "providerconfigusages.example.com", "crdgate", "crdgate"]
+            .map(|name| format!("{name}: house/team"))
+    );
 
     // The controllers' deletes are judged, so a protected object outlives its namespace's.
     let mut kept = labelled("kept");
@@ -77,6 +95,9 @@ rules: [
     }
     for user in CONTROL_PLANE_USERS.map(|pattern| pattern.replace('*', "a")) {
         cluster.request_as(Some(&user), "POST", &format!("{MAPS}?dryRun=All"), Some(&named("a"))).ok();
+    }
+    for user in &people {
+        assert!(is_blocked(cluster.request_as(Some(user), "POST", MAPS, Some(&labelled("a")))));
     }
     let sweeper = Some("system:serviceaccount:kube-system:namespace-controller");
     assert!(is_blocked(cluster.request_as(sweeper, "DELETE", &format!("{maps}/kept"), None)));

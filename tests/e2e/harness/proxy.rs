@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -28,6 +29,8 @@ struct Faults {
     silent_before: usize,
     /// Of every so many calls, only the last is let through.
     throttle: usize,
+    /// The calls with this word are answered late.
+    delayed: Option<(String, Duration)>,
 }
 
 impl Proxy {
@@ -84,6 +87,11 @@ impl Proxy {
         self.change(|faults| faults.throttle = period);
     }
 
+    /// Makes each call with this word take longer.
+    pub fn delay(&self, word: &str, time: Duration) {
+        self.change(|faults| faults.delayed = Some((word.to_owned(), time)));
+    }
+
     /// How many calls so far had all of these words.
     pub fn count(&self, words: &[&str]) -> usize {
         self.faults.0.lock().unwrap().calls.iter().filter(|call| words.iter().all(|word| call.contains(word))).count()
@@ -103,6 +111,8 @@ impl Proxy {
             return connection
                 .write_all(b"HTTP/1.1 429 Too Many Requests\r\nConnection: close\r\nRetry-After: 0\r\n\r\n");
         }
+        let delayed = self.faults.0.lock().unwrap().delayed.clone();
+        delayed.into_iter().filter(|(word, _)| call.contains(word)).for_each(|(_, time)| thread::sleep(time));
         let response = self.client.run(request).map_err(io::Error::other)?;
         let head = format!("HTTP/1.1 {}\r\nConnection: close\r\n\r\n", response.status());
         let (mut answer, mut buffer) = (head.as_bytes().chain(response.into_body().into_reader()), [0; 16384]);

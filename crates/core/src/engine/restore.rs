@@ -20,14 +20,31 @@ const CLUSTERCTL_INSTALL_LABEL: &str = "clusterctl.cluster.x-k8s.io";
 /// `clusterctl move` replaces all annotations of an object with this one, and then deletes it from the old cluster.
 const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 
+/// A tool that deploys from Git names itself as the field manager. Velero and clusterctl name none, and people use kubectl.
+const RESTORING_MANAGERS: [&str; 3] = ["velero", CLUSTERCTL_MANAGER, "kubectl"];
+
 impl Review {
-    pub(super) fn is_restore(&self, accounts: &Accounts) -> bool {
-        let is_by_admin = self.user_info["groups"].items().iter().any(|group| ADMIN_GROUPS.contains(&group.text()));
-        accounts.is_restorer(self.user_info["username"].text()) || is_by_admin && self.looks_like_restore()
+    pub fn is_restore(&self, accounts: &Accounts) -> bool {
+        let is_in_admin_group = || self.user_info["groups"].items().iter().any(|it| ADMIN_GROUPS.contains(&it.text()));
+        accounts.is_restorer(self.user_info["username"].text())
+            || (self.is_by_admin || is_in_admin_group()) && self.looks_like_restore()
     }
 
-    /// Whether Velero or `clusterctl move` writes like this. Anyone can copy their marks, so this proves nothing.
+    /// Whether Velero or `clusterctl move` writes like this. Anyone can copy their marks, so it counts only from an admin.
     pub fn looks_like_restore(&self) -> bool {
+        self.has_marks_of_restore() && !self.is_passed_on()
+    }
+
+    /// A controller such as Argo CD has an admin's rights, but it writes what others give it, with any marks.
+    fn is_passed_on(&self) -> bool {
+        let account = self.user_info["username"].text().strip_prefix("system:serviceaccount:");
+        let name = account.and_then(|account| account.split_once(':')).map(|(_, name)| name);
+        let manager = self.field_manager.as_str();
+        name.is_some_and(|name| !name.contains("velero"))
+            || !manager.is_empty() && !RESTORING_MANAGERS.iter().any(|tool| manager.starts_with(tool))
+    }
+
+    fn has_marks_of_restore(&self) -> bool {
         match (self.operation, &self.object, &self.old_object) {
             (Operation::Create, Some(object), _) => is_replayed(object),
             (Operation::Delete, _, Some(old)) => is_moving_out(old),

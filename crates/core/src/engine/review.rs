@@ -42,6 +42,10 @@ pub struct Review {
     pub dry_run: bool,
     /// A map with `username` and `groups`, or null if unknown.
     pub user_info: Value,
+    /// The cluster has said that the user may create Policies. It is asked only about what looks like a restore.
+    pub is_by_admin: bool,
+    /// Empty unless the client names one.
+    pub field_manager: Text,
     pub field_validation: FieldValidation,
     /// None on a delete.
     pub object: Option<Value>,
@@ -69,6 +73,8 @@ impl Review {
             namespace: Text::default(),
             dry_run: false,
             user_info: Value::Null,
+            is_by_admin: false,
+            field_manager: Text::default(),
             field_validation: FieldValidation::Strict,
             object,
             old_object,

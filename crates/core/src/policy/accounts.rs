@@ -13,6 +13,10 @@ pub const CONTROL_PLANE_USERS: [&str; 6] = [
     "system:serviceaccount:kube-system:*",
 ];
 
+/// The accounts that people and their tools usually have in kube-system. `argocd cluster add` makes the first.
+pub const PEOPLE_IN_KUBE_SYSTEM: [&str; 2] =
+    ["system:serviceaccount:kube-system:argocd-manager*", "system:serviceaccount:kube-system:*admin*"];
+
 /// Each entry is a username, or `NAMESPACE/NAME` for a service account. `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Accounts {
@@ -39,7 +43,8 @@ impl Accounts {
 }
 
 pub(super) fn is_control_plane(username: &str) -> bool {
-    CONTROL_PLANE_USERS.iter().any(|pattern| glob_matches(pattern, username))
+    let is_among = |patterns: &[&str]| patterns.iter().any(|pattern| glob_matches(pattern, username));
+    is_among(&CONTROL_PLANE_USERS) && !is_among(&PEOPLE_IN_KUBE_SYSTEM)
 }
 
 fn is_listed(entries: &[String], username: &str) -> bool {

@@ -31,7 +31,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-pub use accounts::{Accounts, CONTROL_PLANE_USERS};
+pub use accounts::{Accounts, CONTROL_PLANE_USERS, PEOPLE_IN_KUBE_SYSTEM};
 pub use expression::Expression;
 pub use index::{Index, ObjectId, PeerKey, PeerSource};
 pub use lint::closest_id;
@@ -155,6 +155,10 @@ impl Policy {
     /// Like [`Policy::reach`], through the targets that select the kind.
     pub fn reach_of(&self, kind: KindView) -> Option<Reach> {
         self.targets.iter().filter(|target| !is_policy(kind.gvk) && target.selects(kind)).map(Target::reach).max()
+    }
+
+    pub fn has_several_kinds(&self) -> bool {
+        self.targets.len() > 1 || self.targets.iter().any(Target::has_wildcard)
     }
 
     pub fn uses_peers(&self) -> bool {

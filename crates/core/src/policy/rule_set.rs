@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::fields::{is_in_every_kind, resolve};
 use super::overrides::Overrides;
-use super::{FieldDefault, Heading, KindView, Operation, Peers, Policy, Reach, Request, Rule, Target, accounts};
+use super::{FieldDefault, Heading, KindView, Operation, Peers, Policy, Reach, Request, Rule, accounts};
 use crate::finding::Action;
 use crate::path::Selector;
 
@@ -68,7 +68,7 @@ impl RuleSet {
         let apply = |policy: &Arc<Policy>| {
             let reach = policy.reach_of(view)?;
             // A policy for one kind means its fields as written, and the lint has checked them.
-            let has_several_kinds = policy.targets.len() > 1 || policy.targets.iter().any(Target::has_wildcard);
+            let has_several_kinds = policy.has_several_kinds();
             let terms = |heading: &Heading| Terms {
                 overrides: Overrides::of(&heading.id, &overriding),
                 lacks: (heading.fields.iter())

@@ -55,3 +55,20 @@ fn the_marks_of_velero_and_clusterctl_are_believed_only_from_an_admin() {
         assert_eq!(engine.actions(in_group("system:authenticated")), [Deny], "{write:?}");
     }
 }
+
+#[test]
+fn a_controller_with_an_admins_rights_does_not_make_the_marks_of_others_count() {
+    let engine = engine_with_policy(STRICT);
+    for (user, manager, action) in [
+        ("ada", "", Warn),
+        ("ada", "kubectl-create", Warn),
+        ("system:serviceaccount:backups:velero-server", "", Warn),
+        ("system:serviceaccount:velero:default", "", Deny),
+        ("system:serviceaccount:argocd:argocd-application-controller", "", Deny),
+        ("an-iam-role", "argocd-controller", Deny),
+    ] {
+        let write = by(user, create("metadata: {labels: {velero.io/restore-name: a}}"));
+        let write = Review { is_by_admin: true, field_manager: manager.into(), ..write };
+        assert_eq!(engine.actions(write), [action], "{user} {manager}");
+    }
+}
