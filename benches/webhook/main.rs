@@ -13,6 +13,7 @@ mod harness;
 mod cluster;
 mod floor;
 mod load;
+mod managed;
 mod scaling;
 mod servers;
 mod standalone;
@@ -21,7 +22,7 @@ use std::fs;
 
 use serde_json::Value;
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 11] = [
     ("reviews", standalone::reviews),
     ("lone", standalone::lone),
     ("start", standalone::start),
@@ -31,6 +32,7 @@ const PARTS: [(&str, fn()); 10] = [
     ("sizes", scaling::sizes),
     ("subnets", scaling::subnets),
     ("peers", cluster::peers),
+    ("managed", managed::run),
     ("writes", cluster::writes),
 ];
 

@@ -10,6 +10,8 @@ imagePullSecrets: []
 
 # The built-in policies, stack and gcp.
 guardrails: true
+# Packs of built-in rules, with the rights that they need: crossplane, capi. See docs/cluster.md.
+packs: []
 # Turns every policy's denials into warnings. Overrides in your own policies win over this.
 warnOnly: false
 # ConfigMaps in the release's namespace, with files for --policy and --schema.
@@ -31,9 +33,10 @@ providerServiceAccounts:
 restoreUsers: []
 
 rbac:
-  # More kinds that crdgate may read: for peers, CRD and namespace deletes, scales, and the audit.
+  # More kinds that crdgate may read: for peers, lookups, CRD and namespace deletes, scales, and the audit.
   # RBAC has no patterns: a name is either written in full or is "*" alone.
   #   - {apiGroups: [s3.aws.upbound.io], resources: [buckets]}
+  #   - {apiGroups: [""], resources: [configmaps], resourceNames: [regions], namespace: platform}
   read: []
   # ClusterRoles to bind for the same purpose, such as crossplane-view, which covers every provider's kinds.
   clusterRoles: []

@@ -80,6 +80,11 @@ impl Failure {
         matches!(self.code, Some(403 | 405))
     }
 
+    /// The API server is there but cannot give these objects, as when their conversion webhook is down.
+    pub fn is_fault_of_resource(&self) -> bool {
+        matches!(self.code, Some(404 | 500))
+    }
+
     /// Someone else wrote first.
     pub fn is_conflict(&self) -> bool {
         self.code == Some(409)
@@ -124,12 +129,51 @@ pub fn policies() -> Resource {
     cluster_scoped("crdgate.dev", "v1alpha1", "Policy", "policies")
 }
 
+pub fn api_of<const IS_METADATA: bool>(
+    resource: &Resource,
+    client: &Client,
+    namespace: Option<&str>,
+) -> Api<RawObject<IS_METADATA>> {
+    let resource = ApiResource {
+        group: resource.kind.group.to_string(),
+        version: resource.kind.version.to_string(),
+        api_version: resource.kind.api_version(),
+        kind: resource.kind.kind.to_string(),
+        plural: resource.plural.to_string(),
+    };
+    match namespace {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+        None => Api::all_with(client.clone(), &resource),
+    }
+}
+
+/// The field selector for the objects of one name.
+pub fn name_selector(name: &str) -> String {
+    format!("metadata.name={}", name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\="))
+}
+
+/// What a list selects, a page at a time.
+pub fn pages_of<const IS_METADATA: bool>(
+    api: Api<RawObject<IS_METADATA>>,
+    list: ListParams,
+) -> impl Stream<Item = Result<Vec<RawObject<IS_METADATA>>, Failure>> + Send {
+    stream::try_unfold(Some(list.limit(PAGE_SIZE)), move |request| {
+        let api = api.clone();
+        async move {
+            let Some(request) = request else { return Ok(None) };
+            let page = call(api.list(&request)).await?;
+            let token = page.metadata.continue_.filter(|token| !token.is_empty());
+            Ok(Some((page.items, token.map(|token| request.continue_token(&token)))))
+        }
+    })
+}
+
 /// How to read a [`Resource`] from the API server.
 pub trait Readable {
     fn api(&self, client: &Client, namespace: Option<&str>) -> Api<RawObject>;
 
     /// The object with its `apiVersion` and `kind`, which the items of a built-in kind's list lack.
-    fn complete(&self, object: RawObject) -> Value;
+    fn complete<const IS_METADATA: bool>(&self, object: RawObject<IS_METADATA>) -> Value;
 
     /// One object, or None if it does not exist. It is listed by name, which needs no right beyond that of a watch.
     fn find(
@@ -153,20 +197,10 @@ pub trait Readable {
 
 impl Readable for Resource {
     fn api(&self, client: &Client, namespace: Option<&str>) -> Api<RawObject> {
-        let resource = ApiResource {
-            group: self.kind.group.to_string(),
-            version: self.kind.version.to_string(),
-            api_version: self.kind.api_version(),
-            kind: self.kind.kind.to_string(),
-            plural: self.plural.to_string(),
-        };
-        match namespace {
-            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
-            None => Api::all_with(client.clone(), &resource),
-        }
+        api_of(self, client, namespace)
     }
 
-    fn complete(&self, object: RawObject) -> Value {
+    fn complete<const IS_METADATA: bool>(&self, object: RawObject<IS_METADATA>) -> Value {
         let mut value = object.value;
         if let Some(fields) = value.as_map_mut() {
             fields.insert("apiVersion", self.kind.api_version().as_str().into());
@@ -176,10 +210,8 @@ impl Readable for Resource {
     }
 
     async fn find(&self, client: &Client, namespace: &str, name: &str) -> kube::Result<Option<Value>> {
-        let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
-        let selector = format!("metadata.name={escaped}");
         let api = self.api(client, Some(namespace).filter(|_| self.namespaced));
-        let list = api.list(&ListParams::default().fields(&selector)).await?;
+        let list = api.list(&ListParams::default().fields(&name_selector(name))).await?;
         Ok(list.items.into_iter().next().map(|object| self.complete(object)))
     }
 
@@ -196,22 +228,15 @@ impl Readable for Resource {
         client: &Client,
         namespace: Option<&str>,
     ) -> impl Stream<Item = Result<Vec<RawObject>, Failure>> + Send {
-        let api = self.api(client, namespace);
-        stream::try_unfold(Some(ListParams::default().limit(PAGE_SIZE)), move |request| {
-            let api = api.clone();
-            async move {
-                let Some(request) = request else { return Ok(None) };
-                let page = call(api.list(&request)).await?;
-                let token = page.metadata.continue_.filter(|token| !token.is_empty());
-                Ok(Some((page.items, token.map(|token| request.continue_token(&token)))))
-            }
-        })
+        pages_of(self.api(client, namespace), ListParams::default())
     }
 }
 
 /// An object of any kind. kube's `DynamicObject` would need converting, and loses a whole list to one deep object.
+///
+/// With `IS_METADATA`, the API server is asked for its metadata alone.
 #[derive(Clone, Debug)]
-pub struct RawObject {
+pub struct RawObject<const IS_METADATA: bool = false> {
     /// Only what a watch reads.
     metadata: ObjectMeta,
     /// Without `managedFields`, which rules never see.
@@ -219,8 +244,8 @@ pub struct RawObject {
     pub managed_fields: Value,
 }
 
-impl<'de> Deserialize<'de> for RawObject {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<RawObject, D::Error> {
+impl<'de, const IS_METADATA: bool> Deserialize<'de> for RawObject<IS_METADATA> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         // With the list around it, this stays under the 128 levels at which kube's parser fails.
         let mut value = json::read_cut(4, input)?;
         let fields = value.get_mut("metadata").and_then(Value::as_map_mut);
@@ -232,7 +257,7 @@ impl<'de> Deserialize<'de> for RawObject {
     }
 }
 
-impl kube::Resource for RawObject {
+impl<const IS_METADATA: bool> kube::Resource for RawObject<IS_METADATA> {
     type DynamicType = ApiResource;
     type Scope = DynamicResourceScope;
 
@@ -250,6 +275,10 @@ impl kube::Resource for RawObject {
 
     fn plural(resource: &ApiResource) -> Cow<'_, str> {
         resource.plural.as_str().into()
+    }
+
+    fn metadata_api() -> bool {
+        IS_METADATA
     }
 
     fn meta(&self) -> &ObjectMeta {

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use crdgate_core::catalogue::Resource;
 use crdgate_core::diagnostic::{Code, Diagnostic};
-use crdgate_core::engine::{Engine, Index, ObjectId, PeerSource, Review};
+use crdgate_core::engine::{Engine, Index, ObjectId, Review};
 use crdgate_core::finding::{Findings, RuleId};
 use crdgate_core::json::{Text, Value};
+use crdgate_core::policy::Policy;
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
@@ -18,7 +19,7 @@ use kube::{Api, Client};
 
 use super::api::{self, ClusterClients, Failure, RawObject, Readable, call};
 use super::view::{ClusterAssembly, View};
-use super::{discovery, provenance};
+use super::{discovery, lookups, provenance};
 use crate::flags;
 use crate::report::{Outcome, Subject};
 
@@ -133,17 +134,28 @@ impl AuditRun {
             let listing = each_object(client, &api::namespaces(), None, |it| index.put_namespace(&it)).await;
             listing.context("cannot list namespaces, which a policy reads")?;
         }
-        let sources = engine.peer_sources();
-        let is_judged = |source: &&PeerSource| readings.iter().any(|(it, _)| it.name() == source.resource.name());
-        let rules: Vec<_> = sources.iter().filter(is_judged).flat_map(|source| &source.rules).collect();
-        for source in sources.iter().filter(|source| source.rules.iter().any(|rule| rules.contains(&rule))) {
-            let listing = each_object(client, &source.resource, None, |object| index.put_from(engine, source, &object));
+        let has_a_say = |policy: &&Arc<Policy>| {
+            let is_judging = readings.iter().any(|(_, policies)| policies.contains(&Some(policy.name.clone())));
+            is_judging || !policy.overrides.is_empty()
+        };
+        let policies: Vec<_> = engine.policies().iter().filter(has_a_say).collect();
+        for source in engine.index_sources() {
+            if !policies.iter().any(|policy| source.gives_peers_to(policy) || source.answers(policy)) {
+                continue;
+            }
+            let peers = source.peers();
+            let listing = lookups::each_object(client, &source, |object| {
+                peers.iter().for_each(|peers| index.put_from(engine, peers, &object));
+                index.put_for_some_lookups(engine, &object, |lookup| source.lookups.contains(&lookup));
+            });
             if let Err(failure) = listing.await {
-                let name = source.resource.name();
-                source.rules.iter().for_each(|rule| index.set_unknown(*rule, Some(format!("{name} cannot be listed"))));
-                unlisted.insert(name, failure);
+                let (kind, cause) = (&source.resource.kind, || Some(format!("{source} cannot be listed")));
+                source.rules.iter().for_each(|rule| index.set_unknown(*rule, cause()));
+                source.lookups.iter().for_each(|lookup| index.lookups().set_unknown(*lookup, kind, cause()));
+                unlisted.insert(source.to_string(), failure);
             }
         }
+        lookups::speak_for_cluster(engine, index);
         Ok(())
     }
 

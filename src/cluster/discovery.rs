@@ -19,7 +19,7 @@ use super::api::{self, Failure, Readable, call};
 use super::watch::{Backoff, Mirror, Task, Watch, changed, publish};
 
 /// Groups that are never guarded: the API server sends no webhook the first, and no policy applies to a Policy.
-const UNGUARDED_GROUPS: [&str; 2] = ["admissionregistration.k8s.io", "crdgate.dev"];
+pub const UNGUARDED_GROUPS: [&str; 2] = ["admissionregistration.k8s.io", "crdgate.dev"];
 
 /// Changes when a CRD does: its uid and resourceVersion. A generation can come twice, after a restore of etcd.
 pub type Revision = (Option<String>, Option<String>);

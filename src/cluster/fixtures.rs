@@ -24,6 +24,7 @@ pub fn served_kinds() -> Vec<Summary> {
         ("", "Pod", "pods", true, &["status", "resize", "ephemeralcontainers", "eviction"]),
         ("rbac.authorization.k8s.io", "Role", "roles", true, &[]),
         ("apps", "Deployment", "deployments", true, &["status", "scale"]),
+        ("", "Secret", "secrets", true, &[]),
     ];
     let mut summaries = kinds.map(|(group, kind, plural, namespaced, subresources)| Summary {
         plural: plural.into(),

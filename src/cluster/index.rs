@@ -1,12 +1,12 @@
-//! Keeps the engine's index of peers in step with the cluster, and knows when it is not.
+//! Keeps the engine's index of peers and lookups in step with the cluster, and knows when it is not.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crdgate_core::catalogue::Resource;
 use crdgate_core::engine::{Engine, ObjectId, PeerSource};
 use crdgate_core::json::{Text, Value};
+use crdgate_core::policy::{IndexSource, Narrowing};
 use crdgate_core::schema::Gvk;
 use foldhash::{HashMap, HashSet};
 use kube::Client;
@@ -15,11 +15,17 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 use super::api::{Failure, RawObject, Readable, version_of};
-use super::watch::{Task, Watch, WatchNews, publish};
+use super::crowd::WatchCrowd;
+use super::lookups::api_of;
+use super::schemas::LiveSchemas;
+use super::watch::{Task, Watch, WatchNews};
 use crate::replica::State;
 
 /// An API server that has just started refuses everything until it has read its roles.
 const REFUSAL_DOUBT: Duration = Duration::from_secs(3);
+
+/// A resource that fails for this long counts as refused, or one broken provider would hold up the writes to all others.
+const FAULT_DOUBT: Duration = Duration::from_secs(10);
 
 /// How long a feed remembers that an object was written. A claim is forgotten sooner.
 const RECENT: Duration = Duration::from_secs(30);
@@ -31,14 +37,31 @@ pub enum FeedState {
     Failing(Failure),
 }
 
-/// Each resource whose objects are peers, by its name.
-pub type FeedStates = BTreeMap<String, (Resource, FeedState)>;
+impl FeedState {
+    /// `what` names the objects that the feed reads.
+    fn why_unknown(&self, what: impl std::fmt::Display) -> Option<String> {
+        match self {
+            FeedState::Synced => None,
+            FeedState::Listing => Some(format!("{what} are still being listed")),
+            FeedState::Failing(failure) => Some(format!("{what} cannot be read: {failure}")),
+        }
+    }
+}
 
-/// How far one feed has come.
+type FeedName = (Gvk, Narrowing);
+
+pub fn feed_name(source: &IndexSource) -> FeedName {
+    (source.resource.kind.clone(), source.only.clone())
+}
+
+/// The feeds that are not in step.
+pub type LaggingFeeds = BTreeMap<FeedName, (Arc<IndexSource>, FeedState)>;
+
+/// How far one feed of peers has come.
 pub struct FeedPosition {
     pub source: PeerSource,
     pub state: FeedState,
-    /// crdgate may not read the resource, so there is nothing to wait for.
+    /// crdgate may not read the resource, or it is broken, so there is nothing to wait for.
     pub is_refused: bool,
     /// The index has every write up to this resourceVersion.
     pub version: u64,
@@ -59,15 +82,6 @@ impl FeedPosition {
     pub fn serves_any(&self, rules: &[u64]) -> bool {
         self.source.rules.iter().any(|rule| rules.contains(rule))
     }
-
-    fn why_unknown(&self) -> Option<String> {
-        let name = self.source.resource.name();
-        match &self.state {
-            FeedState::Synced => None,
-            FeedState::Listing => Some(format!("{name} are still being listed")),
-            FeedState::Failing(failure) => Some(format!("{name} cannot be read: {failure}")),
-        }
-    }
 }
 
 /// By the kind and version that a feed reads.
@@ -78,44 +92,52 @@ struct FeedOutputs {
     state: Arc<State>,
     positions: watch::Sender<FeedPositions>,
     /// It changes far less often than the positions do.
-    progress: watch::Sender<FeedStates>,
+    lagging: watch::Sender<LaggingFeeds>,
 }
 
 impl FeedOutputs {
-    /// Changes the feeds' states. The index learns which rules cannot run before any review hears of the change.
-    fn restate(&self, change: impl FnOnce(&mut FeedPositions)) {
+    /// Changes the positions. The index learns which of `rules` cannot run before any review hears of the change.
+    fn reposition(&self, rules: &[u64], change: impl FnOnce(&mut FeedPositions)) {
         self.positions.send_modify(|feeds| {
             change(feeds);
-            for rule in feeds.values().flat_map(|feed| &feed.source.rules) {
-                let mut serving = feeds.values().filter(|feed| feed.source.rules.contains(rule));
-                self.state.index.set_unknown(*rule, serving.find_map(FeedPosition::why_unknown));
+            for rule in rules {
+                let lagging = feeds.values().find(|it| it.state != FeedState::Synced && it.source.rules.contains(rule));
+                let cause = lagging.and_then(|feed| feed.state.why_unknown(feed.source.resource.name()));
+                self.state.index.set_unknown(*rule, cause);
             }
         });
-        let mut states = FeedStates::new();
-        for FeedPosition { source, state, .. } in self.positions.borrow().values() {
-            // Of a resource's feeds in several versions, one that is not in step speaks for all.
-            if *state != FeedState::Synced || !states.contains_key(&source.resource.name()) {
-                states.insert(source.resource.name(), (source.resource.clone(), state.clone()));
-            }
-        }
-        publish(&self.progress, states);
     }
+
+    fn tell_lookups(&self, source: &IndexSource, lookups: &[u64], state: &FeedState) {
+        for lookup in lookups {
+            self.state.index.lookups().set_unknown(*lookup, &source.resource.kind, state.why_unknown(source));
+        }
+    }
+}
+
+/// What a feed is started with. It starts again when any of this changes.
+#[derive(PartialEq)]
+struct FeedOrder {
+    source: Arc<IndexSource>,
+    /// Keys and values can depend on the kind's schema.
+    schema_digest: Option<u64>,
 }
 
 pub struct PeerFeeds {
     client: Client,
     outputs: FeedOutputs,
-    feeds: Vec<(PeerSource, AbortHandle)>,
+    crowd: Arc<WatchCrowd>,
+    feeds: BTreeMap<FeedName, (FeedOrder, AbortHandle)>,
 }
 
 impl PeerFeeds {
     pub fn new(client: Client, state: Arc<State>) -> PeerFeeds {
-        let outputs = FeedOutputs { state, positions: watch::Sender::default(), progress: watch::Sender::default() };
-        PeerFeeds { client, outputs, feeds: Vec::new() }
+        let outputs = FeedOutputs { state, positions: watch::Sender::default(), lagging: watch::Sender::default() };
+        PeerFeeds { client, outputs, crowd: Arc::default(), feeds: BTreeMap::new() }
     }
 
-    pub fn progress(&self) -> watch::Receiver<FeedStates> {
-        self.outputs.progress.subscribe()
+    pub fn lagging(&self) -> watch::Receiver<LaggingFeeds> {
+        self.outputs.lagging.subscribe()
     }
 
     pub fn positions(&self) -> watch::Receiver<FeedPositions> {
@@ -123,47 +145,97 @@ impl PeerFeeds {
     }
 
     /// Stores the engine, and starts and stops feeds to suit it. They run on this thread, so none runs in between.
-    pub fn put_in_force(&mut self, engine: Arc<Engine>) {
-        let (wanted, state) = (engine.peer_sources(), &self.outputs.state);
-        let stopped: Vec<_> = self.feeds.extract_if(.., |(source, _)| !wanted.contains(source)).collect();
-        stopped.iter().for_each(|(_, task)| task.abort());
-        // A new rule is marked as unknown first, or a review could find it in force with no peers.
-        self.outputs.restate(|feeds| {
-            feeds.retain(|_, feed| wanted.contains(&feed.source));
-            for source in &wanted {
-                feeds.entry(source.resource.kind.clone()).or_insert_with(|| FeedPosition::new(source.clone()));
-            }
+    pub fn put_in_force(&mut self, engine: Arc<Engine>, schemas: &LiveSchemas) {
+        let (sources, index) = (engine.index_sources(), self.outputs.state.index.clone());
+        let rules = Vec::from_iter(sources.iter().flat_map(|it| it.rules.iter().copied()).collect::<HashSet<_>>());
+        let answered_before = lookups_by_kind(self.feeds.values().map(|(order, _)| &*order.source));
+        let answered = lookups_by_kind(sources.iter());
+        self.crowd.set_size(sources.len());
+        let orders = sources.into_iter().map(|source| {
+            let schema_digest = schemas.digest(&source.resource).filter(|_| !source.is_metadata_enough);
+            (feed_name(&source), FeedOrder { source: Arc::new(source), schema_digest })
         });
-        state.engine.store(engine);
-        stopped.iter().for_each(|(source, _)| state.index.retain_from(source, |_| false));
-        state.index.retain_rules(|rule| wanted.iter().any(|source| source.rules.contains(&rule)));
-        for source in wanted {
-            if !self.feeds.iter().any(|(running, _)| *running == source) {
-                self.feeds.push((source.clone(), self.start(source)));
+        let mut new: BTreeMap<_, _> = orders.collect();
+        let stopped: Vec<_> = self.feeds.extract_if(.., |name, (order, _)| new.get(name) != Some(&*order)).collect();
+        stopped.iter().for_each(|(_, (_, task))| task.abort());
+        let stopped: Vec<_> = stopped.into_iter().map(|(_, (order, _))| order.source).collect();
+        new.retain(|name, _| !self.feeds.contains_key(name));
+
+        // What is new is marked as unknown first, or a review could find it in force with no objects. A lookup whose
+        // feed only starts again answers from what it has.
+        self.outputs.reposition(&rules, |feeds| {
+            stopped.iter().filter_map(|source| source.peers()).for_each(|it| drop(feeds.remove(&it.resource.kind)));
+            let peers = new.values().filter_map(|order| order.source.peers());
+            feeds.extend(peers.map(|source| (source.resource.kind.clone(), FeedPosition::new(source))));
+        });
+        for FeedOrder { source, .. } in new.values() {
+            self.outputs.tell_lookups(source, &lookups_beyond(source, &answered_before), &FeedState::Listing);
+        }
+        self.outputs.lagging.send_modify(|feeds| {
+            stopped.iter().for_each(|source| drop(feeds.remove(&feed_name(source))));
+            feeds.extend(new.iter().map(|(name, order)| (name.clone(), (order.source.clone(), FeedState::Listing))));
+        });
+        self.outputs.state.engine.store(engine.clone());
+
+        for source in &stopped {
+            source.peers().iter().for_each(|peers| index.retain_from(peers, |_| false));
+            for lookup in lookups_beyond(source, &answered) {
+                index.lookups().retain(lookup, &source.resource.kind, |_| false);
+                index.lookups().set_unknown(lookup, &source.resource.kind, None);
             }
+        }
+        index.retain_rules(|rule| rules.contains(&rule));
+        index.lookups().retain_lookups(|held| engine.lookups().any(|(_, lookup)| lookup.fingerprint == held));
+        for (name, order) in new {
+            let task = match order.source.is_metadata_enough {
+                true => self.start::<true>(order.source.clone()),
+                false => self.start::<false>(order.source.clone()),
+            };
+            self.feeds.insert(name, (order, task));
         }
     }
 
-    fn start(&self, source: PeerSource) -> AbortHandle {
-        let task = Task::new("peers", &self.outputs.state);
-        let watch = Watch::new(task, source.resource.name(), source.resource.api(&self.client, None));
+    fn start<const IS_METADATA: bool>(&self, source: Arc<IndexSource>) -> AbortHandle {
+        let task = Task::new(if source.rules.is_empty() { "lookups" } else { "peers" }, &self.outputs.state);
+        let watch = Watch::new(task, source.to_string(), api_of::<IS_METADATA>(&source, &self.client));
+        let watch = if source.only.name.is_empty() { watch } else { watch.only(&source.only.name) };
         let mut feed = Feed {
+            peers: source.peers(),
             source,
             outputs: self.outputs.clone(),
+            state: FeedState::Listing,
             listed: HashSet::default(),
             is_listing: true,
             has_listed: false,
             refused_since: None,
             pruned_at: Instant::now(),
         };
-        tokio::spawn(watch.follow(move |news| feed.take(news))).abort_handle()
+        tokio::spawn(watch.among(self.crowd.clone()).follow(move |news| feed.take(news))).abort_handle()
     }
+}
+
+/// Each lookup, with each group and kind that is read for it.
+type LookupsByKind = HashSet<(u64, Text, Text)>;
+
+fn with_kind(lookup: u64, source: &IndexSource) -> (u64, Text, Text) {
+    (lookup, source.resource.kind.group.clone(), source.resource.kind.kind.clone())
+}
+
+fn lookups_by_kind<'s>(sources: impl Iterator<Item = &'s IndexSource>) -> LookupsByKind {
+    sources.flat_map(|source| source.lookups.iter().map(move |lookup| with_kind(*lookup, source))).collect()
+}
+
+/// The lookups of a source for which `others` do not read its kind.
+fn lookups_beyond(source: &IndexSource, others: &LookupsByKind) -> Vec<u64> {
+    source.lookups.iter().copied().filter(|lookup| !others.contains(&with_kind(*lookup, source))).collect()
 }
 
 /// Puts what one watch tells into the index.
 struct Feed {
-    source: PeerSource,
+    source: Arc<IndexSource>,
+    peers: Option<PeerSource>,
     outputs: FeedOutputs,
+    state: FeedState,
     listed: HashSet<ObjectId>,
     is_listing: bool,
     has_listed: bool,
@@ -172,19 +244,17 @@ struct Feed {
 }
 
 impl Feed {
-    fn take(&mut self, news: WatchNews<RawObject>) {
-        let (state, source) = (self.outputs.state.clone(), &self.source);
+    fn take<const IS_METADATA: bool>(&mut self, news: WatchNews<RawObject<IS_METADATA>>) {
+        let (state, source) = (self.outputs.state.clone(), self.source.clone());
         match news {
             WatchNews::Listing => {
                 self.listed.clear();
                 self.is_listing = true;
+                self.advance(|feed| feed.recent.clear());
                 // A failure stays on show until a list succeeds.
-                self.restate(|feed| {
-                    feed.recent.clear();
-                    if feed.state == FeedState::Synced {
-                        feed.state = FeedState::Listing;
-                    }
-                });
+                if self.state == FeedState::Synced {
+                    self.restate(FeedState::Listing, false);
+                }
             }
             WatchNews::Listed(object) => {
                 let object = source.resource.complete(object);
@@ -193,14 +263,19 @@ impl Feed {
             }
             WatchNews::ListDone => {
                 let listed = std::mem::take(&mut self.listed);
-                state.index.retain_from(source, |id| listed.contains(id));
+                self.peers.iter().for_each(|peers| state.index.retain_from(peers, |id| listed.contains(id)));
+                for lookup in &source.lookups {
+                    state.index.lookups().retain(*lookup, &source.resource.kind, |id| listed.contains(id));
+                }
                 (self.has_listed, self.is_listing) = (true, false);
-                self.restate(|feed| (feed.state, feed.is_refused) = (FeedState::Synced, false));
+                self.restate(FeedState::Synced, false);
             }
             WatchNews::Applied(object) => self.put(&source.resource.complete(object)),
             WatchNews::Deleted(object) => {
                 let object = source.resource.complete(object);
-                state.index.remove_from(source, &ObjectId::of(&object));
+                let id = ObjectId::of(&object);
+                self.peers.iter().for_each(|peers| state.index.remove_from(peers, &id));
+                source.lookups.iter().for_each(|lookup| state.index.lookups().put(*lookup, id.clone(), None));
                 self.saw(&object);
             }
             WatchNews::Reached(version) => {
@@ -216,16 +291,21 @@ impl Feed {
                 }
             }
             WatchNews::Failed(failure) => {
-                self.refused_since = failure.is_refusal().then(|| self.refused_since.unwrap_or_else(Instant::now));
-                let is_refused = self.refused_since.is_some_and(|at| !self.has_listed || at.elapsed() > REFUSAL_DOUBT);
-                self.restate(|feed| (feed.state, feed.is_refused) = (FeedState::Failing(failure.clone()), is_refused));
+                let may_last = failure.is_refusal() || failure.is_fault_of_resource();
+                self.refused_since = may_last.then(|| self.refused_since.unwrap_or_else(Instant::now));
+                let is_refused = self.refused_since.is_some_and(|at| match failure.is_refusal() {
+                    true => !self.has_listed || at.elapsed() > REFUSAL_DOUBT,
+                    false => at.elapsed() > FAULT_DOUBT,
+                });
+                self.restate(FeedState::Failing(failure.clone()), is_refused);
             }
         }
     }
 
     fn put(&self, object: &Value) {
-        let state = &self.outputs.state;
-        state.index.put_from(&state.engine.load(), &self.source, object);
+        let (index, engine) = (&self.outputs.state.index, self.outputs.state.engine.load());
+        self.peers.iter().for_each(|peers| index.put_from(&engine, peers, object));
+        index.put_for_some_lookups(&engine, object, |lookup| self.source.lookups.contains(&lookup));
         self.saw(object);
     }
 
@@ -236,11 +316,28 @@ impl Feed {
     }
 
     fn advance(&self, change: impl FnOnce(&mut FeedPosition)) {
-        self.outputs.positions.send_modify(|feeds| self.change_own(feeds, change));
+        if self.peers.is_some() {
+            self.outputs.positions.send_modify(|feeds| self.change_own(feeds, change));
+        }
     }
 
-    fn restate(&self, change: impl FnOnce(&mut FeedPosition)) {
-        self.outputs.restate(|feeds| self.change_own(feeds, change));
+    fn restate(&mut self, state: FeedState, is_refused: bool) {
+        let source = &self.source;
+        if self.peers.is_some() {
+            let change = |feed: &mut FeedPosition| (feed.state, feed.is_refused) = (state.clone(), is_refused);
+            self.outputs.reposition(&source.rules, |feeds| self.change_own(feeds, change));
+        }
+        // During a break that will mend, a lookup answers from what it has.
+        if state == FeedState::Synced || is_refused {
+            self.outputs.tell_lookups(source, &source.lookups, &state);
+        }
+        if state != self.state {
+            self.outputs.lagging.send_modify(|feeds| match state {
+                FeedState::Synced => drop(feeds.remove(&feed_name(source))),
+                _ => drop(feeds.insert(feed_name(source), (source.clone(), state.clone()))),
+            });
+            self.state = state;
+        }
     }
 
     fn change_own(&self, feeds: &mut FeedPositions, change: impl FnOnce(&mut FeedPosition)) {

@@ -14,6 +14,7 @@ use tokio::sync::watch;
 
 use super::discovery::{Revision, ServedKinds};
 use super::index::PeerFeeds;
+use super::lookups;
 use super::plan::RegistrationPlan;
 use super::schema_wait::SchemaWait;
 use super::status::PolicyReports;
@@ -138,8 +139,11 @@ impl Keeper {
         let engine = Arc::new(engine);
         let lacking = view.lacking_schemas(&engine, targeted);
         self.schema_wait.begin(&lacking);
-        self.peers.put_in_force(engine.clone());
+        self.peers.put_in_force(engine.clone(), &view.schemas);
         self.schema_wait.end_all_but(&lacking);
+        if !view.served.is_empty() {
+            lookups::speak_for_cluster(&engine, &self.state.index);
+        }
         let now = Timestamp::now();
         self.plan_expiry = engine.next_expiry(now);
         let plan = RegistrationPlan::new(&engine, |it| view.schemas.is_custom(it), is_complete, now);

@@ -11,6 +11,7 @@ mod audit;
 mod authorities;
 mod claims;
 mod configuration;
+mod crowd;
 mod discovery;
 mod entries;
 #[cfg(test)]
@@ -19,7 +20,9 @@ mod guard;
 mod index;
 mod keeper;
 mod limiter;
+mod lookups;
 mod namespaces;
+mod packed;
 mod peer_check;
 mod plan;
 mod policies;
@@ -54,6 +57,7 @@ use self::api::{ClusterClients, Readable};
 pub use self::audit::{AuditScope, audit};
 use self::claims::Claims;
 use self::configuration::Shortfall;
+use self::index::FeedState;
 use self::keeper::{Inputs, Keeper};
 use self::limiter::CallLimiter;
 use self::namespaces::NamespaceCheck;
@@ -89,7 +93,7 @@ pub struct ClusterOptions {
     /// A namespace that the webhook configurations leave out, beside the install's and kube-system. May be repeated
     #[arg(long = "exempt-namespace", value_name = "NS", requires = "cluster", value_parser = flags::dns_label)]
     exempt_namespaces: Vec<String>,
-    /// How long /readyz waits for schemas, peers and namespaces. It waits for the Policies however long they take
+    /// How long /readyz waits for schemas, peers, lookups and namespaces. It waits for the Policies however long they take
     #[arg(long, value_name = "DURATION", default_value = "30s", requires = "cluster", value_parser = flags::duration)]
     sync_timeout: Duration,
     /// How long each step of a CA renewal gets to reach every API server and replica
@@ -112,6 +116,7 @@ pub async fn start(
     own_certificate: bool,
 ) -> anyhow::Result<()> {
     let (until_synced, until_certified) = (state.hold_readiness(), own_certificate.then(|| state.hold_readiness()));
+    crowd::allow_many_connections();
     let (sender, started) = oneshot::channel();
     let tasks = async move {
         let clients = match api::connect().await {
@@ -174,6 +179,7 @@ fn spawn_tasks(
             limiter: limiter(),
             is_synced: has_namespaces.clone(),
         }),
+        Box::new(lookups::LookupWait { state: state.clone(), lagging: keeper.peers.lagging() }),
         Box::new(PeerCheck::new(task("peers"), keeper.peers.positions(), claims, rights)),
         Box::new(vetting::PolicyVetting::new(state.clone(), pooled(), limiter(), given.clone())),
         Box::new(guard::DeleteGuard {
@@ -190,13 +196,13 @@ fn spawn_tasks(
 
     let (has_engine, plans, mut peers) =
         (keeper.is_synced.subscribe(), keeper.plans.subscribe(), keeper.peers.positions());
-    let mut has_policies = keeper.has_policies.subscribe();
+    let (mut has_policies, mut lagging) = (keeper.has_policies.subscribe(), keeper.peers.lagging());
     let statuses = status::keep(
         task("status"),
         client.clone(),
         policies.clone(),
         keeper.reports.subscribe(),
-        keeper.peers.progress(),
+        keeper.peers.lagging(),
         shortfall,
     );
     task("policies").supervise(keeper.run(Inputs { given, resources, apis_down, crds, policies }));
@@ -205,6 +211,7 @@ fn spawn_tasks(
         let synced = async {
             all_true([has_engine, has_namespaces]).await;
             let _ = peers.wait_for(|all| !all.values().any(|feed| feed.is_behind())).await;
+            let _ = lagging.wait_for(|all| !all.values().any(|(_, state)| *state == FeedState::Listing)).await;
         };
         // A replica without its Policies would admit what they forbid, so it stays out of the Service for as long as it takes.
         while timeout(WAITING_REMINDER, has_policies.wait_for(|has| *has)).await.is_err() {

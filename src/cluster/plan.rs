@@ -125,7 +125,9 @@ impl Planner<'_> {
     fn plan_defaults(&mut self, versions: &[Resource]) {
         let (engine, now) = (self.engine, self.now);
         let with_defaults = |resource: &Resource| {
-            let fills = |policy: &Policy| !policy.defaults.is_empty() && policy.applies_to(&resource.kind);
+            let fills = |policy: &Policy| {
+                !policy.defaults.is_empty() && engine.coverage(&resource.kind).has_policy(&policy.name)
+            };
             engine.policies().iter().filter(|policy| fills(policy)).map(|policy| policy.name.clone()).collect()
         };
         let mut filled = versions_to_judge(versions, with_defaults);

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crdgate_core::catalogue::{Catalogue, Definition, Origin, Resource};
+use crdgate_core::catalogue::{Catalogue, Definition, OUTLINE_DEPTH, Resource};
 use crdgate_core::diagnostic::{Code, Diagnostic};
+use crdgate_core::policy::Policy;
 use futures_util::{StreamExt, stream};
 use kube::Client;
 
 use super::api::{self, Failure, RawObject, Readable, call};
 use super::discovery::Revision;
+use super::packed::PackedCrd;
 
-/// How many CRDs are in memory at once, before they are compiled and dropped.
+/// How many CRDs are in memory at once, before they are packed.
 const CONCURRENT_FETCHES: usize = 4;
 
 /// A wildcard can target a thousand CRDs, and a policy should not wait for them all.
@@ -26,7 +28,7 @@ struct Fetched {
     revision: Option<Revision>,
     has_crd: bool,
     /// None also for a CRD that does not compile.
-    definition: Option<Arc<Definition>>,
+    packed: Option<Arc<PackedCrd>>,
 }
 
 #[derive(Default)]
@@ -62,14 +64,14 @@ impl LiveSchemas {
         while let Some((answer, name, revision)) = answers.next().await {
             match answer {
                 Ok(crd) => {
-                    let compiled = crd.as_ref().map(|crd| Definition::of_crd(&crd.value, Origin::Cluster));
+                    let (has_crd, compiled) = (crd.is_some(), crd.map(|crd| PackedCrd::new(crd.value)));
                     if let Some(Err(errors)) = &compiled {
                         let message =
                             format!("the schema of CRD {name} cannot be used: {}", super::in_one_line(errors));
                         refresh.warnings.push(Diagnostic::warning(Code::Skipped, message));
                     }
-                    let definition = compiled.and_then(Result::ok).map(Arc::new);
-                    self.0.insert(name, Fetched { revision, has_crd: crd.is_some(), definition });
+                    let packed = compiled.and_then(Result::ok).map(Arc::new);
+                    self.0.insert(name, Fetched { revision, has_crd, packed });
                     refresh.changed = true;
                 }
                 Err(failure) => refresh.failure = Some(format!("cannot read CRD {name}: {failure}")),
@@ -91,11 +93,23 @@ impl LiveSchemas {
         self.0.get(&resource.name()).map_or(resource.may_be_custom(), |fetched| fetched.has_crd)
     }
 
-    pub fn add_to(&self, catalogue: &mut Catalogue) {
-        self.0
-            .values()
-            .filter_map(|fetched| fetched.definition.clone())
-            .for_each(|definition| catalogue.add(definition));
+    /// It changes when a schema of the resource does.
+    pub fn digest(&self, resource: &Resource) -> Option<u64> {
+        Some(self.0.get(&resource.name())?.packed.as_ref()?.digest)
+    }
+
+    /// `policies` are all that may come into force.
+    pub fn add_to(&mut self, catalogue: &mut Catalogue, policies: &[&Arc<Policy>]) {
+        let deep_fields = |policy: &Policy| {
+            let fields = policy.headings().flat_map(|heading| &heading.fields).map(|field| &field.selector);
+            fields.filter(|field| field.segments().len() > OUTLINE_DEPTH).cloned().collect::<Vec<_>>()
+        };
+        let asking: Vec<_> = policies.iter().map(|it| (it, deep_fields(it))).filter(|(_, it)| !it.is_empty()).collect();
+        for crd in self.0.values_mut().filter_map(|fetched| fetched.packed.as_mut()) {
+            let applying = asking.iter().filter(|(policy, _)| crd.summary.gvks().any(|gvk| policy.applies_to(&gvk)));
+            *crd = crd.spelling_out(applying.flat_map(|(_, fields)| fields.clone()).collect());
+            catalogue.add(Definition { summary: crd.summary.clone(), schemas: Some(crd.clone()) });
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use tokio::time::sleep;
 
 use super::api::{self, Readable, call};
 use super::configuration::Shortfall;
-use super::index::{FeedState, FeedStates};
+use super::index::{FeedState, LaggingFeeds};
 use super::policies::PolicyState;
 use super::rights::Grants;
 use super::watch::{Backoff, Mirror, Task, changed};
@@ -61,27 +61,24 @@ impl PolicyStatus {
         }
     }
 
-    /// None while the policy's peers are being listed.
+    /// None while the objects that the policy reads are being listed.
     fn due(
         state: &PolicyState,
         kinds: usize,
         unregistered: Option<&Resource>,
         lacking_rights: Option<String>,
-        peers: &FeedStates,
+        lagging: &LaggingFeeds,
         stored: &PolicyStatus,
     ) -> Option<PolicyStatus> {
-        let policy = state.ruling.in_force.as_ref().filter(|policy| policy.uses_peers());
-        let needed =
-            peers.iter().filter(|(_, (resource, _))| policy.is_some_and(|policy| policy.applies_to(&resource.kind)));
         let mut unread = None;
-        for (name, (_, progress)) in needed {
-            match progress {
-                FeedState::Listing => return None,
-                FeedState::Failing(failure) => {
-                    unread = Some(format!("in force, but cannot read peers in {name}: {failure}"))
-                }
-                FeedState::Synced => {}
-            }
+        for (source, progress) in lagging.values() {
+            let (reason, what) = match &state.ruling.in_force {
+                Some(policy) if source.gives_peers_to(policy) => ("PeersUnavailable", "read peers in"),
+                Some(policy) if source.answers(policy) => ("LookupsUnavailable", "look up"),
+                _ => continue,
+            };
+            let FeedState::Failing(failure) = progress else { return None };
+            unread = Some((reason, format!("in force, but cannot {what} {source}: {failure}")));
         }
         let problem = state.problem();
         let unsent = unregistered.map(|resource| {
@@ -92,8 +89,8 @@ impl PolicyStatus {
             Standing::Invalid => (false, "Invalid", problem),
             Standing::NameTaken => (false, "NameTaken", problem),
             _ if unsent.is_some() => (false, "NotRegistered", unsent),
-            _ if unread.is_some() => {
-                (false, "PeersUnavailable", Some(Vec::from_iter(unread.into_iter().chain(lacking_rights)).join("; ")))
+            _ if let Some((reason, cause)) = unread => {
+                (false, reason, Some(Vec::from_iter([cause].into_iter().chain(lacking_rights)).join("; ")))
             }
             _ if lacking_rights.is_some() => {
                 (false, "MissingRights", lacking_rights.map(|it| format!("in force, but {it}")))
@@ -141,7 +138,7 @@ pub async fn keep(
     client: Client,
     mut objects: Mirror<Value>,
     mut reports: watch::Receiver<PolicyReports>,
-    mut peers: watch::Receiver<FeedStates>,
+    mut peers: watch::Receiver<LaggingFeeds>,
     mut shortfall: Shortfall,
 ) {
     let api = api::policies().api(&client, None);
@@ -154,7 +151,7 @@ pub async fn keep(
         sleep(HEAD_START).await;
         let needs = shortfall.plans.borrow().needs.clone();
         if !needs.is_empty() {
-            match call(Grants::ask(&client)).await {
+            match call(Grants::ask(&client, needs.iter().map(|need| &need.only).collect())).await {
                 Ok(answer) => grants = Some(answer),
                 Err(failure) => {
                     task.failed(format_args!("cannot learn crdgate's own rights, and will try again: {failure}"))
@@ -171,9 +168,13 @@ pub async fn keep(
             }
             readiness.insert(name.to_owned(), lacking.is_none());
         }
+        let (progress, engine) = (peers.borrow_and_update().clone(), task.state.engine.load_full());
+        for (source, _) in progress.values().filter(|(_, state)| matches!(state, FeedState::Failing(_))) {
+            let readers = engine.policies().iter().filter(|it| source.gives_peers_to(it) || source.answers(it));
+            readiness.extend(readers.map(|policy| (policy.name.to_string(), false)));
+        }
         let ask_again = if readiness.values().all(|is_ready| *is_ready) { ASK_SELDOM } else { ASK_SOON };
         written.retain(|_, (_, at)| at.elapsed() < REPEAT_AFTER);
-        let progress = peers.borrow_and_update().clone();
         objects.mark_unchanged();
         let unregistered = shortfall.unregistered();
         // If the plan changed during the wait, its registration has had no time yet, and is not reported as failed.
@@ -186,7 +187,7 @@ pub async fn keep(
                 metadata["uid"].text() == state.uid && metadata["generation"].as_i64() == Some(state.generation);
             let policy = state.ruling.in_force.as_ref();
             let unregistered =
-                (unregistered.iter()).find(|it| policy.is_some_and(|policy| policy.applies_to(&it.kind)));
+                (unregistered.iter()).find(|it| policy.is_some() && engine.coverage(&it.kind).has_policy(&name));
             if unregistered.is_some() && is_plan_new {
                 continue;
             }
@@ -212,6 +213,7 @@ pub async fn keep(
             task.state.metrics.policies_are_ready(&readiness);
             shown = readiness;
         }
+        drop(engine);
         tokio::select! {
             () = changed(&mut objects) => {}
             () = changed(&mut reports) => {}
@@ -224,11 +226,12 @@ pub async fn keep(
 
 #[cfg(test)]
 mod tests {
-    use crdgate_core::assembly::Candidate;
+    use crdgate_core::assembly::{Assembly, Candidate};
 
     use super::*;
     use crate::cluster::api::Failure;
     use crate::cluster::fixtures::{assembled, candidate, served_kinds, yaml};
+    use crate::cluster::index::feed_name;
 
     const WITH_PEERS: &str =
         "{targets: [{group: example.com, kind: Dial}], rules: [{id: a, peers: {key: '1'}, rule: size(peers) == 0}]}";
@@ -238,9 +241,12 @@ mod tests {
     }
 
     fn due(candidate: Candidate, unregistered: Option<&Resource>, feed: FeedState) -> Option<PolicyStatus> {
-        let state = PolicyState { uid: "u".into(), generation: 3, ruling: assembled(candidate).rulings.remove(0) };
+        let Assembly { engine, mut rulings } = assembled(candidate);
+        let state = PolicyState { uid: "u".into(), generation: 3, ruling: rulings.remove(0) };
+        let sources = engine.index_sources().into_iter().filter(|_| feed != FeedState::Synced);
+        let lagging = sources.map(|source| (feed_name(&source), (source.into(), feed.clone()))).collect();
         let stored = PolicyStatus::stored(&yaml("status: {lastGoodSpec: recorded}"));
-        PolicyStatus::due(&state, 1, unregistered, None, &[(dials().name(), (dials(), feed))].into(), &stored)
+        PolicyStatus::due(&state, 1, unregistered, None, &lagging, &stored)
     }
 
     #[test]

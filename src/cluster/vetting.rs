@@ -71,7 +71,8 @@ impl PolicyVetting {
         let state = self.state.clone();
         let engine = state.engine.load_full();
         let crds = self.fetch_new_crds(&engine, &policy, deadline).await;
-        let grants = self.limiter.call(deadline, Grants::ask(&self.client)).await.ok();
+        let asking = Grants::ask(&self.client, policy.lookups.iter().map(|lookup| &lookup.only).collect());
+        let grants = self.limiter.call(deadline, asking).await.ok();
         let judge = move || {
             let (_turn, engine) = (turn, engine_with(&engine, &policy, &crds));
             let mut findings = engine.validate(&mut review, &state.index);

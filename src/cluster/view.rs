@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crdgate_core::assembly::{Assembly, Candidate, assemble};
-use crdgate_core::catalogue::Summary;
+use crdgate_core::catalogue::{Catalogue, Summary};
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::engine::Engine;
-use crdgate_core::policy::Policy;
+use crdgate_core::policy::{KindView, Policy};
 use crdgate_core::schema::Gvk;
 
 use super::policies::{ClusterPolicies, PolicyState};
@@ -36,9 +36,11 @@ impl View {
 
     /// The names of the CRDs whose schemas are needed.
     pub fn targeted_crds(&self) -> BTreeSet<String> {
-        let is_targeted = |kind: &Gvk| {
-            let mut in_cluster = self.policies.candidates().flat_map(Candidate::versions);
-            self.given.coverage(kind).is_known() || in_cluster.any(|policy| policy.applies_to(kind))
+        let catalogue = self.catalogue_without_crds();
+        let is_targeted = |gvk: &Gvk| {
+            let mut policies = self.policies.candidates().flat_map(Candidate::versions).chain(self.given.policies());
+            let kind = KindView { gvk, catalogue: &catalogue, object: None };
+            catalogue.has_schema(gvk) || policies.any(|policy| policy.needs_schema_of(kind))
         };
         let resources = self.served.iter().flat_map(Summary::resources);
         resources.filter(|it| it.may_be_custom() && is_targeted(&it.kind)).map(|it| it.name()).collect()
@@ -52,17 +54,27 @@ impl View {
         let custom = self.served.iter().flat_map(Summary::resources).filter(|it| targeted.contains(&it.name()));
         custom
             .filter(|it| !self.schemas.has_looked_for(&it.name()) && !engine.catalogue().is_native(&it.kind))
-            .filter(|it| broad.iter().any(|policy| policy.applies_to(&it.kind)))
+            .filter(|it| {
+                let kind = KindView { gvk: &it.kind, catalogue: engine.catalogue(), object: None };
+                broad.iter().any(|policy| policy.may_apply_to(kind))
+            })
             .map(|it| ((it.kind.group.clone(), it.kind.kind.clone()), it.name()))
             .collect()
     }
 
-    pub fn assemble(&mut self) -> ClusterAssembly {
+    fn catalogue_without_crds(&self) -> Catalogue {
         let mut catalogue = self.given.catalogue().clone();
         self.served.iter().for_each(|summary| catalogue.add(Arc::new(summary.clone().into())));
-        self.schemas.add_to(&mut catalogue);
-        let given = self.given.policies().iter().cloned().map(Candidate::in_force);
+        catalogue
+    }
+
+    pub fn assemble(&mut self) -> ClusterAssembly {
+        // The packs are written for many releases of their kinds, so they name fields that one release lacks.
+        let given = self.given.policies().iter();
+        let given = given.map(|it| Candidate { is_trusted: it.is_built_in, ..Candidate::in_force(it.clone()) });
         let candidates: Vec<_> = given.chain(self.policies.candidates().cloned()).collect();
+        let mut catalogue = self.catalogue_without_crds();
+        self.schemas.add_to(&mut catalogue, &candidates.iter().flat_map(Candidate::versions).collect::<Vec<_>>());
         let Assembly { engine, mut rulings } = assemble(catalogue, &candidates, self.given.accounts().clone());
         let states = self.policies.record(rulings.split_off(self.given.policies().len()));
 
@@ -83,7 +95,6 @@ impl View {
 #[cfg(test)]
 mod tests {
     use crdgate_core::assembly::Standing;
-    use crdgate_core::catalogue::Catalogue;
     use crdgate_core::json::Value;
 
     use super::*;

@@ -13,7 +13,8 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::api::{Failure, PAGE_SIZE, call, version_number};
+use super::api::{Failure, PAGE_SIZE, call, name_selector, version_number};
+use super::crowd::WatchCrowd;
 use crate::replica::State;
 
 /// One of the jobs that talk to the API server.
@@ -105,6 +106,7 @@ pub struct Watch<K> {
     what: String,
     api: Api<K>,
     list: ListParams,
+    crowd: Arc<WatchCrowd>,
 }
 
 /// What a watch tells its follower.
@@ -121,17 +123,27 @@ pub enum WatchNews<'a, K> {
     Failed(&'a Failure),
 }
 
+enum WatchEnd {
+    OnTime,
+    Early,
+    Silent,
+}
+
 /// What is kept of each object, by name. None until the first list has succeeded.
 pub type Mirror<T> = watch::Receiver<Option<BTreeMap<String, T>>>;
 
 impl<K: Watchable> Watch<K> {
     pub fn new(task: Task, what: impl Into<String>, api: Api<K>) -> Watch<K> {
-        Watch { task, what: what.into(), api, list: ListParams::default().limit(PAGE_SIZE) }
+        Watch { task, what: what.into(), api, list: ListParams::default().limit(PAGE_SIZE), crowd: Arc::default() }
+    }
+
+    pub fn among(self, crowd: Arc<WatchCrowd>) -> Watch<K> {
+        Watch { crowd, ..self }
     }
 
     /// RBAC that names an object allows a watch only with this selector.
     pub fn only(mut self, name: &str) -> Watch<K> {
-        self.list = self.list.fields(&format!("metadata.name={name}"));
+        self.list = self.list.fields(&name_selector(name));
         self
     }
 
@@ -157,45 +169,77 @@ impl<K: Watchable> Watch<K> {
             }
             let is_refused = failure.is_some_and(|failure| failure.is_refusal());
             sleep(if is_refused { refusals.next() } else { breaks.next().min(RECONNECT_PAUSE) }).await;
+            if is_refused {
+                self.crowd.turn_to_retry().await;
+            }
         }
     }
 
     /// It returns Ok if the API server ended a watch early, as it does when it shuts down.
     async fn list_and_watch(&self, handle: &mut impl FnMut(WatchNews<K>)) -> Result<(), Failure> {
         let mut version = self.list_all(handle).await?;
-        let params = WatchParams { field_selector: self.list.field_selector.clone(), ..WatchParams::default() };
-        let params = params.timeout(WATCH_SECONDS);
-        let silent = |_| Failure::new("the connection went silent");
+        let mut extra_seconds = self.crowd.extra_seconds();
         loop {
-            let due = Instant::now() + Duration::from_secs(WATCH_SECONDS.into());
-            let mut events = pin!(timeout_at(due + SILENCE, self.api.watch(&params, &version)).await.map_err(silent)??);
-            while let Some(event) =
-                timeout_at(due.max(Instant::now()) + SILENCE, events.next()).await.map_err(silent)?
-            {
-                match event? {
-                    WatchEvent::Added(object) | WatchEvent::Modified(object) => {
-                        version = object.resource_version().unwrap_or_default();
-                        handle(WatchNews::Applied(object));
-                    }
-                    WatchEvent::Deleted(object) => {
-                        version = object.resource_version().unwrap_or_default();
-                        handle(WatchNews::Deleted(object));
-                    }
-                    WatchEvent::Bookmark(bookmark) => version = bookmark.metadata.resource_version,
-                    WatchEvent::Error(status) => return Err(kube::Error::Api(status).into()),
+            let is_long = extra_seconds > 0;
+            let end = tokio::select! {
+                end = self.watch_once(&mut version, WATCH_SECONDS + extra_seconds, handle) => end?,
+                () = self.crowd.silence.notified(), if is_long => {
+                    // A short watch on a new connection soon shows whether the API server is there.
+                    extra_seconds = 0;
+                    continue;
                 }
-                handle(WatchNews::Reached(version_number(&version)));
-            }
-            // The two clocks need not run at quite the same speed.
-            if Instant::now() + Duration::from_secs(1) < due {
-                return Ok(());
+            };
+            match end {
+                WatchEnd::OnTime => extra_seconds = self.crowd.extra_seconds(),
+                WatchEnd::Early => return Ok(()),
+                WatchEnd::Silent => {
+                    if is_long {
+                        self.crowd.silence.notify_waiters();
+                    }
+                    return Err(Failure::new("the connection went silent"));
+                }
             }
         }
     }
 
+    /// `version` advances with each event, so the watch can be dropped at any time and begun again.
+    async fn watch_once(
+        &self,
+        version: &mut String,
+        seconds: u32,
+        handle: &mut impl FnMut(WatchNews<K>),
+    ) -> Result<WatchEnd, Failure> {
+        let params = WatchParams { field_selector: self.list.field_selector.clone(), ..WatchParams::default() };
+        let (params, from, began) = (params.timeout(seconds), version.clone(), Instant::now());
+        let [answer_due, due] = [WATCH_SECONDS, seconds].map(|seconds| began + Duration::from_secs(seconds.into()));
+        let Ok(events) = timeout_at(answer_due + SILENCE, self.api.watch(&params, &from)).await else {
+            return Ok(WatchEnd::Silent);
+        };
+        let mut events = pin!(events?);
+        while let Ok(event) = timeout_at(due.max(Instant::now()) + SILENCE, events.next()).await {
+            match event.transpose()? {
+                Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
+                    *version = object.resource_version().unwrap_or_default();
+                    handle(WatchNews::Applied(object));
+                }
+                Some(WatchEvent::Deleted(object)) => {
+                    *version = object.resource_version().unwrap_or_default();
+                    handle(WatchNews::Deleted(object));
+                }
+                Some(WatchEvent::Bookmark(bookmark)) => *version = bookmark.metadata.resource_version,
+                Some(WatchEvent::Error(status)) => return Err(kube::Error::Api(status).into()),
+                // The two clocks need not run at quite the same speed.
+                None if Instant::now() + Duration::from_secs(1) < due => return Ok(WatchEnd::Early),
+                None => return Ok(WatchEnd::OnTime),
+            }
+            handle(WatchNews::Reached(version_number(version)));
+        }
+        Ok(WatchEnd::Silent)
+    }
+
     /// Gives the resourceVersion to watch from.
     async fn list_all(&self, handle: &mut impl FnMut(WatchNews<K>)) -> Result<String, Failure> {
-        let mut request = self.list.clone();
+        let (mut request, _turn) = (self.list.clone(), self.crowd.turn_to_list().await);
         loop {
             let page = call(self.api.list(&request)).await?;
             page.items.into_iter().for_each(|object| handle(WatchNews::Listed(object)));

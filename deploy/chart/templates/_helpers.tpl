@@ -109,6 +109,9 @@ volumes:
 {{- if not .Values.guardrails }}
 - --no-guardrails
 {{- end }}
+{{- range .Values.packs }}
+- --pack={{ . }}
+{{- end }}
 {{- if .Values.policyConfigMap }}
 - --policy=/etc/crdgate/policies
 {{- end }}
@@ -135,15 +138,82 @@ volumes:
   resources: [gcpmanagedclusters]
   verbs: {{ $verbs }}
 {{- end }}
+{{- if has "crossplane" ($values.packs | default list) }}
+- apiGroups: [apiextensions.crossplane.io]
+  resources: [compositeresourcedefinitions, compositions]
+  verbs: {{ $verbs }}
+- apiGroups: [pkg.crossplane.io]
+  resources: [providers, functions, configurations, deploymentruntimeconfigs]
+  verbs: {{ $verbs }}
+{{- end }}
+{{- if has "capi" ($values.packs | default list) }}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters, clusterclasses, machinedeployments, machinepools]
+  verbs: {{ $verbs }}
+{{- /* Each of Cluster API's providers adds its own kinds to these. */}}
+- apiGroups: [bootstrap.cluster.x-k8s.io, controlplane.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io]
+  resources: ["*"]
+  verbs: {{ $verbs }}
+{{- end }}
 {{- range $values.rbac.read }}
+{{- if not .namespace }}
+{{ include "crdgate.readRule" (list . (last $)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes an entry of rbac.read, and the verbs for one that has none. */}}
+{{- define "crdgate.readRule" -}}
+{{- with first . }}
 {{- range concat .apiGroups .resources }}
 {{- if and (contains "*" .) (ne . "*") }}
 {{- fail (printf "rbac.read has %q, which RBAC would read as a literal name: list the names, write \"*\" alone, or bind a ClusterRole such as crossplane-view with rbac.clusterRoles" .) }}
 {{- end }}
-{{- end }}
+{{- end -}}
 - apiGroups: {{ toJson .apiGroups }}
   resources: {{ toJson .resources }}
+  {{- with .resourceNames }}
+  resourceNames: {{ toJson . }}
+  {{- end }}
   verbs: {{ with .verbs }}{{ toJson . }}{{ else }}{{ last $ }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/*
+A Role in each namespace that rbac.read names, and its binding. Takes the root, what follows the name of the account, and
+the verbs for an entry that has none.
+*/}}
+{{- define "crdgate.readRoles" -}}
+{{- $root := first . }}
+{{- $account := print (include "crdgate.name" $root) (index . 1) }}
+{{- $byNamespace := dict }}
+{{- range $entry := $root.Values.rbac.read }}
+{{- with .namespace }}{{ $_ := set $byNamespace . (append (get $byNamespace . | default list) $entry) }}{{ end }}
+{{- end }}
+{{- range $namespace, $entries := $byNamespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ print $account ":read" | quote }}
+  namespace: {{ quote $namespace }}
+  labels:
+    {{- include "crdgate.labels" $root | nindent 4 }}
+rules:
+  {{- range $entries }}
+  {{- include "crdgate.readRule" (list . (last $)) | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ print $account ":read" | quote }}
+  namespace: {{ quote $namespace }}
+  labels:
+    {{- include "crdgate.labels" $root | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ print $account ":read" | quote }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ $root.Release.Namespace | quote }}}
 {{- end }}
 {{- end }}
 
@@ -151,7 +221,9 @@ volumes:
 {{- define "crdgate.readBindings" -}}
 {{- $root := first . }}
 {{- $account := print (include "crdgate.name" $root) (last .) }}
-{{- range $root.Values.rbac.clusterRoles }}
+{{- /* RBAC has no patterns for the groups of providers. Crossplane adds each provider's kinds to this role. */}}
+{{- $ofPacks := ternary (list "crossplane-view") list (has "crossplane" ($root.Values.packs | default list)) }}
+{{- range concat ($root.Values.rbac.clusterRoles | default list) $ofPacks | uniq }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

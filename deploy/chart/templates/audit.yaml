@@ -19,6 +19,7 @@ rules:
 ---
 {{ include "crdgate.binding" (list . "ClusterRole" "-audit") }}
 {{- include "crdgate.readBindings" (list . "-audit") }}
+{{- include "crdgate.readRoles" (list . "-audit" "[list]") }}
 ---
 apiVersion: batch/v1
 kind: CronJob

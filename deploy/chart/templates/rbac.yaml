@@ -36,6 +36,7 @@ rules:
 ---
 {{ include "crdgate.binding" (list . "ClusterRole" "") }}
 {{- include "crdgate.readBindings" (list . "") }}
+{{- include "crdgate.readRoles" (list . "" "[get, list, watch]") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

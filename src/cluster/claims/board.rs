@@ -47,6 +47,12 @@ fn kind_name(gvk: &Gvk) -> String {
     format!("{}.{}", gvk.kind, gvk.group)
 }
 
+/// The same as comparing with [`kind_name`], which is too slow for a thousand feeds.
+fn is_of_kind(feed: &FeedPosition, name: &str) -> bool {
+    let Gvk { group, kind, .. } = &feed.source.resource.kind;
+    name.strip_prefix(kind.as_str()).and_then(|rest| rest.strip_prefix('.')) == Some(group)
+}
+
 impl Claim {
     pub fn new(review: &Review, keys: &[PeerKey]) -> Claim {
         let short = |name: &str| Text::from(text::clip(name, 256));
@@ -69,7 +75,7 @@ impl Claim {
     }
 
     pub fn feeds<'f>(&self, feeds: &'f FeedPositions) -> impl Iterator<Item = &'f FeedPosition> {
-        feeds.values().filter(|feed| kind_name(&feed.source.resource.kind) == self.kind)
+        feeds.values().filter(|feed| is_of_kind(feed, &self.kind))
     }
 
     /// The resourceVersion of the write, once the index has it.
@@ -156,7 +162,7 @@ impl Board {
         }
         self.live(now).find_map(|(entry, seen)| match entry {
             BoardEntry::Stored { kind, version } => serving()
-                .any(|feed| kind_name(&feed.source.resource.kind) == *kind && feed.version < *version)
+                .any(|feed| is_of_kind(feed, kind) && feed.version < *version)
                 .then_some(Hindrance::IndexBehind),
             BoardEntry::Claim(other) if !claim.competes_with(other) || other.stored_at(feeds).is_some() => None,
             BoardEntry::Claim(_) if now < *seen + CLAIM_LIFETIME => Some(Hindrance::InFlight(*seen + CLAIM_LIFETIME)),

@@ -244,6 +244,14 @@ impl Cluster {
         self.request("GET", path, None).json()
     }
 
+    /// How many watches the API server is serving on resources whose metric has this text, such as `resource="pods"`.
+    pub fn watches(&self, label: &str) -> usize {
+        let metrics = self.request("GET", "/metrics", None).ok();
+        let running = metrics.lines().filter(|line| line.starts_with("apiserver_longrunning_requests{"));
+        let watches = running.filter(|line| line.contains("verb=\"WATCH\"") && line.contains(label));
+        watches.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
+    }
+
     /// Creates or changes a CRD, and waits until its kind is served.
     #[track_caller]
     pub fn install_crd(&self, crd: &Value) {

@@ -33,6 +33,11 @@ pub trait SchemaSource: Send + Sync {
         false
     }
 
+    /// For a source that is not at hand: whether this schema happens to be compiled at the moment.
+    fn is_compiled_now(&self, _gvk: &Gvk) -> bool {
+        false
+    }
+
     /// False if no schema here can have a field of this name. It is much cheaper to ask than to compile.
     fn may_mention(&self, _name: &str) -> bool {
         true
@@ -130,7 +135,7 @@ impl Catalogue {
 
     /// False if [`Catalogue::schema`] may have to read or compile.
     pub fn is_at_hand(&self, gvk: &Gvk) -> bool {
-        self.schema_source(gvk).is_none_or(|source| source.is_at_hand())
+        self.schema_source(gvk).is_none_or(|source| source.is_at_hand() || source.is_compiled_now(gvk))
     }
 
     /// Whether a source has a schema for the kind. That is not read for this.

@@ -136,7 +136,7 @@ impl Engine {
                 .collect(),
             status_writes: enforced.is_some_and(|kind| kind.has_status_subresource),
             peers: rules.peer_fingerprint(),
-            varies_by_object: treatment.needs_fitting,
+            varies_by_object: treatment.depends_on_object,
             broken,
         }
     }

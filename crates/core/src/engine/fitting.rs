@@ -13,7 +13,7 @@ use crate::schema::Gvk;
 /// Each may hold a whole compiled schema.
 const FITTED_KINDS: usize = 64;
 
-/// A kind, and for each policy whether it applies.
+/// A kind, and for each policy whether it applies, if that depends on the object.
 pub(super) type Fit = (Gvk, Vec<bool>);
 
 impl Engine {
@@ -30,7 +30,7 @@ impl Engine {
             return general;
         }
         let kind = KindView { gvk, catalogue: &self.catalogue, object };
-        let fit = self.fit(kind);
+        let fit = self.fit(&general, kind);
         self.fitted(&fit).unwrap_or_else(|| {
             let (treatment, lock) = (Arc::new(self.work_out_treatment(kind)), &self.fitted);
             let mut fitted = lock.lock().unwrap_or_else(PoisonError::into_inner);
@@ -46,12 +46,13 @@ impl Engine {
         if !general.needs_fitting {
             return Some(general);
         }
-        let remembered = self.fitted(&self.fit(KindView { gvk, catalogue: &self.catalogue, object }));
+        let remembered = self.fitted(&self.fit(&general, KindView { gvk, catalogue: &self.catalogue, object }));
         remembered.or_else(|| self.catalogue.is_at_hand(gvk).then(|| self.treatment_for(gvk, object)))
     }
 
-    fn fit(&self, kind: KindView) -> Fit {
-        (kind.gvk.clone(), self.policies.iter().map(|policy| policy.reach_of(kind).is_some()).collect())
+    fn fit(&self, general: &Treatment, kind: KindView) -> Fit {
+        let in_doubt = if general.depends_on_object { &self.policies[..] } else { &[] };
+        (kind.gvk.clone(), in_doubt.iter().map(|policy| policy.reach_of(kind).is_some()).collect())
     }
 
     /// The one that is found moves to the front, so that those in use stay.

@@ -30,8 +30,19 @@ impl Engine {
         gvk: &'e Gvk,
         object: Option<&'e Value>,
     ) -> impl Iterator<Item = (&'e Policy, &'e Lookup)> {
+        self.lookups_among(gvk, object, |_| true)
+    }
+
+    /// The same, among those that are `wanted`.
+    pub(super) fn lookups_among<'e>(
+        &'e self,
+        gvk: &'e Gvk,
+        object: Option<&'e Value>,
+        wanted: impl Fn(&Lookup) -> bool,
+    ) -> impl Iterator<Item = (&'e Policy, &'e Lookup)> {
         let kind = KindView { gvk, catalogue: &self.catalogue, object };
-        self.lookups().filter(move |(_, lookup)| lookup.targets.iter().any(|target| target.selects(kind)))
+        self.lookups()
+            .filter(move |(_, lookup)| wanted(lookup) && lookup.targets.iter().any(|target| target.selects(kind)))
     }
 
     /// Whether a lookup may read an object of this kind.
@@ -51,12 +62,13 @@ impl Index {
     /// The same, for the lookups whose fingerprints are `wanted`.
     pub fn put_for_some_lookups(&self, engine: &Engine, object: &Value, wanted: impl Fn(u64) -> bool) {
         let review = Review { kind: Gvk::of(object), ..Review::of(None, None, Timestamp::UNIX_EPOCH) };
-        let lookups: Vec<_> =
-            engine.lookups_of(&review.kind, Some(object)).filter(|it| wanted(it.1.fingerprint)).collect();
+        let lookups: Vec<_> = engine.lookups_among(&review.kind, Some(object), |it| wanted(it.fingerprint)).collect();
         if lookups.is_empty() {
             return;
         }
-        let (treatment, mut object) = (engine.treatment(&review.kind), Cow::Borrowed(object));
+        // A lookup that only asks whether the object exists has no schema compiled for it.
+        let to_read = lookups.iter().any(|(_, lookup)| lookup.reads_object()).then_some(object);
+        let (treatment, mut object) = (engine.treatment_for(&review.kind, to_read), Cow::Borrowed(object));
         if let Some(kind) = treatment.enforced_kind() {
             kind.fill_defaults(object.to_mut(), Write::Whole, &mut Filler::in_memory());
         }

@@ -13,6 +13,7 @@ mod peers;
 mod restore;
 mod review;
 mod sops;
+mod sources;
 mod validate;
 
 use std::collections::VecDeque;
@@ -60,6 +61,8 @@ struct Treatment {
     rules: RuleSet,
     /// It answers questions about the kind, and an object is judged by [`Engine::treatment_for`].
     needs_fitting: bool,
+    /// The kind has no schema, and a target asks for fields.
+    depends_on_object: bool,
     catalogue: Arc<Catalogue>,
     accounts: Arc<Accounts>,
     coverage: OnceLock<Arc<Coverage>>,
@@ -158,8 +161,10 @@ impl Engine {
     fn work_out_treatment(&self, kind: KindView) -> Treatment {
         let outline = self.catalogue.outline(kind.gvk).filter(|_| kind.object.is_none());
         let mut targets = self.policies.iter().flat_map(|policy| &policy.targets);
+        let depends_on_object = targets.any(|target| target.depends_on_object(kind));
         Treatment {
-            needs_fitting: outline.is_some() || targets.any(|target| target.depends_on_object(kind)),
+            needs_fitting: outline.is_some() || depends_on_object,
+            depends_on_object,
             schema: match outline {
                 // A Policy is judged by its compiler, and not by the schema of its CRD.
                 _ if policy::is_policy(kind.gvk) => Ok(None),

@@ -22,12 +22,6 @@ pub struct PeerStakes {
 }
 
 impl Engine {
-    /// What to read from the cluster to fill the index.
-    pub fn peer_sources(&self) -> Vec<PeerSource> {
-        let readings = self.catalogue.to_read(|kind| self.treatment(kind).rules.peer_fingerprints());
-        readings.into_iter().map(|(resource, rules)| PeerSource { resource, rules }).collect()
-    }
-
     /// Whether a rule with peers judges this write. It evaluates nothing.
     pub fn compares_with_peers(&self, review: &Review) -> bool {
         let (treatment, objects) =
@@ -42,7 +36,7 @@ impl Engine {
     }
 
     pub fn peer_stakes(&self, review: &Review, index: &Index) -> PeerStakes {
-        let (treatment, mut stakes) = (self.treatment(&review.kind), PeerStakes::default());
+        let (treatment, mut stakes) = (self.treatment_for(&review.kind, review.subject()), PeerStakes::default());
         let Some(subject) = review.subject() else { return stakes };
         let rules: HashMap<_, _> = treatment.rules.peer_rules_for(review.request_for(&treatment)).collect();
         let old = review.object.as_ref().and(review.old_object.as_ref());
@@ -87,7 +81,7 @@ impl Index {
 
     /// The same, for the rules of one source only. Another source may give the object in another version.
     pub fn put_from(&self, engine: &Engine, source: &PeerSource, object: &Value) {
-        self.put_for(&engine.treatment(&Gvk::of(object)), &source.rules, object);
+        self.put_for(&engine.treatment_for(&Gvk::of(object), Some(object)), &source.rules, object);
     }
 
     fn put_for(&self, treatment: &Treatment, rules: &[u64], object: &Value) {

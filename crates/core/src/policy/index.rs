@@ -181,12 +181,14 @@ impl Index {
     /// Drops the objects of this source that are not to be kept.
     pub fn retain_from(&self, source: &PeerSource, keep: impl Fn(&ObjectId) -> bool) {
         let Gvk { group, kind, .. } = &source.resource.kind;
-        let is_gone = |id: &&Arc<ObjectId>| id.group == group && id.kind == kind && !keep(id);
-        let gone: Vec<_> = {
+        let first = ObjectId { group: group.clone(), kind: kind.clone(), ..ObjectId::default() };
+        let mut gone = Vec::new();
+        for rule in &source.rules {
             let tables = read(&self.peers);
-            let own = source.rules.iter().filter_map(|rule| tables.get(rule));
-            own.flat_map(|table| table.by_object.keys().filter(is_gone).cloned()).collect()
-        };
+            let from_first = tables.get(rule).into_iter().flat_map(|it| it.by_object.range::<ObjectId, _>(&first..));
+            let of_kind = from_first.map(|(id, _)| id).take_while(|id| id.group == group && id.kind == kind);
+            gone.extend(of_kind.filter(|id| !keep(id)).cloned());
+        }
         gone.iter().for_each(|id| self.remove_from(source, id));
     }
 

@@ -22,6 +22,7 @@ mod rule_set;
 mod schema_facts;
 mod scope;
 mod secrets;
+mod source;
 mod stored;
 mod target;
 mod traits;
@@ -41,6 +42,7 @@ pub use reader::Part;
 pub use request::{Operation, Request};
 pub use rule_set::RuleSet;
 pub use scope::Context;
+pub use source::IndexSource;
 pub use target::{Reach, Target};
 pub use traits::KindView;
 
@@ -159,6 +161,16 @@ impl Policy {
 
     pub fn has_several_kinds(&self) -> bool {
         self.targets.len() > 1 || self.targets.iter().any(Target::has_wildcard)
+    }
+
+    /// Whether it may apply to a kind, once that kind's schema is known.
+    pub fn may_apply_to(&self, kind: KindView) -> bool {
+        !is_policy(kind.gvk) && self.targets.iter().any(|target| target.may_select(kind))
+    }
+
+    /// Whether it may apply to a kind or look it up, and so needs its schema.
+    pub fn needs_schema_of(&self, kind: KindView) -> bool {
+        self.may_apply_to(kind) || self.lookups.iter().flat_map(|it| &it.targets).any(|target| target.may_select(kind))
     }
 
     pub fn uses_peers(&self) -> bool {

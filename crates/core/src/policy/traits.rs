@@ -85,15 +85,17 @@ impl Target {
 
     /// Whether the names match, and the kind has the category and the fields that are asked for.
     pub fn selects(&self, kind: KindView) -> bool {
-        self.matches(kind.gvk) && (!self.has_traits() || self.may_have_traits(kind) && self.traits.has_fields(kind))
+        self.may_select(kind) && self.traits.has_fields(kind)
+    }
+
+    /// Whether all that can be told without a schema fits.
+    pub fn may_select(&self, kind: KindView) -> bool {
+        self.matches(kind.gvk) && (!self.has_traits() || self.may_have_traits(kind))
     }
 
     /// Whether only an object's own fields can tell, since its kind has no schema.
     pub fn depends_on_object(&self, kind: KindView) -> bool {
-        !self.traits.fields.is_empty()
-            && self.matches(kind.gvk)
-            && self.may_have_traits(kind)
-            && kind.outline().is_none()
+        !self.traits.fields.is_empty() && self.may_select(kind) && kind.outline().is_none()
     }
 
     fn may_have_traits(&self, kind: KindView) -> bool {

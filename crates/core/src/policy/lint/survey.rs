@@ -48,8 +48,9 @@ impl<'c> Survey<'c> {
                 kinds.insert((is_native, gvk));
             }
         }
-        let (at_hand, unread): (Vec<_>, Vec<_>) =
-            kinds.into_iter().map(|(_, gvk)| gvk).partition(|gvk| catalogue.is_at_hand(gvk));
+        // A kind with an outline is at hand only by chance, and every replica must take the same sample.
+        let is_at_hand = |gvk: &Gvk| catalogue.is_at_hand(gvk) && catalogue.outline(gvk).is_none();
+        let (at_hand, unread): (Vec<_>, Vec<_>) = kinds.into_iter().map(|(_, gvk)| gvk).partition(is_at_hand);
         let stride = unread.len().div_ceil(SAMPLE_SIZE).max(1);
         let sample = at_hand.into_iter().chain(unread.iter().step_by(stride).cloned());
         let sample = sample.map(|gvk| Sampled { gvk, kind: OnceCell::new(), shape: OnceCell::new() }).collect();

@@ -19,6 +19,7 @@ use crate::diagnostic::Diagnostic;
 use crate::json::{Text, Value};
 use crate::schema::Gvk;
 use crate::secret;
+use crate::syntax::names;
 use crate::text::quote;
 
 /// kubectl keeps a copy of the whole object here.
@@ -71,8 +72,18 @@ fn compile_one(part: Part) -> Option<Lookup> {
     let targets = part.require("targets").map(|targets| targets.at_least_one()).unwrap_or_default();
     let targets = compile::targets(targets);
     let only = part.get("only").and_then(|only| only.with_keys(&["namespace", "name"]));
-    let only = |key| only.as_ref().and_then(|only| only.get(key)?.text()).unwrap_or_default().into();
-    let only = Narrowing { namespace: only("namespace"), name: only("name") };
+    let only = |key: &str, faults: fn(&str) -> Vec<String>| {
+        let part = only.as_ref()?.get(key)?;
+        let name = part.text()?;
+        if let Some(fault) = faults(name).first() {
+            part.mistake(format!("{} cannot be a {key}: {fault}", quote(name)));
+        }
+        Some(Text::from(name))
+    };
+    let only = Narrowing {
+        namespace: only("namespace", names::dns_label).unwrap_or_default(),
+        name: only("name", names::path_segment).unwrap_or_default(),
+    };
     if let Some(key) = part.get("key").filter(|_| !only.name.is_empty()) {
         key.mistake("`only.name` already says which object it is: leave `key` out");
     }
@@ -121,6 +132,11 @@ fn visible_part(object: &Value) -> Cow<'_, Value> {
 }
 
 impl Lookup {
+    /// False if it needs only the names of objects.
+    pub fn reads_object(&self) -> bool {
+        self.key.is_some() || self.value.is_some()
+    }
+
     /// Puts what this lookup keeps of a stored object in the context's index. `policy` is the one that declares it.
     pub fn record(&self, policy: &Policy, context: Context, object: &Value) {
         let (id, tables) = (ObjectId::of(object), context.index.lookups());

@@ -63,13 +63,14 @@ impl<'q> Question<'q> {
     fn search(&self, table: &LookupTable, extent: Extent, catalogue: &Catalogue) -> Answer {
         if extent == Extent::Nothing {
             return self.unknown(&format!("has no cluster to read {} from", self.kinds()));
-        } else if let Some(cause) = &table.unknown {
-            return self.unknown(&format!("has no answer: {cause}"));
         } else if !self.lookup.only.admits(self.namespace, self.key) {
             return self.unknown("was asked for an object outside its `only`");
         }
         let mut is_in_doubt = false;
-        for (id, value) in table.with_key(self.key).iter().filter(|(id, _)| self.is_about(&id.group, &id.kind)) {
+        let is_known =
+            |id: &ObjectId| !table.unknown.keys().any(|(group, kind)| *kind == id.kind && *group == id.group);
+        let candidates = table.with_key(self.key).iter();
+        for (id, value) in candidates.filter(|(id, _)| self.is_about(&id.group, &id.kind) && is_known(id)) {
             match (self.is_in_namespace(id, extent, catalogue), value) {
                 (Some(true), Some(value)) => return Answer::Found(value.clone()),
                 (Some(true), None) => {
@@ -79,7 +80,9 @@ impl<'q> Question<'q> {
                 (None, _) => is_in_doubt = true,
             }
         }
-        if is_in_doubt {
+        if let Some((_, cause)) = table.unknown.iter().find(|((group, kind), _)| self.is_about(group, kind)) {
+            self.unknown(&format!("has no answer: {cause}"))
+        } else if is_in_doubt {
             self.unknown("cannot tell whether two objects are in one namespace, as one of them names none")
         } else if extent == Extent::Inputs && !table.kinds.iter().any(|(group, kind)| self.is_about(group, kind)) {
             self.unknown(&format!("needs {}, and the inputs hold none", self.kinds()))

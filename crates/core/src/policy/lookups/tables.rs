@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use crate::json::{Text, Value};
 use crate::policy::ObjectId;
+use crate::schema::Gvk;
 
 /// How much of the cluster the tables stand for. That decides whether an object that they lack is absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,8 +41,8 @@ pub struct LookupTable {
     keys: BTreeMap<Arc<ObjectId>, Text>,
     /// Each group and kind of which it was offered an object.
     pub kinds: BTreeSet<(Text, Text)>,
-    /// Why it may lack objects.
-    pub unknown: Option<String>,
+    /// Each group and kind whose objects it cannot speak for, and why.
+    pub unknown: BTreeMap<(Text, Text), String>,
 }
 
 impl LookupTable {
@@ -70,9 +71,16 @@ impl LookupTables {
         self.change(|contents| contents.extent = extent);
     }
 
-    /// While there is a cause, every answer of the lookup with this fingerprint is unknown.
-    pub fn set_unknown(&self, lookup: u64, cause: Option<String>) {
-        self.change(|contents| contents.tables.entry(lookup).or_default().unknown = cause);
+    /// While there is a cause, the lookup with this fingerprint knows nothing of the objects of this kind.
+    pub fn set_unknown(&self, lookup: u64, Gvk { group, kind, .. }: &Gvk, cause: Option<String>) {
+        self.change(|contents| {
+            let (unknown, kind) =
+                (&mut contents.tables.entry(lookup).or_default().unknown, (group.clone(), kind.clone()));
+            match cause {
+                Some(cause) => unknown.insert(kind, cause),
+                None => unknown.remove(&kind),
+            };
+        });
     }
 
     /// Replaces what a lookup has of an object with this key and value, or with nothing.
@@ -88,7 +96,7 @@ impl LookupTables {
     }
 
     /// Drops the objects of one kind that are not to be kept.
-    pub fn retain(&self, lookup: u64, (group, kind): (&Text, &Text), keep: impl Fn(&ObjectId) -> bool) {
+    pub fn retain(&self, lookup: u64, Gvk { group, kind, .. }: &Gvk, keep: impl Fn(&ObjectId) -> bool) {
         self.change(|contents| {
             let Some(table) = contents.tables.get_mut(&lookup) else { return };
             let first = ObjectId { group: group.clone(), kind: kind.clone(), ..ObjectId::default() };
