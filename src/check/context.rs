@@ -8,7 +8,7 @@ use crdgate_core::engine::{Engine, Index};
 use crdgate_core::finding::{Action, Reason};
 use crdgate_core::json::Value;
 use crdgate_core::schema::{self, Gvk, Kind};
-use crdgate_core::{near_miss, policy};
+use crdgate_core::{near_miss, policy, xrd};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
@@ -22,13 +22,17 @@ use crate::load::Sources;
 pub enum Declaration {
     /// With its mistakes, if it is a new one. Its schemas are compiled again when an object needs them.
     Crd(Summary, Vec<Diagnostic>),
+    /// The kinds of its composite and its claim. None if its schemas do not compile, which the `xrd` policy reports.
+    Xrd(Vec<Summary>),
     Namespace(Value),
     Policy(Value),
 }
 
 impl Declaration {
     pub fn of_new(object: &Value) -> Option<Declaration> {
-        if !schema::is_crd(object) {
+        if xrd::is_xrd(object) {
+            return Some(Declaration::of_xrd(object, Origin::Given));
+        } else if !schema::is_crd(object) {
             return Declaration::of_old(object);
         }
         let mistakes = schema::compile_crd(object, Origin::Given).err().unwrap_or_default();
@@ -38,12 +42,19 @@ impl Declaration {
     pub fn of_old(object: &Value) -> Option<Declaration> {
         if schema::is_crd(object) {
             return Some(Declaration::Crd(Summary::of_crd(object, Origin::Old), Vec::new()));
+        } else if xrd::is_xrd(object) {
+            return Some(Declaration::of_xrd(object, Origin::Old));
         }
         if object["kind"].text() == policy::KIND && policy::is_policy(&Gvk::of(object)) {
             return Some(Declaration::Policy(object.clone()));
         }
         let is_namespace = object["kind"].text() == "Namespace" && Gvk::of(object).group.is_empty();
         (is_namespace && !object["metadata"]["name"].text().is_empty()).then(|| Declaration::Namespace(object.clone()))
+    }
+
+    fn of_xrd(object: &Value, origin: Origin) -> Declaration {
+        let crds = if xrd::compile(object, origin).is_ok() { xrd::crds_from(object) } else { Vec::new() };
+        Declaration::Xrd(crds.iter().map(|crd| Summary::of_crd(crd, origin)).collect())
     }
 }
 
@@ -104,7 +115,24 @@ fn crds(inventory: &Inventory) -> impl Iterator<Item = (&Entry, &Summary, &[Diag
     })
 }
 
+/// An old XRD counts unless the new side has one of its name, even a broken one.
+fn add_xrds(catalogue: &mut Catalogue, new: &Inventory, old: &Inventory) {
+    fn xrds(side: &Inventory) -> impl Iterator<Item = (&Entry, &[Summary])> {
+        side.entries.iter().filter_map(|entry| match entry.declaration.as_deref()? {
+            Declaration::Xrd(summaries) => Some((entry, summaries.as_slice())),
+            _ => None,
+        })
+    }
+    let replaced: HashSet<_> = xrds(new).map(|(entry, _)| &entry.name).collect();
+    for (entry, summaries) in xrds(old).filter(|(entry, _)| !replaced.contains(&entry.name)).chain(xrds(new)) {
+        for summary in summaries {
+            catalogue.add(Definition { summary: summary.clone(), schemas: Some(InputCrd::at(entry, summary.origin)) });
+        }
+    }
+}
+
 fn add_crds(catalogue: &mut Catalogue, new: &Inventory, old: &Inventory, warnings: &mut Vec<Diagnostic>) {
+    add_xrds(catalogue, new, old);
     // A dump of a cluster may hold a thousand CRDs, of which few matter.
     let mut wanted: HashSet<_> = new.kinds.iter().chain(&old.kinds).map(|kind| (&kind.group, &kind.kind)).collect();
     for (entry, summary, mistakes) in crds(new) {
@@ -125,7 +153,7 @@ fn add_crds(catalogue: &mut Catalogue, new: &Inventory, old: &Inventory, warning
     }
 }
 
-/// A CRD among the inputs, which is read and compiled when its kind is first needed.
+/// A CRD or an XRD among the inputs, which is read and compiled when its kind is first needed.
 struct InputCrd {
     bookmark: Bookmark,
     origin: Origin,
@@ -139,8 +167,9 @@ impl InputCrd {
 
     fn compiled(&self) -> &Result<Vec<Arc<Kind>>, String> {
         self.compiled.get_or_init(|| {
-            let crd = self.bookmark.fetch().map_err(|changed| changed.to_string())?;
-            schema::compile_crd(&crd, self.origin).map_err(|errors| diagnostic::join(errors.iter().take(1), ""))
+            let object = self.bookmark.fetch().map_err(|changed| changed.to_string())?;
+            let kinds = xrd::compile(&object, self.origin);
+            kinds.map_err(|errors| diagnostic::join(errors.iter().take(1), ""))
         })
     }
 }

@@ -27,7 +27,8 @@ impl Run<'_> {
         let entry = &self.old.entries[number];
         // The contents of what is terminating are going anyway.
         let is_terminating = !value["metadata"]["deletionTimestamp"].is_null();
-        let is_judged = self.surroundings.engine.coverage_of(&value).is_judged_offline();
+        let coverage = self.surroundings.engine.coverage_of(&value);
+        let is_judged = coverage.is_judged_offline() && !coverage.is_known_only_to_packs;
         let (subject, mut findings) = self.judge_delete(number, value);
         for content in self.contents_of(entry).filter(|_| !is_terminating) {
             let (subject, of_content) = self.judge_delete(content, self.old.entries[content].bookmark.fetch()?);
@@ -52,6 +53,9 @@ impl Run<'_> {
         let contents = holder.declaration.as_deref().into_iter().flat_map(move |declaration| {
             self.old.objects().filter(move |(_, entry)| match declaration {
                 Declaration::Crd(summary, _) => entry.kind.group == summary.group && entry.kind.kind == summary.kind,
+                Declaration::Xrd(summaries) => {
+                    summaries.iter().any(|it| entry.kind.group == it.group && entry.kind.kind == it.kind)
+                }
                 Declaration::Namespace(_) => entry.namespace == holder.name,
                 Declaration::Policy(_) => false,
             })

@@ -37,7 +37,8 @@ impl Run<'_> {
         if let Some(error) = facts.broken_schema(number).or_else(|| self.ambiguity(number, &subject)) {
             return Ok(origin.place(error));
         }
-        if !engine.coverage_of(&value).is_judged_offline() || facts.coverage.broken.is_some() {
+        let coverage = engine.coverage_of(&value);
+        if !coverage.is_judged_offline() || facts.coverage.broken.is_some() {
             return Ok(origin.place(Outcome::skipped(subject, &findings)));
         }
         let twin = self.twin_of(number)?;
@@ -50,7 +51,8 @@ impl Run<'_> {
         let scrutiny = if is_fragment { Scrutiny::Fragment } else { Scrutiny::Whole };
         findings.append(engine.admit_with(scrutiny, &mut self.write_of(number, value, twin), index));
         findings.append(without_repeats(warnings, &findings));
-        Ok(origin.place(Outcome::judged(subject, &findings)))
+        let outcome = if coverage.is_known_only_to_packs { Outcome::skipped } else { Outcome::judged };
+        Ok(origin.place(outcome(subject, &findings)))
     }
 
     fn note_repeat(&self, number: usize, origin: &mut Provenance) {

@@ -49,7 +49,10 @@ pub fn add_to<'i>(
     if added.is_empty() {
         return Arc::clone(given);
     }
-    let open_ids: Vec<Text> = added.iter().flat_map(|(_, it)| it.headings()).map(|it| Text::from(&*it.id)).collect();
+    // A Policy that is named like a pack's can have the id of one of its rules.
+    let is_open = |id: &Text| given.policies().iter().flat_map(|it| it.headings()).all(|it| *it.id != **id);
+    let ids = added.iter().flat_map(|(_, it)| it.headings()).map(|it| Text::from(&*it.id));
+    let open_ids: Vec<_> = ids.filter(is_open).collect();
     let mut candidates: Vec<_> =
         given.policies().iter().map(|it| Candidate { is_trusted: true, ..Candidate::new(Arc::clone(it)) }).collect();
     for (entry, mut policy) in added {

@@ -52,10 +52,10 @@ pub fn run() -> ExitCode {
     let Cli { command, sources } = Cli::parse();
     let outcome = match command {
         Command::Serve(args) => serve::run(*args, &sources),
-        Command::Check(args) => check::run(args, &sources),
-        Command::Render(args) => render::run(args, &sources),
+        Command::Check(args) => check::run(args, &sources.with_packs_by_default()),
+        Command::Render(args) => render::run(args, &sources.with_packs_by_default()),
         Command::Test(args) => test::run(args, &sources),
-        Command::Rules(args) => rules::run(args, &sources),
+        Command::Rules(args) => rules::run(args, &sources.with_packs_by_default()),
         Command::Audit(args) => audit::run(args, &sources),
         Command::Completions { shell } => completions(shell),
     };

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
+use crdgate_core::policy::Policy;
 use crdgate_core::text::{printable_line, quote};
 use jiff::Timestamp;
 
@@ -29,9 +30,10 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     let text = match args.id {
         None => list(&entries),
         Some(id) if let Some(entry) = entries.iter().find(|entry| entry.id() == id) => explain(entry),
-        Some(name) if let Some(policy) = engine.policies().iter().find(|policy| policy.name == name) => {
-            entries.retain(|entry| entry.policy.name == name);
-            policy.description.iter().map(|text| format!("{text}\n\n")).chain([list(&entries)]).collect()
+        Some(name) if engine.policies().iter().any(|policy| is_named(policy, &name)) => {
+            entries.retain(|entry| is_named(entry.policy, &name));
+            let descriptions = engine.policies().iter().filter(|it| is_named(it, &name)).flat_map(|it| &it.description);
+            descriptions.map(|text| format!("{text}\n\n")).chain([list(&entries)]).collect()
         }
         Some(id) => match crdgate_core::policy::closest_id(&id, engine.policies()) {
             Some(near) => bail!("no loaded rule has the id {}; did you mean {}?", quote(&id), quote(near)),
@@ -43,6 +45,11 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     let mut out = io::stdout().lock();
     report::allow_closed_pipe(text.lines().try_for_each(|line| writeln!(out, "{}", printable_line(line))))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A user's Policy and a pack's may go by the same name.
+fn is_named(policy: &Policy, name: &str) -> bool {
+    policy.name == name || policy.id_prefix() == name
 }
 
 fn list(entries: &[Entry]) -> String {
@@ -77,7 +84,7 @@ fn explain(entry: &Entry) -> String {
         }
     }
     if entry.policy.description.is_some() {
-        text += &format!("\n`crdgate rules {}` describes its policy.\n", entry.policy.name);
+        text += &format!("\n`crdgate rules {}` describes its policy.\n", entry.policy.id_prefix());
     }
     text + "\nTo override it, load this with --policy, or apply it to the cluster:\n\n" + &entry.example_override()
 }

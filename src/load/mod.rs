@@ -17,6 +17,7 @@ use crdgate_core::engine::Engine;
 use crdgate_core::native::{Release, Releases};
 use crdgate_core::text::printable;
 
+pub use builtin::Pack;
 pub use policies::is_meant_as_policy;
 pub use reload::Reloader;
 
@@ -30,7 +31,10 @@ pub struct Sources {
     /// Policy objects: a file or a folder. May be repeated
     #[arg(long = "policy", value_name = "PATH", global = true)]
     pub policies: Vec<PathBuf>,
-    /// Leave out the built-in policies, stack and gcp
+    /// A pack of built-in rules. May be repeated [default: all in check, render and rules, and none elsewhere]
+    #[arg(long = "pack", value_name = "NAME", global = true, value_delimiter = ',')]
+    pub packs: Vec<Pack>,
+    /// Leave out the built-in policies stack and gcp, and the packs that --pack does not name
     #[arg(long, global = true)]
     pub no_guardrails: bool,
     /// The commands that judge files set this from their `--kubernetes`.

@@ -35,7 +35,7 @@ impl PolicyFiles {
         let before = self.compiled.len() + self.errors.len();
         for document in document::read(bytes) {
             match document {
-                Ok(document) => document.into_objects().into_iter().for_each(|object| self.compile(path, object)),
+                Ok(document) => document.into_objects().into_iter().for_each(|it| self.compile(path, it, false)),
                 Err(error) => self.errors.push(unparsable(path, &error)),
             }
         }
@@ -90,13 +90,14 @@ impl PolicyFiles {
         warnings
     }
 
-    fn compile(&mut self, path: &Path, document: Document) {
+    pub fn compile(&mut self, path: &Path, document: Document, is_in_pack: bool) {
         if !is_meant_as_policy(&document.value) {
             return;
         }
         self.errors.extend(duplicate_keys(path, &document));
         match Policy::compile(&document.value) {
             Ok(policy) => {
+                let policy = if is_in_pack { policy.into_pack() } else { policy };
                 self.compiled.push(Arc::new(PolicyInFile { path: path.into(), document, policy: Arc::new(policy) }))
             }
             Err(errors) => self.errors.extend(errors.into_iter().map(|error| located(path, &document, error))),

@@ -13,6 +13,7 @@ use crdgate_core::catalogue::Catalogue;
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use foldhash::HashMap;
 
+use super::builtin::BuiltInPolicy;
 use super::policies::{PolicyFiles, PolicyInFile};
 use super::schemas::SchemaFile;
 use super::{Loaded, Sources, builtin, refusal, shown};
@@ -93,15 +94,15 @@ impl Reloader {
     pub(super) fn load(&mut self, add_kinds: impl FnOnce(&mut Catalogue)) -> anyhow::Result<Loaded> {
         anyhow::ensure!(self.sources.admission.is_empty(), "this build cannot run the policies in --admission");
         let listing = self.loaded.clone().map_err(anyhow::Error::msg)?;
-        let (mut catalogue, mut schema_files) = (builtin::catalogue()?, HashMap::default());
+        let (mut catalogue, mut schema_files) = (builtin::catalogue(&self.sources)?, HashMap::default());
         let mut warnings = Vec::new();
         for argument in &listing.schemas {
             self.load_schemas(argument, &mut catalogue, &mut schema_files, &mut warnings)?;
         }
         add_kinds(&mut catalogue);
         let mut policies = PolicyFiles::default();
-        for (name, bytes) in builtin::POLICIES.into_iter().filter(|_| !self.sources.no_guardrails) {
-            policies.add(name.as_ref(), bytes, true);
+        for BuiltInPolicy { file, document, is_in_pack } in builtin::policies(&self.sources)? {
+            policies.compile(file.as_ref(), document, is_in_pack);
         }
         // The guardrails are for the vendors' latest CRDs too, and must load beside any `--schema`.
         policies.trust_those_so_far();

@@ -10,8 +10,9 @@ use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::document::{self, Document};
 use crdgate_core::native::{Published, is_openapi};
 use crdgate_core::near_miss;
-use crdgate_core::schema::{Gvk, Kind, compile_catalog, compile_crd, is_crd};
+use crdgate_core::schema::{Gvk, Kind, compile_catalog, compile_crd};
 use crdgate_core::syntax::names;
+use crdgate_core::xrd::crds_from;
 use memchr::memmem;
 
 use super::{located, shown, skim, unparsable};
@@ -118,8 +119,11 @@ impl SchemaFile {
 
     fn compile(&self, document: &Document, contents: &mut Contents) {
         let value = &document.value;
-        let (summary, compiled) = match &self.catalog_name {
-            _ if is_crd(value) => (Summary::of_crd(value, Origin::Given), compile_crd(value, Origin::Given)),
+        let crds = crds_from(value);
+        let definitions = match &self.catalog_name {
+            _ if !crds.is_empty() => {
+                crds.iter().map(|crd| (Summary::of_crd(crd, Origin::Given), compile_crd(crd, Origin::Given))).collect()
+            }
             _ if is_openapi(value) => {
                 return match Published::read(value) {
                     Ok(published) => contents.published.push(published),
@@ -129,16 +133,21 @@ impl SchemaFile {
                 };
             }
             Some(name) if value["kind"].as_str().is_none() => {
-                (catalog_summary(name), compile_catalog(value, name.clone()).map(|kind| vec![kind]))
+                vec![(catalog_summary(name), compile_catalog(value, name.clone()).map(|kind| vec![kind]))]
             }
             _ => return,
         };
-        let compiled = compiled.map_err(|errors| {
-            let problems: Vec<_> = errors.into_iter().map(|error| located(&self.path, document, error)).collect();
-            contents.problems.extend_from_slice(&problems);
-            briefly(&problems)
-        });
-        contents.definitions.push((summary, compiled));
+        for (summary, compiled) in definitions {
+            let compiled = compiled.map_err(|errors| {
+                let problems: Vec<_> = errors.into_iter().map(|error| located(&self.path, document, error)).collect();
+                // An XRD's composite and claim have the same mistakes.
+                if !contents.problems.ends_with(&problems) {
+                    contents.problems.extend_from_slice(&problems);
+                }
+                briefly(&problems)
+            });
+            contents.definitions.push((summary, compiled));
+        }
     }
 }
 
@@ -208,8 +217,8 @@ fn skim_summaries(path: &Path) -> Option<Vec<Summary>> {
         if objects.iter().any(|object| is_openapi(&object.value)) {
             return None;
         }
-        let crds = objects.iter().filter(|object| is_crd(&object.value));
-        summaries.extend(crds.map(|crd| Summary::of_crd(&crd.value, Origin::Given)));
+        let crds = objects.iter().flat_map(|object| crds_from(&object.value));
+        summaries.extend(crds.map(|crd| Summary::of_crd(&crd, Origin::Given)));
     }
     Some(summaries)
 }

@@ -10,6 +10,7 @@ use crdgate_core::json::Value;
 use crdgate_core::near_miss::closest;
 use crdgate_core::path::FieldPath;
 use crdgate_core::schema;
+use crdgate_core::xrd;
 
 use super::KIND;
 use crate::files;
@@ -50,7 +51,7 @@ pub fn tests(paths: &[PathBuf], sources: &mut Sources) -> anyhow::Result<Vec<Tes
                 Err(error) => problems.push(load::unparsable(&file, &error)),
             }
         }
-        if others.iter().any(|other| schema::is_crd(&other.value)) {
+        if others.iter().any(|other| schema::is_crd(&other.value) || xrd::is_xrd(&other.value)) {
             sources.schemas.push(file.clone());
         }
         if others.iter().any(|other| load::is_meant_as_policy(&other.value)) {

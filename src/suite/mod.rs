@@ -65,7 +65,9 @@ impl Suite {
         warnings.extend(mistyped_kinds(&cases, &engine));
 
         let built_in = Sources { no_guardrails: sources.no_guardrails, ..Sources::default() }.load()?.engine;
-        let is_own = |policy: &Arc<Policy>| built_in.policies().iter().all(|other| other.name != policy.name);
+        let is_own = |policy: &Arc<Policy>| {
+            !policy.is_in_pack() && built_in.policies().iter().all(|other| other.name != policy.name)
+        };
         let is_named = |policy: &Arc<Policy>| {
             policy.headings().any(|heading| cases.iter().any(|(_, case)| case.expect.names(&heading.id)))
         };
@@ -147,24 +149,35 @@ mod tests {
 
     use super::*;
 
+    fn suite_in(folder: &str, sources: &Sources) -> Suite {
+        let folder = format!("{}/builtin/{folder}/tests", env!("CARGO_MANIFEST_DIR"));
+        Suite::load(&[folder.into()], sources, Timestamp::UNIX_EPOCH, &mut Vec::new()).unwrap()
+    }
+
     fn suite() -> Suite {
-        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/builtin/policies/tests");
-        Suite::load(&[folder.into()], &Sources::default(), Timestamp::UNIX_EPOCH, &mut Vec::new()).unwrap()
+        suite_in("policies", &Sources::default())
+    }
+
+    /// That of the guardrails, and that of the packs.
+    fn suites() -> [Suite; 2] {
+        [suite(), suite_in("packs", &Sources::default().with_packs_by_default())]
     }
 
     #[test]
     fn the_built_in_policies_pass_their_cases() {
-        let (suite, mut report) = (suite(), Vec::new());
-        let results = suite.run();
-        results.write(&mut report, false).unwrap();
-        assert_eq!(results.failures(), 0, "{}", String::from_utf8_lossy(&report));
+        for suite in suites() {
+            let (results, mut report) = (suite.run(), Vec::new());
+            results.write(&mut report, false).unwrap();
+            assert_eq!(results.failures(), 0, "{}", String::from_utf8_lossy(&report));
+        }
     }
 
     #[test]
     fn each_built_in_rule_has_a_case_that_fires_and_a_near_miss() {
-        let suite = suite();
-        let results = suite.run();
-        for policy in suite.engine.policies() {
+        let [guardrails, packs] = suites();
+        let results = [guardrails.run(), packs.run()];
+        for policy in packs.engine.policies() {
+            let results = &results[usize::from(policy.is_in_pack())];
             for id in policy.headings().map(|heading| &*heading.id) {
                 let title = format!("{}: ", id.split_once('/').unwrap().1);
                 let cases = results.trials.iter().filter(|(_, case, _)| {
@@ -180,8 +193,8 @@ mod tests {
 
     #[test]
     fn each_built_in_finding_has_its_own_words_and_a_warning_needs_no_cutting() {
-        let suite = suite();
-        for (place, case, trial) in &suite.run().trials {
+        let suites = suites();
+        for (place, case, trial) in suites.iter().flat_map(|suite| suite.run().trials) {
             for finding in trial.findings.iter() {
                 let line = finding.to_string();
                 // What the engine says when a rule, or its message, fails to evaluate.

@@ -8,6 +8,7 @@ mod formats;
 mod inputs;
 mod lookups;
 mod native;
+mod packs;
 mod policies;
 mod prune;
 mod render;

@@ -13,5 +13,6 @@ pub mod path;
 pub mod policy;
 pub mod schema;
 pub mod secret;
+pub mod xrd;
 
 pub use crdgate_cel::{json, near_miss, pattern, syntax, text};

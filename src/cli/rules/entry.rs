@@ -172,35 +172,41 @@ mod tests {
     const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
 
     const INTRODUCTION: &str = "\
-<!-- Generated from builtin/policies. To rewrite it: CRDGATE_UPDATE_DOCS=1 cargo test rule_reference -->
+<!-- Generated from builtin/. To rewrite it: CRDGATE_UPDATE_DOCS=1 cargo test rule_reference -->
 
 # Built-in rules
 
-Two policies are built in, [`stack`](#stack) and [`gcp`](#gcp). They cover what the two kinds' schemas say only in prose,
-or not at all. A rule denies only what is sure to fail or to lose data later, and the rest warn. On an update, only
-[new findings](policies.md#updates) count.
+The guardrails [`stack`](#stack) and [`gcp`](#gcp) cover what two kinds' schemas say only in prose, or not at all. The other
+policies belong to the two [packs](packs.md), `crossplane` and `capi`. A rule denies only what is sure to fail or to lose data
+later, and the rest warn. On an update, only [new findings](policies.md#updates) count.
 
 **No rule was tried against a real cloud, and GCP's limits on ranges are second-hand.** The rules come from the schemas'
-descriptions and from the source of terraform-provider-grafana, crossplane-runtime, upjet and cluster-api-provider-gcp.
-Their [test cases](../builtin/policies/tests) are model-labelled.
+descriptions and from the source of terraform-provider-grafana, Crossplane, crossplane-runtime, upjet,
+function-patch-and-transform, Cluster API and cluster-api-provider-gcp. Their test cases, in the `tests` folders of
+[builtin](../builtin), are model-labelled.
 
-`crdgate rules ID` prints a rule with an [override](policies.md#overrides) to paste, and `--no-guardrails` leaves both
-policies out. The three rules that compare an object with others (`stack/duplicate-slug`, `stack/secret-collision` and
-`gcp/vpc-overlap`) work in `check`, `audit` and `serve --cluster`, and find nothing in a standalone server.
+`crdgate rules ID` prints a rule with an [override](policies.md#overrides) to paste. `--pack` chooses the packs, and
+`--no-guardrails` leaves out all but those that `--pack` names. The rules that compare an object with others, or look one up,
+work in `check`, `audit` and `serve --cluster`, and find nothing in a standalone server.
 ";
 
     fn page() -> String {
-        let engine = Sources::default().load().unwrap().engine;
+        let engine = Sources::default().with_packs_by_default().load().unwrap().engine;
         let policies = engine.policies();
         let entries = Entry::all(policies, Timestamp::UNIX_EPOCH);
         let code = |texts: Vec<String>| texts.iter().map(|text| format!("`{text}`")).collect::<Vec<_>>();
         let mut page = INTRODUCTION.to_owned();
-        for policy in policies {
-            let (name, description) = (&policy.name, policy.description.as_deref().unwrap());
+        let (packs, guardrails): (Vec<_>, Vec<_>) = policies.iter().partition(|policy| policy.is_in_pack());
+        for policy in guardrails.into_iter().chain(packs) {
+            let (name, description) = (policy.id_prefix(), policy.description.as_deref().unwrap());
             let kinds = code(policy.targets.iter().map(ToString::to_string).collect()).join(" and ");
-            page += &format!("\n## {name}\n\nFor {kinds}. Source: [{name}.yaml](../builtin/policies/{name}.yaml).\n\n");
+            let file = match name {
+                "stack" | "mr" => "policies/managed.yaml".to_owned(),
+                _ => format!("{}/{name}.yaml", if policy.is_in_pack() { "packs" } else { "policies" }),
+            };
+            page += &format!("\n## {name}\n\nFor {kinds}. Source: [{file}](../builtin/{file}).\n\n");
             page += &format!("{description}\n\n| Id | Action | On | What and why | Fields |\n|---|---|---|---|---|\n");
-            for entry in entries.iter().filter(|entry| entry.policy.name == name) {
+            for entry in entries.iter().filter(|entry| entry.policy.name == policy.name) {
                 let cells = [
                     format!("`{}`", entry.id()),
                     entry.action().into(),

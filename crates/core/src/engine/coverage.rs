@@ -18,6 +18,8 @@ pub struct Coverage {
     pub is_native: bool,
     /// The names of the policies that apply to it.
     pub policies: Vec<Text>,
+    /// It has no schema, and no policy but those of a pack. So most of what it may hold goes unchecked.
+    pub is_known_only_to_packs: bool,
     /// Why its schema could not be loaded.
     pub broken: Option<String>,
     pub namespaced: Option<bool>,
@@ -124,9 +126,14 @@ impl Engine {
         let broken = treatment.schema.as_ref().err().cloned();
         let enforced = treatment.enforced_kind().filter(|_| treatment.enforces_schema());
         let checks_schema = |operation| (enforced.is_some() || broken.is_some()) && operation != Operation::Delete;
+        let is_native = self.catalogue.kubernetes.serves(gvk) || self.catalogue.objection(gvk).is_some();
+        let is_described = kind.is_some() || broken.is_some() || is_native;
         Coverage {
             has_schema: kind.is_some(),
-            is_native: self.catalogue.kubernetes.serves(gvk) || self.catalogue.objection(gvk).is_some(),
+            is_native,
+            is_known_only_to_packs: !is_described
+                && rules.policies().next().is_some()
+                && rules.policies().all(policy::Policy::is_in_pack),
             policies: rules.policies().map(|policy| policy.name.clone()).collect(),
             namespaced: self.catalogue.is_namespaced(gvk),
             mutate: if enforced.is_some() || rules.has_defaults() { writes() } else { Vec::new() },

@@ -4,6 +4,7 @@ use super::Engine;
 use crate::catalogue::{nearest_kind, version_rank};
 use crate::finding::{Action, Finding, Reason, RuleId};
 use crate::path::FieldPath;
+use crate::policy::Target;
 use crate::schema::Gvk;
 use crate::{near_miss, text};
 
@@ -33,14 +34,18 @@ impl Engine {
 
     /// Whether a target with no wildcard matches the kind.
     pub fn is_named_by_policy(&self, gvk: &Gvk) -> bool {
-        let mut targets = self.policies.iter().flat_map(|policy| &policy.targets);
-        targets.any(|target| !target.has_wildcard() && target.matches(gvk))
+        self.naming_targets().any(|target| target.matches(gvk))
+    }
+
+    /// A pack's targets are left out, as they do not tell which kinds the user has.
+    fn naming_targets(&self) -> impl Iterator<Item = &Target> {
+        let policies = self.policies.iter().filter(|policy| !policy.is_in_pack());
+        policies.flat_map(|policy| &policy.targets).filter(|target| !target.has_wildcard())
     }
 
     /// The kinds that policies target by name, in `version` if they take that.
     fn named_by_policies(&self, version: &str) -> impl Iterator<Item = Gvk> {
-        let targets = self.policies.iter().flat_map(|policy| &policy.targets).filter(|target| !target.has_wildcard());
-        targets.map(move |target| {
+        self.naming_targets().map(move |target| {
             let other_version =
                 target.versions.iter().max_by_key(|it| version_rank(it)).filter(|_| !target.matches_version(version));
             Gvk::new(&target.group, other_version.map_or(version, |other| other), &target.kind)

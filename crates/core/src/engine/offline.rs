@@ -63,7 +63,7 @@ impl Engine {
         if let Some((object, layout)) = review.object.as_ref().zip(layout) {
             let old = review.old_object.as_ref().map(|old| layout.hand_over(old));
             validate(&layout.decode(object, false).0, old.as_ref(), layout.releases, &mut findings);
-        } else if let Some(object) = &review.object {
+        } else if let Some(object) = review.object.as_ref().filter(|_| !coverage.is_known_only_to_packs) {
             let is_new_custom_resource =
                 coverage.has_schema && !self.catalogue.is_native(&review.kind) && review.old_object.is_none();
             check_own_metadata(

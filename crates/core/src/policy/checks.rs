@@ -8,6 +8,7 @@ use crdgate_cel::Expect;
 use foldhash::HashMap;
 
 use super::expression::{Expression, Slot};
+use super::listed::{self, Listed};
 use super::peers::PeerFinder;
 use super::places::{Past, Place};
 use super::rule_set::Terms;
@@ -26,6 +27,8 @@ pub enum Fault<'a, 'f> {
     /// One for each field that breaks the keywords, and how many more there are.
     Keywords(&'f [&'f Finding], usize),
     False,
+    /// One item of the rule's `findings`.
+    Listed(&'f Listed),
     Duplicate {
         key: &'f Value,
         first: &'f FieldPath,
@@ -162,10 +165,19 @@ impl<'a> Run<'_, 'a> {
             Some(_) => match rule.rule.as_ref().map(|expression| self.scope.test(expression, place)) {
                 Some(Err(failure)) => return Err(("rule", failure)),
                 Some(Ok(false)) => Fault::False,
-                Some(Ok(true)) | None => return Ok(()),
+                Some(Ok(true)) | None => return self.listed_findings(place),
             },
         };
         (self.report)(place, fault);
+        Ok(())
+    }
+
+    fn listed_findings(&mut self, place: &Place<'a, '_>) -> Checked<'a> {
+        let Some((findings, value)) = self.rule.findings.as_ref().zip(place.value) else { return Ok(()) };
+        let listed = self.scope.json(findings, place).and_then(|result| Ok(listed::read(&result, value)?));
+        for item in &listed.map_err(|failure| ("findings", failure))? {
+            (self.report)(place, Fault::Listed(item));
+        }
         Ok(())
     }
 

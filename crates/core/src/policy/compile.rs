@@ -26,8 +26,8 @@ const VARIABLE_DEPTH: usize = 8;
 /// The most that a `spec` may [weigh](Value::weight). Compiled, each value can take a kilobyte.
 const WEIGHT_LIMIT: usize = 50_000;
 
-const CHECKS: [&str; 5] = ["schema", "rule", "required", "fixed", "unique"];
-const RULE_KEYS: [&str; 17] = [
+const CHECKS: [&str; 6] = ["schema", "rule", "findings", "required", "fixed", "unique"];
+const RULE_KEYS: [&str; 18] = [
     "id",
     "description",
     "field",
@@ -36,6 +36,7 @@ const RULE_KEYS: [&str; 17] = [
     "action",
     "schema",
     "rule",
+    "findings",
     "required",
     "fixed",
     "unique",
@@ -295,8 +296,9 @@ impl PolicyCompiler<'_> {
         };
         let (when, rule, unique) =
             (expression("when", Expect::Bool), expression("rule", Expect::Bool), expression("unique", Expect::Any));
+        let findings = expression("findings", Expect::Any);
         let is_transition =
-            [&when, &rule, &unique].into_iter().flatten().any(|expression| expression.uses(Slot::OldSelf));
+            [&when, &rule, &findings, &unique].into_iter().flatten().any(|expression| expression.uses(Slot::OldSelf));
         let action = |key| part.get(key)?.one_of(&[Action::Deny, Action::Warn], Action::as_str);
         let rule = Rule {
             action: action("action").unwrap_or(Action::Deny),
@@ -325,10 +327,15 @@ impl PolicyCompiler<'_> {
             is_transition,
             heading: Heading { when, ..heading },
             rule,
+            findings,
             unique,
         };
         if let Some(why) = why_it_never_fires(&rule, &part) {
             part.mistake(why);
+        }
+        // Its messages could name a peer that the user may not read.
+        if let Some(findings) = part.get("findings").filter(|_| rule.peers.is_some()) {
+            findings.mistake("a rule with `peers` cannot list findings: use `rule` and `messageExpression`");
         }
         Some(rule)
     }

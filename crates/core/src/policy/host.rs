@@ -7,12 +7,16 @@ use crdgate_cel::{Error, HostFunction, Shape, Val};
 use super::lookups::{Answer, Lookup, Question};
 use super::schema_facts::SchemaFact;
 use super::scope::Scope;
+use super::walks::WalkFunction;
 use crate::json::Value;
 
 /// What one search of the index costs, apart from the objects that it compares.
 const LOOKUP_COST: u64 = 100;
 
-/// The facts of a schema come first. Each lookup follows with two functions.
+/// How many functions every policy has.
+const COMMON: usize = SchemaFact::ALL.len() + WalkFunction::ALL.len();
+
+/// The facts of a schema come first, and then the walks. Each lookup follows with two functions.
 pub fn functions(lookups: &[Lookup]) -> Vec<HostFunction> {
     let of_lookups = lookups.iter().flat_map(|lookup| {
         [("", "optional<dyn>"), (".lacks", "bool")].map(|(suffix, result)| {
@@ -21,22 +25,25 @@ pub fn functions(lookups: &[Lookup]) -> Vec<HostFunction> {
             HostFunction { name, usage, arity: usize::from(lookup.only.name.is_empty())..=1, result }
         })
     });
-    SchemaFact::ALL.into_iter().map(SchemaFact::function).chain(of_lookups).collect()
+    let walks = WalkFunction::ALL.map(WalkFunction::function);
+    SchemaFact::ALL.into_iter().map(SchemaFact::function).chain(walks).chain(of_lookups).collect()
 }
 
 /// The position of the lookup that the function with this number makes.
 pub fn lookup_called_by(function: usize) -> Option<usize> {
-    Some(function.checked_sub(SchemaFact::ALL.len())? / 2)
+    Some(function.checked_sub(COMMON)? / 2)
 }
 
 impl<'a> Scope<'_, 'a> {
     pub fn call(&self, function: usize, arguments: &[Val<'a>]) -> Result<Val<'a>, Error<'a>> {
         if let Some(fact) = SchemaFact::ALL.get(function) {
             return fact.call(self.facts, arguments);
+        } else if let Some(walk) = WalkFunction::ALL.get(function - SchemaFact::ALL.len()) {
+            return walk.call(self.facts, arguments);
         }
         let lookup = lookup_called_by(function).and_then(|position| self.policy.lookups.get(position));
         let answer = self.ask(lookup.ok_or(Error::NoSuchOverload)?, arguments.first())?;
-        let (is_lacks, arena) = ((function - SchemaFact::ALL.len()) % 2 == 1, self.facts.evaluator.arena());
+        let (is_lacks, arena) = ((function - COMMON) % 2 == 1, self.facts.evaluator.arena());
         match answer {
             answer if is_lacks => Ok(Val::Bool(matches!(answer, Answer::Absent))),
             Answer::Found(value) => {

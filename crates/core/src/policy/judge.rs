@@ -36,7 +36,12 @@ impl RuleSet {
         let provider_update = ProviderUpdate::of(context, object);
         for applied in self.policies_for(context.request) {
             let (scope, old_scope) = (Scope::new(&facts, &applied.policy), OnceCell::new());
+            let mut pack_failure: Option<EvalFailure> = None;
             for (rule, terms) in applied.rules_for(operation) {
+                // What is left of the budget is for the user's own policies.
+                if pack_failure.is_some_and(|failure| failure.is_cost_limit()) {
+                    break;
+                }
                 let overrides = &terms.overrides;
                 let action_everywhere =
                     (!overrides.vary_by_place()).then(|| overrides.action(rule.action, &facts, &facts.root));
@@ -56,6 +61,19 @@ impl RuleSet {
                         }
                         return;
                     }
+                    // A pack meets kinds that it was never tried on, so its own failure must not refuse a write. It is
+                    // told once. A warning that an override has raised to a denial stays one.
+                    let action = match fault {
+                        Fault::Failed(_, failure)
+                            if applied.policy.is_in_pack() && (action == rule.action || action == Action::Warn) =>
+                        {
+                            if pack_failure.replace(failure).is_some() {
+                                return;
+                            }
+                            Action::Warn
+                        }
+                        _ => action,
+                    };
                     let mut excused = 0;
                     // Once the budget is spent, a rule stops early and may miss a new fault. So nothing is excused.
                     if let Some(old) = context.old.filter(|_| operation == Operation::Update)
@@ -155,6 +173,7 @@ impl Rule {
         match (self.identity.as_ref().map(|identity| scope.json(identity, place)), fault) {
             (Some(Ok(identity)), _) => Identity::Computed(identity),
             (_, Fault::Duplicate { key, .. }) => Identity::Computed((*key).clone()),
+            (_, Fault::Listed(item)) => Identity::Computed(item.message.as_str().into()),
             (_, Fault::Absent(field)) => Identity::Absent { key: place.key, field: *field },
             _ if place.trail.is_root() => Identity::WholeObject,
             _ => Identity::Place { key: place.key, value: place.value },
@@ -199,6 +218,7 @@ impl Rule {
                 let source = self.rule.iter().flat_map(|rule| rule.source.split_whitespace());
                 (Reason::Invalid, format!("failed rule: {}", source.collect::<Vec<_>>().join(" ")))
             }
+            Fault::Listed(item) => (Reason::Invalid, item.message.clone()),
             Fault::Duplicate { key, first } => {
                 (Reason::Duplicate, format!("Duplicate value: {}, also at {}", show(key), first.shown()))
             }
@@ -206,13 +226,16 @@ impl Rule {
         };
         let message = match (fault, &self.message) {
             (Fault::Failed(..), Some(message)) => format!("{message} ({plain})"),
-            (Fault::Failed(..), None) => plain,
+            (Fault::Failed(..), None) | (Fault::Listed(_), _) => plain,
             _ => match self.worded(scope, place, disclosure) {
                 Some(Val::Str(message)) if !message.trim().is_empty() => message.trim().into(),
                 _ => self.message.clone().unwrap_or(plain),
             },
         };
-        let field = keyword.map_or_else(|| place.trail.path(), |finding| finding.field.clone());
+        let mut field = keyword.map_or_else(|| place.trail.path(), |finding| finding.field.clone());
+        if let Fault::Listed(item) = fault {
+            field.0.extend_from_slice(&item.at.0);
+        }
         let finding = Finding::new(RuleId::Policy(self.heading.id.clone()), action, field, reason, &message);
         self.guard_secrets(finding, scope, fault, keyword.copied())
     }

@@ -11,6 +11,7 @@ mod index;
 mod judge;
 mod late_fill;
 mod lint;
+mod listed;
 mod lookups;
 mod overrides;
 mod peers;
@@ -26,6 +27,7 @@ mod source;
 mod stored;
 mod target;
 mod traits;
+mod walks;
 mod workloads;
 
 use std::sync::Arc;
@@ -126,6 +128,7 @@ pub struct Rule {
     schema: Option<Node>,
     rule: Option<Expression>,
     unique: Option<Expression>,
+    findings: Option<Expression>,
     identity: Option<Expression>,
     peers: Option<Peers>,
     ratchets: bool,
@@ -143,7 +146,24 @@ struct Peers {
     fingerprint: u64,
 }
 
+/// No object's name has a colon, so a user's Policy never takes the place of a pack's.
+const PACK_PREFIX: &str = "pack:";
+
 impl Policy {
+    /// Makes it one of a pack's policies. Its rules keep their ids.
+    pub fn into_pack(self) -> Policy {
+        Policy { name: format!("{PACK_PREFIX}{}", self.name).into(), ..self }
+    }
+
+    pub fn is_in_pack(&self) -> bool {
+        self.name.starts_with(PACK_PREFIX)
+    }
+
+    /// What stands before the slash in the ids of its rules.
+    pub fn id_prefix(&self) -> &str {
+        self.name.strip_prefix(PACK_PREFIX).unwrap_or(&self.name)
+    }
+
     /// By the kind's name alone. [`Policy::reach_of`] also looks at what a target asks beyond that.
     pub fn applies_to(&self, gvk: &Gvk) -> bool {
         self.reach(gvk).is_some()
@@ -207,7 +227,9 @@ impl Policy {
         });
         let rules = self.rules.iter().flat_map(|rule| {
             let peers = rule.peers.iter().flat_map(|peers| std::iter::once(&peers.key).chain(&peers.value));
-            let own = [&rule.rule, &rule.unique, &rule.identity, &rule.message_expression].into_iter().flatten();
+            let own = [&rule.rule, &rule.findings, &rule.unique, &rule.identity, &rule.message_expression]
+                .into_iter()
+                .flatten();
             own.chain(peers).map(|expression| (expression, &rule.heading.fields[..]))
         });
         let anywhere = self.variables.iter().chain(overrides).map(|expression| (expression, &[][..]));

@@ -9,7 +9,7 @@ impl Rule {
     pub(super) fn may_read(&self, policy: &Policy, wanted: &Selector) -> bool {
         let judges_every_update = !self.is_ratcheted();
         let peers = self.peers.iter().flat_map(|peers| std::iter::once(&peers.key).chain(&peers.value));
-        let own = [&self.heading.when, &self.rule, &self.unique, &self.identity].into_iter().flatten();
+        let own = [&self.heading.when, &self.rule, &self.findings, &self.unique, &self.identity].into_iter().flatten();
         let reads_field = |field: &[Segment]| {
             // Such a rule on the whole object, a freeze for one, is about the write and not about any field.
             let reads_all_of_it = self.fixed || self.schema.is_some() || field.is_empty() && judges_every_update;

@@ -87,7 +87,7 @@ impl SchemaFact {
     }
 }
 
-fn as_map<'a>(facts: &Facts<'a>, value: Val<'a>) -> Evaluated<'a, &'a Map> {
+pub(super) fn as_map<'a>(facts: &Facts<'a>, value: Val<'a>) -> Evaluated<'a, &'a Map> {
     let json = if let Val::Map(_) = value { facts.hand_to_cel(value.to_json(&facts.evaluator)?)? } else { value };
     let Val::JsonMap(map, _) = json else {
         return Err(Error::Message(&"a schema is found by a map with an `apiVersion` and a `kind`"));
@@ -114,7 +114,7 @@ fn keys_of<'a>(facts: &Facts<'a>, path: Val<'a>) -> Evaluated<'a, Vec<Text>> {
     facts.evaluator.charge(4 * keys.len() as u64).map(|()| keys)
 }
 
-fn split(path: &str) -> Vec<Text> {
+pub(super) fn split(path: &str) -> Vec<Text> {
     let pieces = path.split(']').flat_map(|piece| {
         let (dotted, bracketed) = piece.split_once('[').unwrap_or((piece, ""));
         dotted.split('.').chain([bracketed.trim_matches(['\'', '"'])])
@@ -155,7 +155,7 @@ fn describe(node: &Node) -> Value {
     ])
 }
 
-fn keys_in(path: &FieldPath) -> Value {
+pub(super) fn keys_in(path: &FieldPath) -> Value {
     let key = |step: &Step| match step {
         Step::Field(name) | Step::Key(name) => Value::String(name.clone()),
         Step::Index(index) => Value::Int(i64::try_from(*index).unwrap_or(i64::MAX)),

@@ -35,6 +35,7 @@ impl Rule {
                 let source = self.rule.iter().flat_map(|rule| rule.source.split_whitespace());
                 format!("failed rule: {}", source.collect::<Vec<_>>().join(" "))
             }
+            Fault::Listed(_) => "is among the rule's findings".into(),
             Fault::Duplicate { first, .. } => format!("Duplicate value, also at {}", first.shown()),
             Fault::Failed(key, failure) if failure.is_cost_limit() => format!("`{key}` reached the cost limit"),
             Fault::Failed(key, _) => format!("`{key}` could not be evaluated, and the error may quote a Secret"),

@@ -116,7 +116,7 @@ impl Policy {
             } else if matches!(pattern.as_str(), "*" | "*/*") || ids().any(|id| glob_matches(pattern, id)) {
                 return None;
             }
-            let whole_policies: Vec<_> = all.iter().map(|policy| format!("{}/*", policy.name)).collect();
+            let whole_policies: Vec<_> = all.iter().map(|policy| format!("{}/*", policy.id_prefix())).collect();
             let whole_policy = whole_policies.iter().find(|id| id.strip_suffix("/*") == Some(pattern));
             let near = whole_policy.map(String::as_str).or_else(|| closest_id(pattern, all));
             let near = near.or_else(|| closest(pattern, whole_policies.iter().map(String::as_str)));
@@ -174,7 +174,7 @@ fn type_diagnostic(error: &TypeError) -> Diagnostic {
 
 /// `oldObject` is null on a create, so a rule that reads it with no sign of a guard denies every create.
 fn unguarded_old_object(rule: &Rule) -> Option<Diagnostic> {
-    let expressions = || rule.heading.when.iter().chain(&rule.rule);
+    let expressions = || rule.heading.when.iter().chain(&rule.rule).chain(&rule.findings);
     let is_guarded = expressions().any(Expression::may_guard_old_object);
     let reader = expressions().find(|expression| expression.uses(Slot::OldObject))?;
     (rule.operations.contains(&Operation::Create) && !rule.is_transition && !is_guarded).then(|| {

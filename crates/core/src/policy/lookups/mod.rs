@@ -166,10 +166,9 @@ impl Policy {
             return Vec::new();
         }
         let is_on = |heading: &Heading| !Overrides::of(&heading.id, all).always_ignores();
-        let rules =
-            self.rules.iter().filter(|rule| is_on(&rule.heading)).flat_map(|rule| {
-                [&rule.heading.when, &rule.rule, &rule.unique, &rule.identity, &rule.message_expression]
-            });
+        let rules = self.rules.iter().filter(|rule| is_on(&rule.heading)).flat_map(|rule| {
+            [&rule.heading.when, &rule.rule, &rule.findings, &rule.unique, &rule.identity, &rule.message_expression]
+        });
         let defaults = self.defaults.iter().filter(|default| is_on(&default.heading)).flat_map(|default| {
             let filling = if let Filling::Expression(expression) = &default.filling { Some(expression) } else { None };
             default.heading.when.iter().chain(filling)
