@@ -32,7 +32,7 @@ house/calm    warn     CREATE,UPDATE  warn by rollout
 
 #[test]
 fn forty_six_rules_and_one_default_are_built_in() {
-    let listing = run(&[], "rules").text;
+    let listing = run(&[], "rules --pack none").text;
     let count = |action| listing.lines().filter(|line| line.split_whitespace().nth(1) == Some(action)).count();
     assert_eq!([count("deny"), count("warn"), count("default")], [28, 18, 1], "{listing}");
 }

@@ -198,6 +198,7 @@ cases:
       deny: [comp/base-schema]
       messages:
         - 'resources[0].base.spec.forProvider.name: the Stack would be refused'
+        - Invalid value
   - name: "base-schema: outside an enum"
     object:
       spec:

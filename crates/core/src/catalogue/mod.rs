@@ -49,11 +49,11 @@ pub trait SchemaSource: Send + Sync {
     }
 }
 
-/// The compiled versions of one CRD.
+/// The compiled versions of one CRD, or of the two that an XRD gives.
 impl SchemaSource for Vec<Arc<Kind>> {
     fn schema(&self, gvk: &Gvk) -> Result<Arc<Kind>, String> {
         self.iter()
-            .rfind(|kind| kind.gvk.version == gvk.version)
+            .rfind(|kind| kind.gvk.version == gvk.version && kind.gvk.kind.eq_ignore_ascii_case(&gvk.kind))
             .cloned()
             .ok_or_else(|| format!("its CRD has no schema for {gvk}"))
     }

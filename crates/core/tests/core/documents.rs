@@ -236,7 +236,7 @@ fn a_column_counts_characters_however_long_the_line_is() {
 
 #[test]
 fn a_field_is_found_where_it_was_written() {
-    let yaml = "# note\nbase: &base\n  é: \"x\"\nspec:\n  <<: *base\n  empty:\n  list:\n  - a: 1\n  - b\n  twice: 1\n  twice: 2\nkind: A\n";
+    let yaml = "# note\nbase: &base\n  é: \"x\"\nspec:\n  <<: *base\n  empty:\n  list:\n  - a: 1\n  - b\n  twice: 1\n  twice: 2\nkind: A\napiVersion: v1\n";
     let Document { positions, duplicate_keys, .. } = document(yaml);
     for (field, place) in [
         ("", "2:1 base"),
