@@ -45,7 +45,11 @@ impl<'a> Scope<'_, 'a> {
         };
         for (at, step) in path.steps.iter().enumerate() {
             self.ev.tick(STEP)?;
-            optional |= step.optional || (testing && at + 1 == path.steps.len());
+            let is_presence_test = testing && at + 1 == path.steps.len();
+            optional |= step.optional || is_presence_test;
+            if let (Val::JsonMap(map, _), Selector::Field(field)) = (value, &step.selector) {
+                self.ev.note_read(map, &field.name, is_presence_test)?;
+            }
             let found = match &step.selector {
                 Selector::Field(field) => self.field(value, field, optional)?,
                 Selector::Index(index) => self.index(value, index, optional)?,
@@ -96,6 +100,9 @@ impl<'a> Scope<'_, 'a> {
                 None if optional => Ok(None),
                 None => Err(self.ev.fail(format_args!("index out of bounds: {position}"))),
             };
+        }
+        if let (Val::JsonMap(map, _), Val::Str(key)) = (value, index) {
+            self.ev.note_read(map, key, false)?;
         }
         let found = match value.as_map() {
             Ok(map) => map.get(self.ev, index)?,

@@ -11,7 +11,7 @@ use bumpalo::Bump;
 use super::eval::Scope;
 use super::library::Patterns;
 use super::value::Evaluated;
-use super::{Error, Program, Shape, Val};
+use super::{Error, Observer, Program, Shape, Val};
 use crate::json::Value;
 
 /// The ticks in one of the API server's cost units: reading a variable or a field, or calling a function.
@@ -59,6 +59,7 @@ pub struct Evaluator<'a> {
     depth: Cell<usize>,
     spent: Cell<bool>,
     pub(super) patterns: RefCell<Patterns>,
+    pub(super) observer: Option<&'a dyn Observer>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -71,7 +72,12 @@ impl<'a> Evaluator<'a> {
             depth: Cell::new(0),
             spent: Cell::new(false),
             patterns: RefCell::default(),
+            observer: None,
         }
+    }
+
+    pub fn observed_by(self, observer: &'a dyn Observer) -> Evaluator<'a> {
+        Evaluator { observer: Some(observer), ..self }
     }
 
     /// Evaluates a program within the limit for one rule. A run inside another draws on the outer one's limit.

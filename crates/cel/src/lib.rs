@@ -5,6 +5,7 @@
 //! the review's arena. docs/cel.md has the measurement behind that.
 
 mod access;
+mod candidates;
 mod check;
 mod collections;
 mod equality;
@@ -18,6 +19,7 @@ mod library;
 mod loops;
 mod lower;
 pub mod near_miss;
+mod observer;
 mod parse;
 pub mod pattern;
 mod questions;
@@ -28,10 +30,12 @@ mod tree;
 mod types;
 mod value;
 
+pub use candidates::Candidates;
 pub use check::TypeError;
 pub use error::Error;
 pub use evaluator::{Activation, Evaluator, QUICK_BUDGET, REVIEW_BUDGET};
 pub use hosted::HostFunction;
+pub use observer::Observer;
 pub use shape::{ListKind, Shape};
 pub use value::Val;
 
@@ -39,6 +43,8 @@ pub use value::Val;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Kubernetes,
+    /// Adds the methods of `authorizer`, for a ValidatingAdmissionPolicy.
+    Admission,
     /// Adds `cidr.overlaps` and `list.overlapping`.
     Policy,
 }

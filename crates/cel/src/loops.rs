@@ -33,7 +33,7 @@ impl<'a> Scope<'_, 'a> {
             let with_key = self.with(Ok(key));
             let scope = if looped.two_variables { with_key.with(last) } else { self.with(last) };
             match &looped.filter {
-                Some(filter) if !scope.test(filter)? => Ok(false),
+                Some(filter) if !self.ev.for_item(|| scope.test(filter), |passes| passes)? => Ok(false),
                 _ => visit(&scope, key),
             }
         };
@@ -57,14 +57,14 @@ impl<'a> Scope<'_, 'a> {
 
     fn quantify(&self, looped: &'a Loop, range: Val<'a>, decisive: bool) -> Evaluated<'a, bool> {
         let mut verdict = Truth::new(decisive);
-        let decided = self.any(looped, range, |scope, _| verdict.is_decided_by(scope.test(&looped.body)))?;
+        let decided = self.any(looped, range, |scope, _| verdict.is_decided_by(self.ev.for_item(|| scope.test(&looped.body), |holds| holds == decisive)))?;
         if decided { Ok(decisive) } else { verdict.undecided() }
     }
 
     fn count(&self, looped: &'a Loop, range: Val<'a>) -> Evaluated<'a, usize> {
         let mut count = 0;
         self.any(looped, range, |scope, _| {
-            count += usize::from(scope.test(&looped.body)?);
+            count += usize::from(self.ev.for_item(|| scope.test(&looped.body), |holds| holds)?);
             Ok(false)
         })?;
         Ok(count)
@@ -74,7 +74,7 @@ impl<'a> Scope<'_, 'a> {
         let mut results = Gathered::new();
         self.any(looped, range, |scope, _| {
             self.ev.tick(STEP)?;
-            results.push(scope.eval(&looped.body)?);
+            results.push(self.ev.for_item(|| scope.eval(&looped.body), |_| false)?);
             Ok(false)
         })?;
         if looped.kind == LoopKind::SortBy {
@@ -87,7 +87,7 @@ impl<'a> Scope<'_, 'a> {
     fn transform_map(&self, looped: &'a Loop, range: Val<'a>) -> Evaluated<'a> {
         let mut entries = Vec::new();
         self.any(looped, range, |scope, key| {
-            let result = scope.eval(&looped.body)?;
+            let result = self.ev.for_item(|| scope.eval(&looped.body), |_| false)?;
             if looped.kind == LoopKind::TransformMap {
                 self.ev.tick(4 * STEP)?;
                 entries.push((key, result));

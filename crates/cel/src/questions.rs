@@ -91,7 +91,7 @@ impl Node {
         test(self) || self.children().into_iter().any(|child| child.any(test))
     }
 
-    fn children(&self) -> Vec<&Node> {
+    pub(super) fn children(&self) -> Vec<&Node> {
         match self {
             Node::Constant(_) | Node::Variable(_) | Node::Local(_) => Vec::new(),
             Node::Path(path) | Node::Has(path) => {

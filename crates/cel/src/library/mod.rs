@@ -4,6 +4,7 @@
 //! several joined by `|`, or `dyn`. A result may also be `same`, the type of the first argument, or `item`, the type
 //! of what that holds. A body gives [`Error::NoSuchOverload`] for arguments that are not its own.
 
+mod authorizer;
 mod automaton;
 mod convert;
 mod formats;
@@ -79,6 +80,7 @@ static FUNCTIONS: LazyLock<BTreeMap<&str, Vec<Function>>> = LazyLock::new(|| {
     let libraries = KUBERNETES.map(|library| (library, None)).into_iter().chain([
         (network::POLICY_FUNCTIONS, Some(Dialect::Policy)),
         (lists::KUBERNETES_FUNCTIONS, Some(Dialect::Kubernetes)),
+        (authorizer::FUNCTIONS, Some(Dialect::Admission)),
     ]);
     for (library, only_in) in libraries {
         for (signatures, body) in library {
@@ -152,7 +154,7 @@ impl Function {
     }
 
     fn is_in(&self, dialect: Dialect) -> bool {
-        self.only_in.is_none_or(|only| only == dialect)
+        self.only_in.is_none_or(|only| only == dialect || (only, dialect) == (Dialect::Kubernetes, Dialect::Admission))
     }
 }
 
@@ -197,7 +199,7 @@ mod tests {
     #[test]
     fn every_signature_parses_and_names_real_types() {
         for (signatures, _) in
-            KUBERNETES.into_iter().chain([network::POLICY_FUNCTIONS, lists::KUBERNETES_FUNCTIONS]).flatten()
+            KUBERNETES.into_iter().chain([network::POLICY_FUNCTIONS, lists::KUBERNETES_FUNCTIONS, authorizer::FUNCTIONS]).flatten()
         {
             for text in *signatures {
                 let (_, _, signature) = parse_signature(text).expect(text);

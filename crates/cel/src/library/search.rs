@@ -1,5 +1,6 @@
 //! `matches`, `find` and `findAll`.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::OnceLock;
@@ -14,6 +15,9 @@ use crate::{Evaluator, Val};
 
 /// The most patterns that a review keeps of those it compiled at run time.
 const CACHE_LIMIT: usize = 16;
+/// How many patterns a thread keeps from one review for the next, and the largest weight of one.
+const RECENT_LIMIT: usize = 32;
+const RECENT_WEIGHT_LIMIT: usize = 256;
 /// The ticks for a byte of text in a DFA.
 const BYTE_TICKS: usize = 2;
 /// The ticks for a byte of text and a state of the pattern, without a DFA.
@@ -155,8 +159,7 @@ fn compiled<'a>(ev: &Evaluator<'a>, source: &str) -> Evaluated<'a, Rc<Searcher>>
     let classes = source.matches(r"\p").count() + source.matches(r"\P").count();
     let folded = if source.contains("(?") && source.contains('i') { classes + source.matches('-').count() } else { 0 };
     ev.tick_each(source.len() + 10 + 100 * classes + 1000 * folded, BUILD_TICKS)?;
-    let pattern = Pattern::new(source).map_err(|error| ev.fail(format_args!("{error}")))?;
-    let searcher = Rc::new(Searcher::new(pattern));
+    let searcher = recent_or_new(ev, source)?;
     ev.tick_each(searcher.pattern.weight() + 100, 2 * BUILD_TICKS)?;
     if patterns.compiled.len() == CACHE_LIMIT {
         patterns.compiled.clear();
@@ -164,4 +167,23 @@ fn compiled<'a>(ev: &Evaluator<'a>, source: &str) -> Evaluated<'a, Rc<Searcher>>
     patterns.compiled.insert(source.into(), Rc::clone(&searcher));
     patterns.tabs.remove(source);
     Ok(searcher)
+}
+
+/// Patterns from a policy's params come up in every review. Each review pays for them all the same.
+fn recent_or_new<'a>(ev: &Evaluator<'a>, source: &str) -> Evaluated<'a, Rc<Searcher>> {
+    thread_local!(static RECENT: RefCell<BTreeMap<String, Rc<Searcher>>> = RefCell::default());
+    RECENT.with_borrow_mut(|recent| {
+        if let Some(searcher) = recent.get(source) {
+            return Ok(Rc::clone(searcher));
+        }
+        let pattern = Pattern::new(source).map_err(|error| ev.fail(format_args!("{error}")))?;
+        let searcher = Rc::new(Searcher::new(pattern));
+        if searcher.pattern.weight().max(source.len()) <= RECENT_WEIGHT_LIMIT {
+            if recent.len() == RECENT_LIMIT {
+                recent.clear();
+            }
+            recent.insert(source.into(), Rc::clone(&searcher));
+        }
+        Ok(searcher)
+    })
 }

@@ -1,0 +1,85 @@
+//! Kubernetes' own ValidatingAdmissionPolicies, run as k8s.io/apiserver runs them.
+//!
+//! They are not translated into a [`Policy`](crate::policy::Policy): they have no ratchet, no overrides, and their own
+//! matching. [`AdmissionSet::assemble`] compiles them, and `dispatch` takes one write through them. Whatever only a
+//! cluster can know is a [`Doubt`](doubt::Doubt), which turns a denial into a warning.
+
+mod assemble;
+mod compile;
+mod dispatch;
+mod doubt;
+mod environment;
+mod evaluate;
+mod labels;
+mod lint;
+mod matching;
+mod params;
+mod resource;
+mod witness;
+mod write;
+
+use std::sync::Arc;
+
+pub use assemble::is_meant_as_admission;
+pub use compile::AdmissionPolicy;
+pub use dispatch::{Breach, Occasion};
+
+use self::compile::Binding;
+use self::matching::Criteria;
+use self::params::Params;
+use self::resource::ResourceFacts;
+use crate::catalogue::Catalogue;
+use crate::json::Value;
+use crate::schema::Gvk;
+
+/// What the policies are run for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// The API server's answer to a write.
+    #[default]
+    Check,
+    /// The same for a test case, which is whole: a user or a Namespace that it leaves out is a plain one.
+    Test,
+    /// What the policies would say about a stored object. One with no binding counts as bound with `Deny`.
+    Audit,
+}
+
+/// The policies in force, with their bindings and the objects that they read.
+#[derive(Clone, Default)]
+pub struct AdmissionSet {
+    purpose: Purpose,
+    /// In order of name.
+    policies: Arc<[(AdmissionPolicy, Vec<Binding>)]>,
+    /// What each bound MutatingAdmissionPolicy matches, and what its binding narrows that to.
+    mutations: Arc<[(Criteria, Criteria)]>,
+    namespaces: Arc<[Value]>,
+    params: Params,
+}
+
+impl AdmissionSet {
+    pub fn is_empty(&self) -> bool {
+        self.policies.is_empty()
+    }
+
+    pub fn policies(&self) -> impl Iterator<Item = &AdmissionPolicy> {
+        self.policies.iter().map(|(policy, _)| policy)
+    }
+
+    /// The Namespaces that came with the policies, for the caller's index.
+    pub fn namespaces(&self) -> &[Value] {
+        &self.namespaces
+    }
+
+    /// Whether a bound policy may match some write to this kind.
+    pub fn covers(&self, kind: &Gvk, catalogue: &Catalogue) -> bool {
+        let mut bound = self.policies.iter().filter(|(_, bindings)| !bindings.is_empty()).peekable();
+        let resource = bound.peek().and_then(|_| ResourceFacts::of(kind, catalogue));
+        resource.is_some_and(|resource| bound.any(|(policy, _)| policy.criteria.covers(&resource)))
+    }
+
+    /// The policies that judge a create or an update of this very version of a kind.
+    pub fn naming(&self, kind: &Gvk, catalogue: &Catalogue) -> impl Iterator<Item = &AdmissionPolicy> {
+        let resource = ResourceFacts::of(kind, catalogue);
+        self.policies().filter(move |policy| resource.as_ref().is_some_and(|it| policy.criteria.names(it)))
+    }
+}
