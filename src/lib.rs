@@ -7,14 +7,20 @@
 mod check;
 mod cli;
 mod cluster;
+mod config;
 mod files;
 mod flags;
 #[cfg(fuzzing)]
 pub mod fuzz;
+mod git;
+mod init;
 mod load;
+mod paths;
 mod replica;
 mod report;
+mod selection;
 mod server;
+mod since;
 mod suite;
 
 pub use cli::run;

@@ -77,7 +77,9 @@ impl Surroundings {
         sources: &Sources,
         warnings: &mut Vec<Diagnostic>,
     ) -> anyhow::Result<Surroundings> {
-        let mut given = sources.load_with(|catalogue| add_crds(catalogue, new, old, warnings))?;
+        let kinds = new.kinds.iter().chain(&old.kinds).filter(|kind| !is_for_kustomize(kind));
+        let kinds: Vec<_> = kinds.map(|kind| Gvk::clone(kind)).collect();
+        let mut given = sources.load_for(&kinds, |catalogue| add_crds(catalogue, new, old, warnings))?;
         let in_force = policies::of(new).chain(policies::of(old).filter(|_| !prunes));
         let engine = policies::add_to(&given.engine, in_force, warnings);
         let former_engine = policies::add_to(&given.engine, policies::of(old), &mut Vec::new());

@@ -25,6 +25,10 @@ impl Run<'_> {
 
     fn delete(&self, number: usize, Object { value, origin }: Object) -> Result<Outcome, Changed> {
         let entry = &self.old.entries[number];
+        if self.leaves_out(&entry.kind) {
+            let outcome = Outcome::left_out(Subject { is_deleted: true, ..Subject::of(&value) });
+            return Ok(self.counted_as(Operation::Delete, origin.place(outcome)));
+        }
         // The contents of what is terminating are going anyway.
         let is_terminating = !value["metadata"]["deletionTimestamp"].is_null();
         let coverage = self.surroundings.engine.coverage_of(&value);

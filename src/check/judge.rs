@@ -26,6 +26,9 @@ impl Run<'_> {
 
     fn write(&self, number: usize, Object { mut value, mut origin }: Object) -> Result<Outcome, Changed> {
         let (entry, Surroundings { engine, index, .. }) = (&self.new.entries[number], &self.surroundings);
+        if self.leaves_out(&entry.kind) {
+            return Ok(origin.place(Outcome::left_out(Subject::of(&value))));
+        }
         let facts = self.surroundings.facts(entry);
         let is_fragment = entry.bookmark.source().is_fragment;
         context::note_mistakes(entry, &mut origin);

@@ -1,10 +1,11 @@
 //! One run of `check`, and the request that each of its objects stands for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::engine::{Operation, Review};
 use crdgate_core::json::Value;
+use crdgate_core::schema::Gvk;
 use jiff::Timestamp;
 
 use super::context::{Declaration, Surroundings};
@@ -17,6 +18,7 @@ use super::{apply, gaps};
 use crate::files;
 use crate::load::Sources;
 use crate::report::Outcome;
+use crate::selection::{Exclusions, SkippedKind};
 
 pub struct Settings {
     pub paths: Vec<PathBuf>,
@@ -27,6 +29,8 @@ pub struct Settings {
     pub user_info: Value,
     pub require_schema: bool,
     pub allow_empty: bool,
+    pub exclude: Exclusions,
+    pub skip_kinds: Vec<SkippedKind>,
 }
 
 /// The outcomes of the new objects in the order of their files, then those of the old set.
@@ -36,6 +40,9 @@ pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnost
     let progress = Progress::start();
     let mut new_sources = source::list(&settings.paths, &settings.old_paths, warnings);
     let mut old_sources = source::list(&settings.old_paths, &[], warnings);
+    let is_old_excluded = settings.exclude.for_old_side(&settings.old_paths, &settings.paths);
+    new_sources.retain(|source| !settings.exclude.matches(Path::new(&*source.name)));
+    old_sources.retain(|source| !is_old_excluded(Path::new(&*source.name)));
     let fragments = Fragments::sort_out(&mut new_sources);
     Fragments::sort_out(&mut old_sources);
     warnings.extend(fragments.warning());
@@ -117,6 +124,11 @@ impl Run<'_> {
             manifest = apply::onto(&old, manifest, &self.surroundings.engine);
         }
         self.review(Some(manifest), Some(old))
+    }
+
+    /// Whether `--skip-kind` names the kind. Its objects still count as CRDs, Namespaces and peers.
+    pub fn leaves_out(&self, kind: &Gvk) -> bool {
+        self.settings.skip_kinds.iter().any(|skipped| skipped.matches(kind))
     }
 
     /// A report counts creates, updates and deletes only where there is an old side to tell them apart.

@@ -3,22 +3,35 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{bail, ensure};
 use crdgate_core::json::Value;
+use crdgate_core::near_miss;
+use crdgate_core::text::quote;
 
 use crate::check::{self, Settings};
+use crate::config::{ClusterConfig, Config, ConfigFlags, FILE_NAME};
 use crate::load::Sources;
+use crate::report::ClusterRuns;
+use crate::selection::{Exclusion, Exclusions, SkippedKind};
+use crate::since::MergeBase;
 use crate::{flags, report};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Manifests: a file, a folder, or - for standard input
-    #[arg(value_name = "PATH", required = true)]
+    /// Manifests: a file, a folder, or - for standard input [default: each cluster of the config file]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Check only this cluster of the config file. May be repeated
+    #[arg(long = "cluster", value_name = "NAME", conflicts_with_all = ["paths", "no_config"])]
+    cluster_names: Vec<String>,
+    /// Judge the work tree as a change to its merge base with this Git commit, such as origin/main
+    #[arg(long, value_name = "REF", group = "old_side")]
+    since: Option<String>,
     /// The objects as they are now, from the base branch or the cluster. May be repeated
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", group = "old_side")]
     old: Vec<PathBuf>,
     /// Judge an object that only --old has as a delete
-    #[arg(long, requires = "old")]
+    #[arg(long, requires = "old_side")]
     prune: bool,
     /// The namespace of objects that name none
     #[arg(long, value_name = "NS", value_parser = flags::dns_label)]
@@ -35,6 +48,14 @@ pub struct Args {
     /// Pass an input that holds no objects, such as an empty pipe
     #[arg(long)]
     allow_empty: bool,
+    /// Leave out the files and folders that match, such as testdata or 'apps/*/values.yaml'. May be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<Exclusion>,
+    /// Do not judge objects of this kind. May be repeated
+    #[arg(long = "skip-kind", value_name = "KIND[.GROUP]", value_delimiter = ',')]
+    skip_kinds: Vec<SkippedKind>,
+    #[command(flatten)]
+    config: ConfigFlags,
     #[command(flatten)]
     kubernetes: flags::Kubernetes,
     #[command(flatten)]
@@ -44,13 +65,71 @@ pub struct Args {
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let sources = &args.admission.added_to(&args.kubernetes.added_to(sources));
-    let Args { paths, old, prune, namespace, user, groups, require_schema, allow_empty, report, .. } = args;
-    let user_info = user_info(user.as_deref().unwrap_or_default(), groups);
-    let settings = Settings { paths, old_paths: old, prune, namespace, user_info, require_schema, allow_empty };
-    let outcomes =
-        report::with_warnings(|warnings| check::with_threads(|| check::check(&settings, sources, warnings)))?;
-    Ok(report.print(&outcomes)?)
+    let config = args.config.load()?;
+    let clusters = args.clusters(&config)?;
+    let mut sources = args.admission.added_to(&config.with_admission(config.sources(sources)?));
+    sources.web.skipped = [&config.skip_kinds[..], &args.skip_kinds].concat();
+    let first_path = clusters.iter().flat_map(|cluster| &cluster.paths).next();
+    let base = args.since.as_ref().zip(first_path).map(|(reference, path)| MergeBase::export(reference, path));
+    let base = base.transpose()?;
+
+    let mut runs = ClusterRuns::of(clusters.len());
+    let outcome = clusters.iter().try_for_each(|cluster| {
+        runs.add(cluster.name.as_deref(), |warnings| {
+            let sources = args.kubernetes.added_to(&config.sources_for(cluster, &sources));
+            let mut settings = args.settings(&config, cluster);
+            base.iter().try_for_each(|base| base.add_to(&mut settings))?;
+            let mut outcomes = check::with_threads(|| check::check(&settings, &sources, warnings));
+            base.iter().for_each(|base| base.translate(outcomes.as_mut().unwrap_or(&mut Vec::new()), warnings));
+            outcomes
+        })
+    });
+    report::warn(&runs.warnings());
+    outcome?;
+    Ok(args.report.print(&runs.outcomes)?)
+}
+
+impl Args {
+    /// What to check, with one run for each.
+    fn clusters(&self, config: &Config) -> anyhow::Result<Vec<ClusterConfig>> {
+        if !self.paths.is_empty() {
+            return Ok(vec![config.cluster_of(&self.paths)]);
+        }
+        let Some(folder) = &config.folder else {
+            bail!("give a PATH to check, or run `crdgate init` to write a {FILE_NAME} that lists the paths");
+        };
+        let names: Vec<_> = config.clusters.iter().filter_map(|cluster| cluster.name.as_deref()).collect();
+        if let Some(unknown) = self.cluster_names.iter().find(|name| !names.contains(&name.as_str())) {
+            bail!("the config has no cluster {}{}", quote(unknown), near_miss::did_you_mean(unknown, names));
+        }
+        if config.clusters.is_empty() {
+            return Ok(vec![config.cluster_of(std::slice::from_ref(folder))]);
+        }
+        let is_chosen = |it: &&ClusterConfig| {
+            self.cluster_names.is_empty() || it.name.as_ref().is_some_and(|name| self.cluster_names.contains(name))
+        };
+        let clusters: Vec<_> = config.clusters.iter().filter(is_chosen).cloned().collect();
+        let advice = "choose it with --cluster, or use --since";
+        ensure!(self.old.is_empty() || clusters.len() == 1, "--old is the old side of one cluster: {advice}");
+        Ok(clusters)
+    }
+
+    fn settings(&self, config: &Config, cluster: &ClusterConfig) -> Settings {
+        // Whoever names nothing but what the config leaves out wants it checked this time.
+        let is_lifted = |it: &Exclusion| !self.paths.is_empty() && self.paths.iter().all(|path| it.matches(path));
+        let exclude = config.exclude.iter().filter(|it| !is_lifted(it)).chain(&self.exclude);
+        Settings {
+            paths: cluster.paths.clone(),
+            old_paths: self.old.clone(),
+            prune: self.prune,
+            namespace: self.namespace.clone().or_else(|| cluster.namespace.clone()),
+            user_info: user_info(self.user.as_deref().unwrap_or_default(), self.groups.clone()),
+            require_schema: self.require_schema || config.require_schema,
+            allow_empty: self.allow_empty,
+            exclude: Exclusions(exclude.cloned().collect()),
+            skip_kinds: [&config.skip_kinds[..], &self.skip_kinds].concat(),
+        }
+    }
 }
 
 /// The user with the groups that the API server adds under `kubectl --as`.

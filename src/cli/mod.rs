@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod init;
 mod render;
 mod rules;
 mod serve;
@@ -33,8 +34,10 @@ struct Cli {
 enum Command {
     /// Run the admission webhook
     Serve(Box<serve::Args>),
+    /// Write a .crdgate.yaml that fits the repository in the working folder
+    Init,
     /// Give the cluster's verdict on manifest files
-    Check(check::Args),
+    Check(Box<check::Args>),
     /// Print manifests with their defaults
     Render(render::Args),
     /// Run policy test cases
@@ -52,7 +55,8 @@ pub fn run() -> ExitCode {
     let Cli { command, sources } = Cli::parse();
     let outcome = match command {
         Command::Serve(args) => serve::run(*args, &sources),
-        Command::Check(args) => check::run(args, &sources.with_packs_by_default()),
+        Command::Init => init::run(),
+        Command::Check(args) => check::run(*args, &sources.with_packs_by_default()),
         Command::Render(args) => render::run(args, &sources.with_packs_by_default()),
         Command::Test(args) => test::run(args, &sources),
         Command::Rules(args) => rules::run(args, &sources.with_packs_by_default()),

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use crdgate_core::document::{self, Positions};
 use crdgate_core::json::Value;
 
+use crate::config::ConfigFlags;
 use crate::load::Sources;
 use crate::{check, flags, report};
 
@@ -23,6 +24,8 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     kubernetes: flags::Kubernetes,
+    #[command(flatten)]
+    config: ConfigFlags,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy)]
@@ -48,9 +51,11 @@ impl Format {
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let sources = &args.kubernetes.added_to(sources);
+    let config = args.config.load()?;
+    let cluster = config.cluster_of(&args.paths);
+    let sources = &args.kubernetes.added_to(&config.sources_for(&cluster, &config.sources(sources)?));
     let print = |object: &Value, positions: &Positions| args.format.print(object, positions);
-    let inputs = (&args.paths[..], args.namespace.as_deref());
+    let inputs = (&args.paths[..], args.namespace.as_deref().or(cluster.namespace.as_deref()));
     let rendered =
         report::with_warnings(|warnings| check::with_threads(|| check::render(inputs, sources, print, warnings)))?;
     let mut out = BufWriter::new(io::stdout().lock());

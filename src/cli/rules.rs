@@ -10,6 +10,7 @@ use crdgate_core::policy::Policy;
 use crdgate_core::text::{printable_line, quote};
 use jiff::Timestamp;
 
+use crate::config::ConfigFlags;
 use crate::load::{Loaded, Sources};
 use crate::report;
 use entry::Entry;
@@ -21,9 +22,12 @@ const WIDTH: usize = 100;
 pub struct Args {
     /// A rule or default to explain, such as stack/slug-format, or a policy's name
     id: Option<String>,
+    #[command(flatten)]
+    config: ConfigFlags,
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
+    let sources = args.config.load()?.sources(sources)?;
     let (Loaded { engine, warnings }, now) = (sources.load()?, Timestamp::now());
     report::warn(&[warnings, engine.expired_overrides(now)].concat());
     let mut entries = Entry::all(engine.policies(), now);

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use jiff::Timestamp;
 
+use crate::config::ConfigFlags;
 use crate::flags;
 use crate::load::Sources;
 use crate::report::{allow_closed_pipe, with_warnings};
@@ -23,10 +24,15 @@ pub struct Args {
     kubernetes: flags::Kubernetes,
     #[command(flatten)]
     admission: flags::Admission,
+    #[command(flatten)]
+    config: ConfigFlags,
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let sources = &args.admission.added_to(&args.kubernetes.added_to(sources));
+    // The config's version of Kubernetes is not taken, as it would refuse the cases that are partial objects.
+    let config = args.config.load()?;
+    let sources = config.with_admission(config.sources(sources)?);
+    let sources = &args.admission.added_to(&args.kubernetes.added_to(&sources));
     let suite = with_warnings(|warnings| Suite::load(&args.paths, sources, Timestamp::now(), warnings))?;
     let results = suite.run();
     allow_closed_pipe(results.write(&mut io::stdout().lock(), args.verbose))?;

@@ -6,6 +6,7 @@ mod policies;
 mod reload;
 mod schemas;
 mod skim;
+pub mod web;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,17 +16,19 @@ use crdgate_core::diagnostic::{self, Code, Diagnostic};
 use crdgate_core::document::{Document, ReadError};
 use crdgate_core::engine::Engine;
 use crdgate_core::native::{Release, Releases};
+use crdgate_core::schema::Gvk;
 use crdgate_core::text::printable;
 
 pub use builtin::Pack;
 pub use policies::is_meant_as_policy;
 pub use reload::Reloader;
+pub use schemas::is_catalog_schema;
 
 /// Where schemas and policies come from.
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Schemas and policies")]
 pub struct Sources {
-    /// CRDs or catalog JSON schemas: a file or a folder. May be repeated
+    /// CRDs or catalog JSON schemas: a file, a folder, or the URL of a catalog. May be repeated
     #[arg(long = "schema", value_name = "PATH", global = true)]
     pub schemas: Vec<PathBuf>,
     /// Policy objects: a file or a folder. May be repeated
@@ -43,6 +46,9 @@ pub struct Sources {
     /// The commands that run ValidatingAdmissionPolicies set this from their `--admission`.
     #[arg(skip)]
     pub admission: Vec<PathBuf>,
+    /// The URLs among the schemas, once [`Sources::with_web_catalogs`] has moved them here.
+    #[arg(skip)]
+    pub web: web::WebCatalogs,
     #[command(flatten)]
     pub accounts: accounts::AccountFlags,
 }
@@ -61,6 +67,24 @@ impl Sources {
     /// As a server loads them: a policy with a mistake that leaves it able to run is in force, with a warning.
     pub fn load_stored(&self) -> anyhow::Result<Loaded> {
         Ok(Reloader::start(self)?.1)
+    }
+
+    pub fn with_web_catalogs(mut self) -> anyhow::Result<Sources> {
+        for url in self.schemas.extract_if(.., |path| web::is_url(path)) {
+            self.web.add(&url.to_string_lossy()).map_err(|why| anyhow::anyhow!("--schema: {why}"))?;
+        }
+        Ok(self)
+    }
+
+    /// Like [`Sources::load_with`], and then fetches the schemas that `kinds` still lack from the web.
+    pub fn load_for(&self, kinds: &[Gvk], add_kinds: impl FnOnce(&mut Catalogue)) -> anyhow::Result<Loaded> {
+        let mut fetched = Ok(Vec::new());
+        let loaded = self.load_with(|catalogue| {
+            add_kinds(catalogue);
+            fetched = self.web.complete(catalogue, kinds);
+        });
+        let warnings = fetched?;
+        loaded.map(|loaded| Loaded { warnings: [warnings, loaded.warnings].concat(), ..loaded })
     }
 
     /// `add_kinds` runs before the policies are linted against the catalogue.

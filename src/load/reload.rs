@@ -178,6 +178,9 @@ fn missing(message: impl Into<String>) -> Diagnostic {
 }
 
 fn list(sources: &Sources) -> Result<Listing, String> {
+    if sources.schemas.iter().chain(&sources.policies).any(|path| super::web::is_url(path)) {
+        return Err("only the --schema of check, render and test takes a URL: give a file or a folder".into());
+    }
     let arguments = |paths: &[PathBuf]| -> Result<_, String> {
         let argument = |path: &PathBuf| {
             let files = files::list(path).map_err(|error| error.to_string())?;

@@ -185,7 +185,11 @@ fn briefly(problems: &[Diagnostic]) -> String {
     }
 }
 
-fn catalog_summary(name: &Gvk) -> Summary {
+pub fn is_catalog_schema(path: &Path) -> bool {
+    SchemaFile::new(path).catalog_name.is_some()
+}
+
+pub fn catalog_summary(name: &Gvk) -> Summary {
     Summary { ignores_case: true, ..Summary::named(name, Origin::Given) }
 }
 

@@ -13,6 +13,8 @@ use super::{Outcome, Verdict, VerdictCounts};
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct JsonResult<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<&'a str>,
     file: Option<&'a str>,
     line: Option<usize>,
     api_version: Option<&'a str>,
@@ -62,6 +64,7 @@ fn entry(outcome: &Outcome) -> JsonResult<'_> {
     });
     let subject = outcome.subject.as_ref();
     JsonResult {
+        cluster: outcome.clusters.first().map(|name| &**name),
         file: outcome.file.as_deref(),
         line: outcome.line,
         api_version: subject.and_then(|subject| subject.api_version.as_deref()),

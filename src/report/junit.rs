@@ -40,7 +40,7 @@ fn write_group<W: Write>(
 }
 
 fn write_case(xml: &mut Writer<impl Write>, outcome: &Outcome, suite: &str, fail_on: FailOn) -> io::Result<()> {
-    let name = outcome.subject.as_ref().map_or_else(|| suite.to_owned(), ToString::to_string);
+    let name = outcome.title().unwrap_or_else(|| suite.to_owned());
     let mut case = xml.create_element("testcase").with_attributes([("name", &*name), ("classname", suite)]);
     if let Some(line) = outcome.line {
         case = case.with_attributes([("file", suite), ("line", &line.to_string())]);
@@ -63,7 +63,8 @@ fn write_case(xml: &mut Writer<impl Write>, outcome: &Outcome, suite: &str, fail
             return element.with_attributes(attributes).write_text_content(BytesText::new(&details)).map(drop);
         }
         if outcome.verdict == Verdict::Skipped {
-            xml.create_element("skipped").with_attribute(("message", "no schema or policy")).write_empty()?;
+            let why = if outcome.is_left_out { "its kind is left out" } else { "no schema or policy" };
+            xml.create_element("skipped").with_attribute(("message", why)).write_empty()?;
         }
         if !details.is_empty() {
             xml.create_element("system-out").write_text_content(BytesText::new(&details))?;

@@ -1,5 +1,6 @@
 //! Prints verdicts in each format, and turns them into an exit code.
 
+mod clusters;
 mod github;
 mod json;
 mod junit;
@@ -17,6 +18,7 @@ use crdgate_core::engine::Operation;
 use crdgate_core::finding::Action;
 use crdgate_core::text::counted;
 
+pub use clusters::ClusterRuns;
 pub use outcome::{Outcome, Subject, Verdict};
 
 /// How to report.
@@ -56,17 +58,22 @@ impl Options {
     /// Prints the report to stdout, in the order given.
     pub fn print(self, outcomes: &[Outcome]) -> io::Result<ExitCode> {
         let summary = VerdictCounts::of(outcomes);
-        if summary.skipped > 0 {
-            let kinds = text::skipped_kinds(outcomes);
-            let _ = writeln!(io::stderr(), "note: skipped {kinds}; to have them judged, give their CRDs with --schema");
+        for (is_left_out, advice) in
+            [(false, "give their CRDs with --schema"), (true, "take them out of --skip-kind or skipKinds")]
+        {
+            let kinds = text::skipped_kinds(outcomes.iter().filter(|outcome| outcome.is_left_out == is_left_out));
+            if !kinds.is_empty() {
+                let _ = writeln!(io::stderr(), "note: skipped {kinds}; to have them judged, {advice}");
+            }
         }
+        let merged = || clusters::merged(outcomes);
         let mut out = BufWriter::new(io::stdout().lock());
         let written = match self.format {
-            ReportFormat::Text => text::write(&mut out, outcomes, &summary, has_colour(&io::stdout())),
+            ReportFormat::Text => text::write(&mut out, &merged(), &summary, has_colour(&io::stdout())),
             ReportFormat::Json => json::write(&mut out, outcomes, &summary),
-            ReportFormat::Sarif => sarif::write(&mut out, outcomes),
+            ReportFormat::Sarif => sarif::write(&mut out, &merged()),
             ReportFormat::Junit => junit::write(&mut out, outcomes, self.fail_on),
-            ReportFormat::Github => github::write(&mut out, outcomes),
+            ReportFormat::Github => github::write(&mut out, &merged()),
         };
         allow_closed_pipe(written.and_then(|()| out.flush()))?;
         if matches!(self.format, ReportFormat::Github) {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::document::Position;
 use crdgate_core::engine::Operation;
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
@@ -78,6 +79,10 @@ pub struct Outcome {
     pub(super) warnings: usize,
     /// Findings that were only counted.
     pub(super) omitted: usize,
+    /// It is skipped because the user asked for that.
+    pub(super) is_left_out: bool,
+    /// The config's cluster that it is for. Only a report that merges outcomes has several here.
+    pub(super) clusters: Vec<Arc<str>>,
 }
 
 impl Outcome {
@@ -88,6 +93,8 @@ impl Outcome {
             line: None,
             subject: Some(subject),
             operation: None,
+            is_left_out: false,
+            clusters: Vec::new(),
             verdict: if findings.denies() { Verdict::Denied } else { Verdict::Allowed },
             remarks: findings.iter().map(|finding| Remark { finding: finding.clone(), position: None }).collect(),
             warnings: findings.count(Action::Warn),
@@ -99,6 +106,11 @@ impl Outcome {
     pub fn skipped(subject: Subject, findings: &Findings) -> Outcome {
         let verdict = if findings.denies() { Verdict::Denied } else { Verdict::Skipped };
         Outcome { verdict, ..Outcome::judged(subject, findings) }
+    }
+
+    /// An object of a kind that `--skip-kind` names.
+    pub fn left_out(subject: Subject) -> Outcome {
+        Outcome { is_left_out: true, ..Outcome::skipped(subject, &Findings::default()) }
     }
 
     /// Something that could not be read. It gives exit code 2.
@@ -114,6 +126,44 @@ impl Outcome {
 
     pub fn in_file(self, file: Arc<str>) -> Outcome {
         Outcome { file: Some(file), ..self }
+    }
+
+    pub fn in_cluster(self, name: Option<Arc<str>>) -> Outcome {
+        Outcome { clusters: name.into_iter().collect(), ..self }
+    }
+
+    pub fn file(&self) -> Option<&str> {
+        self.file.as_deref()
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.verdict == Verdict::Error
+    }
+
+    /// `rename` gives None for a file that keeps its name.
+    pub fn rename_files(&mut self, rename: impl Fn(&str) -> Option<String>) {
+        if let Some(name) = self.file.as_deref().and_then(rename) {
+            self.file = Some(name.into());
+        }
+    }
+
+    /// Its findings as warnings about the run.
+    pub fn into_warnings(self) -> impl Iterator<Item = Diagnostic> {
+        self.remarks.into_iter().map(move |remark| {
+            let mut warning = Diagnostic::warning(Code::Unreadable, remark.finding.message.as_str());
+            warning.span.source = self.file.clone();
+            warning.span.line_and_column = remark.position.map(|position| (position.line, position.column));
+            warning
+        })
+    }
+
+    /// `Stack "shop" in cluster prod`, without the parts that it lacks.
+    pub(super) fn title(&self) -> Option<String> {
+        let clusters = (!self.clusters.is_empty()).then(|| super::clusters::phrase(&self.clusters));
+        match (&self.subject, clusters) {
+            (Some(subject), Some(clusters)) => Some(format!("{subject} in {clusters}")),
+            (subject, clusters) => subject.as_ref().map(ToString::to_string).or(clusters),
+        }
     }
 
     /// Gives the object its line and each finding its position, and puts the findings in the file's order.
@@ -143,7 +193,7 @@ impl Outcome {
 
     /// A finding as one line that names its object. The last also tells of those that were only counted.
     pub(super) fn sentences(&self) -> impl Iterator<Item = (&Remark, String)> {
-        let subject = self.subject.as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default();
+        let subject = self.title().map(|title| format!("{title}: ")).unwrap_or_default();
         self.remarks.iter().enumerate().map(move |(index, remark)| {
             let is_last = index + 1 == self.remarks.len();
             let rest = self.omission().filter(|_| is_last).map(|rest| format!(" ({rest})")).unwrap_or_default();

@@ -45,7 +45,7 @@ fn describe<'a>(outcome: &'a Outcome, remark: &'a Remark) -> Group<'a> {
     };
     let field = if finding.field.is_root() { String::new() } else { finding.field_text() + ": " };
     let title = level.primary_title(field + &finding.message).id(text::printable(outcome.rule(remark)));
-    let subject = outcome.subject.as_ref().map(ToString::to_string);
+    let subject = outcome.title();
     let group = Group::with_title(title);
     match (outcome.file.as_deref().map(text::printable), position) {
         // The document may hold a Secret.
@@ -57,7 +57,11 @@ fn describe<'a>(outcome: &'a Outcome, remark: &'a Remark) -> Group<'a> {
             let mark = AnnotationKind::Primary.span(position.excerpt.marked.clone()).label(subject);
             group.element(Snippet::source(&position.excerpt.text).path(file).line_start(position.line).annotation(mark))
         }
-        (file, _) => group.elements(file.or(subject.map(Into::into)).map(Origin::path)),
+        (file, _) => {
+            let note = subject.clone().filter(|_| file.is_some() && !outcome.clusters.is_empty());
+            let group = group.elements(file.or(subject.map(Into::into)).map(Origin::path));
+            group.elements(note.map(|title| Level::NOTE.message(format!("in {title}"))))
+        }
     }
 }
 
@@ -75,9 +79,9 @@ fn with_true_column(rendered: String, remark: &Remark) -> String {
 }
 
 /// `Dial.example.com (2), Knob.example.com (1)`
-pub fn skipped_kinds(outcomes: &[Outcome]) -> String {
+pub fn skipped_kinds<'o>(outcomes: impl Iterator<Item = &'o Outcome>) -> String {
     let mut counts = BTreeMap::<String, usize>::new();
-    for subject in outcomes.iter().filter(|it| it.verdict == Verdict::Skipped).filter_map(|it| it.subject.as_ref()) {
+    for subject in outcomes.filter(|it| it.verdict == Verdict::Skipped).filter_map(|it| it.subject.as_ref()) {
         let group = subject.api_version.as_ref().and_then(|api_version| api_version.split_once('/'));
         let parts: Vec<_> = subject.kind.as_deref().into_iter().chain(group.map(|(group, _)| group)).collect();
         *counts.entry(parts.join(".")).or_default() += 1;

@@ -64,6 +64,18 @@ pub fn tests(paths: &[PathBuf], sources: &mut Sources) -> anyhow::Result<Vec<Tes
     Ok(tests)
 }
 
+/// The kinds of the objects that the cases judge. What an object leaves out, it has from the test's base.
+pub fn kinds(tests: &[TestDocument]) -> Vec<schema::Gvk> {
+    let of_test = |test: &Value| -> Vec<_> {
+        let kind_of = |case: &Value| {
+            let field = |key| (key, case["object"].get(key).unwrap_or(&test["base"][key]).clone());
+            schema::Gvk::of(&["apiVersion", "kind"].map(field).into_iter().collect())
+        };
+        test["cases"].items().iter().chain([&test["cases"]]).map(kind_of).collect()
+    };
+    tests.iter().flat_map(|test| of_test(&test.document.value)).collect()
+}
+
 /// A slip in `apiVersion` or `kind` must not make a test vanish, and so pass.
 fn is_meant_as_test(document: &Value) -> bool {
     closest(document["kind"].text(), [KIND]).is_some()

@@ -42,7 +42,7 @@ impl Suite {
     ) -> anyhow::Result<Suite> {
         let mut sources = sources.clone();
         let documents = find::tests(paths, &mut sources)?;
-        let loaded = sources.load()?;
+        let loaded = sources.load_for(&find::kinds(&documents), |_| {})?;
         let engine = loaded.engine;
         warnings.extend(loaded.warnings.into_iter().chain(engine.expired_overrides(now)));
 

@@ -254,7 +254,7 @@ impl Positions {
     }
 
     /// The text of a scalar in the file, with its quotes.
-    pub(super) fn written(&self, path: &FieldPath) -> Option<&str> {
+    pub fn written(&self, path: &FieldPath) -> Option<&str> {
         let (place, is_exact) = self.nearest(path);
         self.layout.passage.source.text().get(place.value.clone()).filter(|_| is_exact && place.is_scalar)
     }

@@ -1,0 +1,100 @@
+//! The `.crdgate.yaml` of a repository: the flags that its commands would otherwise repeat.
+
+mod read;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use crdgate_core::native::Release;
+
+use crate::load::{self, Sources};
+use crate::selection::{Exclusion, SkippedKind};
+use crate::{files, paths};
+
+pub const FILE_NAME: &str = ".crdgate.yaml";
+pub const KIND: &str = "Config";
+
+#[derive(clap::Args)]
+pub struct ConfigFlags {
+    /// The config file [default: the nearest .crdgate.yaml in the working folder or above it]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Read no config file
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+}
+
+/// Its paths lead from the working folder. The default stands for no file.
+#[derive(Default)]
+pub struct Config {
+    /// The folder of the file.
+    pub folder: Option<PathBuf>,
+    pub kubernetes: Option<Release>,
+    /// Paths and URLs, as in [`Sources::schemas`].
+    schemas: Vec<PathBuf>,
+    policies: Vec<PathBuf>,
+    admission: Vec<PathBuf>,
+    pub exclude: Vec<Exclusion>,
+    pub skip_kinds: Vec<SkippedKind>,
+    pub require_schema: bool,
+    pub clusters: Vec<ClusterConfig>,
+}
+
+#[derive(Clone, Default)]
+pub struct ClusterConfig {
+    /// None for paths that the file does not list.
+    pub name: Option<String>,
+    pub paths: Vec<PathBuf>,
+    pub build: bool,
+    pub namespace: Option<String>,
+    pub kubernetes: Option<Release>,
+    pub variables: BTreeMap<String, String>,
+}
+
+impl ConfigFlags {
+    pub fn load(&self) -> anyhow::Result<Config> {
+        let Some(file) = self.config.clone().or_else(|| if self.no_config { None } else { nearest() }) else {
+            return Ok(Config::default());
+        };
+        let bytes = files::read(&file).with_context(|| load::shown(&file))?;
+        read::config(&file, &bytes).map_err(|mistakes| load::refusal(&mistakes))
+    }
+}
+
+fn nearest() -> Option<PathBuf> {
+    let working_folder = paths::real(Path::new("."));
+    let mut candidates = working_folder.ancestors().map(|folder| folder.join(FILE_NAME));
+    // A link that leads nowhere is found too, so that it is reported.
+    candidates.find(|file| file.symlink_metadata().is_ok()).map(|file| paths::relative(&file, &working_folder))
+}
+
+impl Config {
+    /// The file's lists and then those of the flags, so that a flag's schema wins.
+    pub fn sources(&self, flags: &Sources) -> anyhow::Result<Sources> {
+        let sources = Sources {
+            schemas: [&self.schemas[..], &flags.schemas].concat(),
+            policies: [&self.policies[..], &flags.policies].concat(),
+            ..flags.clone()
+        };
+        sources.with_web_catalogs()
+    }
+
+    /// For the commands that run ValidatingAdmissionPolicies.
+    pub fn with_admission(&self, sources: Sources) -> Sources {
+        Sources { admission: self.admission.clone(), ..sources }
+    }
+
+    /// The one cluster that lists all of these paths, for just these. Otherwise they get no cluster's settings.
+    pub fn cluster_of(&self, named: &[PathBuf]) -> ClusterConfig {
+        let lists = |cluster: &ClusterConfig, path| cluster.paths.iter().any(|it| paths::real(it) == paths::real(path));
+        let mut clusters = self.clusters.iter().filter(|cluster| named.iter().all(|path| lists(cluster, path)));
+        let only = clusters.next().filter(|_| clusters.next().is_none());
+        ClusterConfig { paths: named.to_vec(), ..only.cloned().unwrap_or_default() }
+    }
+
+    /// The sources with the version of Kubernetes that a cluster runs.
+    pub fn sources_for(&self, cluster: &ClusterConfig, sources: &Sources) -> Sources {
+        Sources { kubernetes: cluster.kubernetes.or(self.kubernetes), ..sources.clone() }
+    }
+}

@@ -1,0 +1,94 @@
+//! Looks at the repository in the working folder, and proposes a config that fits it.
+//!
+//! [`survey`] reads each file, [`layout`] knows what the names of folders mean, [`clusters`] finds the clusters, and
+//! [`text`] writes the result.
+
+mod clusters;
+mod layout;
+mod survey;
+mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use crate::{files, git, paths};
+use clusters::{FoundCluster, RepositoryMap};
+use survey::{FileRole, SurveyedFile, is_within, upwards};
+
+pub struct Proposal {
+    schemas: BTreeSet<PathBuf>,
+    policies: BTreeSet<PathBuf>,
+    exclude: BTreeSet<PathBuf>,
+    clusters: BTreeMap<String, FoundCluster>,
+    /// Manifests that no cluster was seen to apply.
+    stray: BTreeSet<PathBuf>,
+}
+
+pub fn propose() -> Proposal {
+    let mut exclude = BTreeSet::new();
+    let files = survey_without_fixtures(&mut exclude);
+    let map = RepositoryMap::of(&files);
+
+    let shared = || files.iter().filter(|file| file.role == FileRole::Manifests && !map.is_for_one_cluster(file));
+    let crds: Vec<_> = shared().filter(|file| file.crds > 0).collect();
+    // A policy that is applied is in force in the clusters that apply it, which need not be all of them.
+    let unapplied = || shared().filter(|file| !map.is_applied(file));
+    let mut names = HashSet::default();
+    let policies: Vec<_> =
+        unapplied().filter(|it| !it.policies.is_empty() && it.policies.iter().all(|name| names.insert(name))).collect();
+
+    let holds_nothing_else = |it: &&&SurveyedFile| it.objects == it.crds + it.policies.len() + it.admission_policies;
+    let loaded = crds.iter().chain(&policies).filter(holds_nothing_else).map(|file| file.path.as_path()).collect();
+    let (clusters, stray) = map.clusters(&loaded);
+
+    let read_as_files: Vec<_> = clusters.values().filter(|it| !it.build).flat_map(|cluster| &cluster.paths).collect();
+    let templates = files.iter().filter(|file| file.role == FileRole::Template).map(|file| &file.path);
+    exclude.extend(templates.filter(|file| read_as_files.iter().any(|folder| is_within(file, folder))).cloned());
+
+    let mut schemas = as_sources(&crds, &files, &exclude);
+    let catalogs = files.iter().filter(|file| file.role == FileRole::CatalogSchema).map(SurveyedFile::folder);
+    // `GROUP/KIND_VERSION.json` is named by the folder above its group, unless that is the whole repository.
+    schemas.extend(catalogs.map(|it| it.parent().filter(|above| above.file_name().is_some()).unwrap_or(&it).into()));
+    Proposal {
+        schemas: layout::topmost(schemas),
+        policies: as_sources(&policies, &files, &exclude),
+        exclude,
+        clusters,
+        stray,
+    }
+}
+
+/// What is left out goes into `exclude`: fixtures, and what Git ignores.
+fn survey_without_fixtures(exclude: &mut BTreeSet<PathBuf>) -> Vec<SurveyedFile> {
+    let here = Path::new(".");
+    let ask = ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"];
+    // Outside a repository nothing is ignored.
+    let ignored = git::output(git::command(here).args(ask)).unwrap_or_default();
+    let ignored: HashSet<_> = ignored.split_terminator('\0').map(Path::new).collect();
+    let mut listed: Vec<_> = files::walk(here).flatten().map(|path| paths::tidy(&path)).collect();
+    listed.retain(|path| {
+        let holder = upwards(path).find(|holder| ignored.contains(holder) && *holder != here);
+        exclude.extend(holder.map(PathBuf::from));
+        holder.is_none()
+    });
+    let mut files: Vec<_> = listed.into_par_iter().map(SurveyedFile::read).collect();
+    let fixtures = layout::fixtures(&files);
+    files.retain(|file| !upwards(&file.path).any(|folder| fixtures.contains(folder)));
+    exclude.extend(fixtures);
+    files
+}
+
+/// The files as paths for `--schema` or `--policy`. A folder stands for them if it holds nothing else that would load.
+fn as_sources(chosen: &[&SurveyedFile], all: &[SurveyedFile], exclude: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    let ours: HashSet<_> = chosen.iter().map(|file| &file.path).collect();
+    let is_harmless = |it: &SurveyedFile| {
+        ours.contains(&it.path) || it.role == FileRole::Kustomization || it.role == FileRole::Other && it.has_tests
+    };
+    let mixed = layout::folders_above(all.iter().filter(|file| !is_harmless(file)));
+    layout::as_folders(chosen.iter().copied(), |folder| {
+        folder != Path::new(".") && !mixed.contains(folder) && !exclude.iter().any(|path| is_within(path, folder))
+    })
+}

@@ -1,0 +1,102 @@
+//! A proposal as the text of a config, and as a summary for the terminal.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crdgate_core::json::Value;
+use crdgate_core::native::Release;
+use crdgate_core::text::{counted, printable};
+use crdgate_core::{document, policy};
+
+use super::Proposal;
+use crate::config;
+
+const PUBLIC_CATALOG: &str = "https://raw.githubusercontent.com/datreeio/CRDs-catalog/main";
+/// How many paths a sentence names.
+const PATH_LIMIT: usize = 10;
+
+impl Proposal {
+    pub fn to_config(&self) -> String {
+        let (group, version, kind, newest) = (policy::GROUP, policy::VERSION, config::KIND, Release::NEWEST);
+        let (schemas, policies) = (items(&self.schemas, spelt), items(&self.policies, spelt));
+        let exclude = items(&self.exclude, |path| format!("./{}", glob::Pattern::escape(&spelt(path))));
+        let clusters = self.clusters_text();
+        format!(
+            "\
+# With this file, `crdgate check` checks each cluster below. Paths start at this file's folder.
+apiVersion: {group}/{version}
+kind: {kind}
+
+# The version that your clusters run. Without it, only what every known version refuses is denied.
+# kubernetes: \"{newest}\"
+
+# CRDs and catalogs. A custom resource with no schema is skipped.
+schemas:
+{schemas}  # Remove the # below to fetch the schemas that are missing from the public catalog.
+  # - {PUBLIC_CATALOG}
+
+# Your own policies, for every cluster. A Policy that a cluster applies is in force there anyway.
+policies:
+{policies}
+# Files and folders that are not checked, as globs.
+exclude:
+{exclude}
+# Each cluster is checked on its own. `build: true` judges what kustomize, Helm, Flux or Argo CD would apply.
+# A cluster may also have a `namespace` for objects that name none, and `variables` for Flux's ${{NAME}}.
+clusters:
+{clusters}"
+        )
+    }
+
+    fn clusters_text(&self) -> String {
+        let mut text = String::new();
+        for (name, cluster) in &self.clusters {
+            text += &format!("  - name: {}\n    paths:\n", scalar(name));
+            text.extend(items(&cluster.paths, spelt).lines().map(|line| format!("    {line}\n")));
+            text += if cluster.build { "    build: true\n" } else { "" };
+        }
+        if self.clusters.is_empty() {
+            text += "  # None was found, so this folder is checked as one.\n  # - name: prod\n  #   paths: [clusters/prod]\n";
+        }
+        if !self.stray.is_empty() {
+            text += &format!("\n# No cluster has these, so they are not checked: {}\n", listed(&self.stray));
+        }
+        text
+    }
+
+    pub fn summary(&self) -> String {
+        let mut text = format!("Wrote {} with {}.\n", config::FILE_NAME, counted(self.clusters.len(), "cluster"));
+        let mut line = |label: &str, paths: String| {
+            text.extend((!paths.is_empty()).then(|| format!("  {}: {paths}\n", printable(label))));
+        };
+        self.clusters.iter().for_each(|(name, it)| line(&format!("cluster {name}"), listed(&it.paths)));
+        line("schemas", listed(&self.schemas));
+        line("policies", listed(&self.policies));
+        line("left out", listed(&self.exclude));
+        line("in no cluster, and so not checked", listed(&self.stray));
+        text + "Look it over, and turn on the public catalog there if you use others' CRDs. Then run `crdgate check`.\n"
+    }
+}
+
+fn listed(paths: &BTreeSet<PathBuf>) -> String {
+    let named = paths.iter().take(PATH_LIMIT).map(|path| printable(&spelt(path)).into_owned());
+    let rest = (paths.len() > PATH_LIMIT).then(|| format!("and {} more", paths.len() - PATH_LIMIT));
+    named.chain(rest).collect::<Vec<_>>().join(", ")
+}
+
+/// With `/` between its parts on every system.
+fn spelt(path: &Path) -> String {
+    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+fn items(paths: &BTreeSet<PathBuf>, spell: impl Fn(&Path) -> String) -> String {
+    paths.iter().map(|path| format!("  - {}\n", scalar(&spell(path)))).collect()
+}
+
+/// In quotes, unless YAML reads it back as the same text without them.
+fn scalar(text: &str) -> String {
+    let value = Value::from(text);
+    let read_back = document::read(format!("- {text}").as_bytes()).next().and_then(Result::ok);
+    let is_plain = read_back.is_some_and(|list| list.value.items() == std::slice::from_ref(&value));
+    if is_plain && printable(text) == text { text.into() } else { value.to_string() }
+}

@@ -1,0 +1,155 @@
+//! Catalogs on the web. They are asked last, and only for the kinds that a run needs and has no schema for.
+
+mod address;
+mod cache;
+mod client;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summary};
+use crdgate_core::diagnostic::{self, Code, Diagnostic};
+use crdgate_core::json::Value;
+use crdgate_core::schema::{Gvk, Kind, compile_catalog, compile_crd, is_crd};
+use crdgate_core::{document, policy};
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
+
+use crate::selection::SkippedKind;
+pub use address::Address;
+use cache::CacheEntry;
+use client::{CatalogAnswer, CatalogClient};
+
+/// How many requests are in flight at once.
+const CONNECTIONS: usize = 8;
+
+pub fn is_url(path: &Path) -> bool {
+    path.to_str().is_some_and(|text| text.starts_with("https://") || text.starts_with("http://"))
+}
+
+#[derive(Clone, Default)]
+pub struct WebCatalogs {
+    catalogs: Vec<Arc<WebCatalog>>,
+    /// These are not judged, so they need no schema.
+    pub skipped: Vec<SkippedKind>,
+}
+
+impl fmt::Debug for WebCatalogs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} catalogs", self.catalogs.len())
+    }
+}
+
+struct WebCatalog {
+    address: Address,
+    client: CatalogClient,
+}
+
+impl WebCatalogs {
+    pub fn add(&mut self, url: &str) -> Result<(), String> {
+        self.catalogs.push(Arc::new(WebCatalog { address: Address::parse(url)?, client: CatalogClient::new() }));
+        Ok(())
+    }
+
+    /// Adds the schemas of those `kinds` that the catalogue lacks. It fails if it cannot tell whether a kind has one.
+    pub fn complete(&self, catalogue: &mut Catalogue, kinds: &[Gvk]) -> anyhow::Result<Vec<Diagnostic>> {
+        let is_wanted = |kind: &&Gvk| is_lacking(catalogue, kind) && !self.skipped.iter().any(|it| it.matches(kind));
+        let wanted: BTreeSet<_> = kinds.iter().filter(is_wanted).collect();
+        if self.catalogs.is_empty() || wanted.is_empty() {
+            return Ok(Vec::new());
+        }
+        let fetch_all = || wanted.par_iter().map(|kind| self.fetch(kind)).collect::<anyhow::Result<Vec<_>>>();
+        let fetched = match ThreadPoolBuilder::new().num_threads(CONNECTIONS).build() {
+            Ok(pool) => pool.install(fetch_all),
+            Err(_) => fetch_all(),
+        };
+        let mut warnings = BTreeSet::new();
+        for (definition, notes) in fetched? {
+            definition.into_iter().for_each(|definition| catalogue.add(definition));
+            warnings.extend(notes);
+        }
+        Ok(warnings.into_iter().collect())
+    }
+
+    /// The last catalog that has the kind wins, as the last `--schema` does.
+    fn fetch(&self, kind: &Gvk) -> anyhow::Result<(Option<Definition>, Vec<Diagnostic>)> {
+        let mut warnings = Vec::new();
+        for catalog in self.catalogs.iter().rev() {
+            let Some(url) = catalog.address.of(kind) else { break };
+            let found = catalog.schema_at(&url, &mut warnings).map_err(|why| {
+                anyhow!("cannot get the schema of {kind}, and it is not in the cache: {}: {why}", address::shown(&url))
+            })?;
+            if let Some(schema) = found {
+                return Ok((Some(definition(&schema, kind, &url)), warnings));
+            }
+        }
+        Ok((None, warnings))
+    }
+}
+
+/// A CRD tells which versions its kind has, so a catalog adds none to it.
+fn is_lacking(catalogue: &Catalogue, kind: &Gvk) -> bool {
+    let has_crd = catalogue.leading_crd(kind).is_some_and(|crd| crd.origin == Origin::Given);
+    let is_custom = kind.group.contains('.') && !catalogue.is_native(kind) && !catalogue.kubernetes.serves(kind);
+    is_custom && kind.group != policy::GROUP && !has_crd && !catalogue.has_schema(kind)
+}
+
+impl WebCatalog {
+    /// None if the catalog has no such file.
+    fn schema_at(&self, url: &str, warnings: &mut Vec<Diagnostic>) -> Result<Option<Value>, String> {
+        let entry = CacheEntry::of(url);
+        let cached = || parse(&entry.read()?).ok();
+        if let Some(schema) = entry.is_fresh().then(cached).flatten() {
+            return Ok(schema);
+        }
+        let mut warn = |message: String| warnings.push(Diagnostic::warning(Code::Unreadable, message));
+        match self.client.get(url).and_then(|answer| Ok((parse(&answer)?, answer))) {
+            Ok((schema, answer)) => {
+                if let Err(error) = entry.write(&answer) {
+                    warn(format!("schemas cannot be cached ({}): set CRDGATE_CACHE_DIR to a folder", error.kind()));
+                }
+                Ok(schema)
+            }
+            Err(why) => {
+                let schema = cached().ok_or(&why)?;
+                warn(format!("a catalog cannot be read, so its cached answers are used: {why}"));
+                Ok(schema)
+            }
+        }
+    }
+}
+
+/// A proxy or a login page may answer with status 200. That must not count as a schema which allows everything.
+fn parse(answer: &CatalogAnswer) -> Result<Option<Value>, String> {
+    let CatalogAnswer::Body(bytes) = answer else { return Ok(None) };
+    let value = document::read(bytes).next().and_then(Result::ok).map(|document| document.value).unwrap_or_default();
+    let is_schema = value["type"].text() == "object" || ["properties", "$ref"].iter().any(|it| value.get(it).is_some());
+    if is_schema || is_crd(&value) { Ok(Some(value)) } else { Err("the answer is no JSON schema and no CRD".into()) }
+}
+
+fn definition(schema: &Value, kind: &Gvk, url: &str) -> Definition {
+    let (summary, compiled) = if is_crd(schema) {
+        (Summary::of_crd(schema, Origin::Given), compile_crd(schema, Origin::Given))
+    } else {
+        let name = Gvk::new(&kind.group, &kind.version, &kind.kind.to_ascii_lowercase());
+        (super::schemas::catalog_summary(&name), compile_catalog(schema, name).map(|kind| vec![kind]))
+    };
+    let why = |errors: Vec<_>| format!("{}: {}", address::shown(url), diagnostic::join(errors.iter().take(1), ""));
+    Definition { summary, schemas: Some(Arc::new(FetchedSchema(compiled.map_err(why)))) }
+}
+
+/// The schema of each version, or why it is broken.
+struct FetchedSchema(Result<Vec<Arc<Kind>>, String>);
+
+impl SchemaSource for FetchedSchema {
+    fn schema(&self, gvk: &Gvk) -> Result<Arc<Kind>, String> {
+        self.0.as_ref().map_err(String::clone)?.schema(gvk)
+    }
+
+    fn is_at_hand(&self) -> bool {
+        true
+    }
+}
