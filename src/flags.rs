@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crdgate_core::admission::Purpose;
 use crdgate_core::native::Release;
 use crdgate_core::syntax::{self, names};
 
-use crate::load::Sources;
+use crate::load::{AdmissionSource, Sources};
 
 /// The flag of the commands that stand in for the API server.
 #[derive(clap::Args)]
@@ -31,8 +32,10 @@ pub struct Admission {
 }
 
 impl Admission {
-    pub fn added_to(&self, sources: &Sources) -> Sources {
-        Sources { admission: [&sources.admission[..], &self.admission].concat(), ..sources.clone() }
+    /// `configured` are the paths of the config file.
+    pub fn added_to(&self, sources: &Sources, configured: &[PathBuf], purpose: Purpose) -> Sources {
+        let paths = [configured, &self.admission].concat();
+        Sources { admission: AdmissionSource { paths, purpose }, ..sources.clone() }
     }
 }
 

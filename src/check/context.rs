@@ -84,7 +84,7 @@ impl Surroundings {
         let engine = policies::add_to(&given.engine, in_force, warnings);
         let former_engine = policies::add_to(&given.engine, policies::of(old), &mut Vec::new());
         let kinds = new.kinds.par_iter().chain(&old.kinds).map(|kind| (Arc::clone(kind), KindFacts::of(kind, &engine)));
-        let (mut kinds, index): (HashMap<_, _>, _) = (kinds.collect(), Index::default());
+        let (mut kinds, index): (HashMap<_, _>, _) = (kinds.collect(), engine.admission().new_index());
         // Of two Namespaces with one name, the later counts.
         for entry in old.entries.iter_mut().chain(&mut new.entries) {
             let is_served = || engine.catalogue().kubernetes.serves(&entry.kind);

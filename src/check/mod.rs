@@ -18,6 +18,7 @@ mod kinds;
 mod lookups;
 mod manifest;
 mod objects;
+mod params;
 mod peers;
 mod plan;
 mod policies;

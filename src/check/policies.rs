@@ -61,7 +61,8 @@ pub fn add_to<'i>(
         }
         candidates.push(Candidate { is_stored: true, ..Candidate::new(Arc::new(policy)) });
     }
-    Arc::new(assemble(given.catalogue().clone(), &candidates, given.accounts().clone()).engine)
+    let engine = assemble(given.catalogue().clone(), &candidates, given.accounts().clone()).engine;
+    Arc::new(engine.with_admission(given.admission().clone()))
 }
 
 /// What is wrong with a Policy, whether or not the run changes it. There is nothing for another kind of object.

@@ -60,7 +60,8 @@ pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnost
     }
     warnings.extend(gaps::kinds_missing_from_dump(&new, &old, &surroundings));
     let plan = Plan::of(&mut new, &mut old, &surroundings, settings.namespace.as_deref());
-    let run = Run { settings, new, old, surroundings, plan, prunes, now: Timestamp::now() };
+    let mut run = Run { settings, new, old, surroundings, plan, prunes, now: Timestamp::now() };
+    run.add_params()?;
     warnings.extend(run.surroundings.engine.expired_overrides(run.now));
     run.index_lookups(&progress)?;
     run.index_peers(&progress)?;

@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use crdgate_core::admission::Purpose;
+
 use crate::load::Sources;
 use crate::{cluster, flags, report};
 
@@ -19,7 +21,7 @@ pub struct AuditArgs {
 }
 
 pub fn run(args: AuditArgs, sources: &Sources) -> anyhow::Result<ExitCode> {
-    let sources = &args.admission.added_to(sources);
+    let sources = &args.admission.added_to(sources, &[], Purpose::Audit);
     let loaded = sources.load_stored()?;
     report::warn(&loaded.warnings);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

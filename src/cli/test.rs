@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crdgate_core::admission::Purpose;
 use jiff::Timestamp;
 
 use crate::config::ConfigFlags;
@@ -31,8 +32,8 @@ pub struct Args {
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     // The config's version of Kubernetes is not taken, as it would refuse the cases that are partial objects.
     let config = args.config.load()?;
-    let sources = config.with_admission(config.sources(sources)?);
-    let sources = &args.admission.added_to(&args.kubernetes.added_to(&sources));
+    let sources = args.kubernetes.added_to(&config.sources(sources)?);
+    let sources = &args.admission.added_to(&sources, &config.admission, Purpose::Test);
     let suite = with_warnings(|warnings| Suite::load(&args.paths, sources, Timestamp::now(), warnings))?;
     let results = suite.run();
     allow_closed_pipe(results.write(&mut io::stdout().lock(), args.verbose))?;

@@ -1,13 +1,14 @@
 //! Judges the objects that the cluster already holds.
 
-use std::collections::{BTreeMap, btree_map};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
+use crdgate_core::admission::AdmissionSet;
 use crdgate_core::catalogue::Resource;
 use crdgate_core::diagnostic::{Code, Diagnostic};
-use crdgate_core::engine::{Engine, Index, ObjectId, Review};
+use crdgate_core::engine::{Engine, Index, ObjectId, Review, Scrutiny};
 use crdgate_core::finding::{Findings, RuleId};
 use crdgate_core::json::{Text, Value};
 use crdgate_core::policy::Policy;
@@ -35,13 +36,21 @@ pub struct AuditScope {
     /// Leave this namespace out, like kube-system and those that the installed webhook exempts. Repeatable
     #[arg(long = "exempt-namespace", value_name = "NS", value_parser = flags::dns_label)]
     exempt: Vec<String>,
+    /// Those whose writes never reach the webhook. Admission policies apply there all the same.
+    #[arg(skip)]
+    unguarded: Vec<String>,
 }
 
 impl AuditScope {
     /// Adds the namespaces whose writes never reach the webhook, and refuses a filter that could match nothing.
-    async fn complete(&mut self, client: &Client, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<()> {
+    async fn complete(
+        &mut self,
+        client: &Client,
+        given: &Engine,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> anyhow::Result<()> {
         match exempted_by_install(client).await {
-            Ok(exempted) => self.exempt.extend(exempted),
+            Ok(exempted) => self.unguarded = exempted,
             // The chart's CronJob may not read the configuration, and is told by flags.
             Err(failure) if failure.is_refusal() && !self.exempt.is_empty() => {}
             Err(failure) if failure.is_refusal() => {
@@ -51,7 +60,10 @@ impl AuditScope {
             }
             Err(failure) => bail!("cannot read which namespaces crdgate exempts: {failure}"),
         }
-        self.exempt.push("kube-system".into());
+        self.unguarded.push("kube-system".into());
+        if given.admission().is_empty() {
+            self.exempt.extend_from_slice(&self.unguarded);
+        }
         self.only.sort();
         self.only.dedup();
         for name in &self.only {
@@ -69,12 +81,12 @@ impl AuditScope {
             false => self.only.iter().filter(|_| resource.namespaced).map(|name| Some(name.as_str())).collect(),
         }
     }
+}
 
-    /// As for the webhook, an exempt Namespace is itself left out.
-    fn is_exempt(&self, id: &ObjectId) -> bool {
-        let is_namespace = id.group.is_empty() && id.kind == api::namespaces().kind.kind;
-        self.exempt.iter().any(|exempt| exempt == if is_namespace { id.name.as_str() } else { id.namespace.as_str() })
-    }
+/// As for the webhook, a Namespace counts as being in itself.
+fn is_in(namespaces: &[String], id: &ObjectId) -> bool {
+    let is_namespace = id.group.is_empty() && id.kind == api::namespaces().kind.kind;
+    namespaces.iter().any(|name| name == if is_namespace { id.name.as_str() } else { id.namespace.as_str() })
 }
 
 /// The namespaces that the chart's selector leaves out. There are none before the install.
@@ -98,13 +110,13 @@ pub async fn audit(
     for api in &found.stale {
         warnings.push(Diagnostic::warning(Code::Skipped, format!("the API {api} is down, so its kinds are left out")));
     }
-    scope.complete(&client, warnings).await?;
+    scope.complete(&client, &given, warnings).await?;
     let mut view = View::new(given);
     view.served = found.kinds.into();
     let engine = engine_of(&client, &mut view, warnings).await?;
 
     // A kind with only its CRD's own schema is left out, and so is a version that no policy targets.
-    let mut readings = engine.readings(|coverage| !coverage.validate.is_empty());
+    let mut readings = engine.readings(|coverage| !coverage.validate.is_empty() || coverage.has_admission_policy);
     readings.retain(|(resource, _)| !scope.namespaces_of(resource).is_empty());
     let mut run = AuditRun { client, engine, scope, index: Index::default(), unlisted: BTreeMap::new() };
     run.fill_index(&readings).await?;
@@ -130,7 +142,7 @@ struct AuditRun {
 impl AuditRun {
     async fn fill_index(&mut self, readings: &[Reading]) -> anyhow::Result<()> {
         let AuditRun { client, engine, index, unlisted, .. } = self;
-        if readings.iter().any(|(resource, _)| engine.reads_namespace(&resource.kind)) {
+        if !engine.admission().is_empty() || readings.iter().any(|(it, _)| engine.reads_namespace(&it.kind)) {
             let listing = each_object(client, &api::namespaces(), None, |it| index.put_namespace(&it)).await;
             listing.context("cannot list namespaces, which a policy reads")?;
         }
@@ -161,27 +173,17 @@ impl AuditRun {
 
     /// An object that is read in several versions gets one outcome, with each policy's findings once.
     async fn judge_kind(&mut self, versions: &[Reading]) -> Vec<Outcome> {
-        let (mut judged, now) = (BTreeMap::<ObjectId, (Subject, Findings)>::new(), Timestamp::now());
+        let mut judged = BTreeMap::<ObjectId, (Subject, Findings)>::new();
         for (resource, policies) in versions {
-            let is_native = self.engine.catalogue().is_native(&resource.kind);
             for namespace in self.scope.namespaces_of(resource) {
                 let judging = each_raw_object(&self.client, resource, namespace, |mut raw| {
                     let (managed_fields, object) = (std::mem::take(&mut raw.managed_fields), resource.complete(raw));
                     let (id, subject) = (ObjectId::of(&object), Subject::of(&object));
-                    if self.scope.is_exempt(&id) {
-                        return;
-                    }
-                    let user_info = match is_native && provenance::is_made_by_kubernetes(&object, &managed_fields) {
-                        true => Value::from_iter([("username", Value::from(CONTROLLER_MANAGER))]),
-                        false => Value::Null,
-                    };
-                    let mut review = Review { user_info, ..Review::of(Some(object), None, now) };
-                    let findings = self.engine.audit(&mut review, &self.index);
+                    let Some(findings) = self.judge(object, &managed_fields) else { return };
                     match judged.entry(id) {
                         btree_map::Entry::Vacant(entry) => drop(entry.insert((subject, findings))),
                         btree_map::Entry::Occupied(mut entry) => {
-                            let policy_of = |id: &RuleId| id.as_str().split_once('/').map(|(policy, _)| policy.into());
-                            let own = findings.iter().filter(|finding| policies.contains(&policy_of(&finding.rule)));
+                            let own = findings.iter().filter(|finding| policies.contains(&need_of(&finding.rule)));
                             own.for_each(|finding| entry.get_mut().1.push(finding.clone()));
                         }
                     }
@@ -193,6 +195,42 @@ impl AuditRun {
         }
         judged.into_values().map(|(subject, findings)| Outcome::judged(subject, &findings)).collect()
     }
+
+    /// None for an object that is left out.
+    fn judge(&self, object: Value, managed_fields: &Value) -> Option<Findings> {
+        let (id, mut review) = (ObjectId::of(&object), Review::of(Some(object), None, Timestamp::now()));
+        let coverage = self.engine.coverage(&review.kind);
+        let is_guarded = !coverage.validate.is_empty() && !is_in(&self.scope.unguarded, &id);
+        if is_in(&self.scope.exempt, &id) || !is_guarded && !coverage.has_admission_policy {
+            return None;
+        }
+        let mut findings = Findings::default();
+        self.engine.add_breaches(Scrutiny::Whole, &review, &self.index, &mut findings);
+        if is_guarded {
+            if coverage.is_native && provenance::is_made_by_kubernetes(review.subject()?, managed_fields) {
+                review.user_info = Value::from_iter([("username", Value::from(CONTROLLER_MANAGER))]);
+            }
+            findings.append(self.engine.audit(&mut review, &self.index));
+        }
+        Some(findings)
+    }
+}
+
+/// What a [`Reading`] calls the source of a finding.
+fn need_of(rule: &RuleId) -> Option<Text> {
+    let (policy, _) = rule.as_str().split_once('/')?;
+    Some(if policy == "vap" { rule.as_str() } else { policy }.into())
+}
+
+/// The given admission policies, with the cluster's own params where the files have none of that name.
+async fn with_stored_params(client: &Client, given: &AdmissionSet, engine: &Engine) -> anyhow::Result<AdmissionSet> {
+    let mut admission = given.clone();
+    let kinds: BTreeSet<_> = given.param_kinds().collect();
+    for resource in engine.catalogue().served().filter(|resource| kinds.contains(&resource.kind)) {
+        let listing = each_object(client, &resource, None, |it| admission.add_stored_param(&it, engine.catalogue()));
+        listing.await.with_context(|| format!("cannot list {}, which a policy has as params", resource.name()))?;
+    }
+    Ok(admission)
 }
 
 /// The engine that a server in this cluster would have.
@@ -217,7 +255,7 @@ async fn engine_of(client: &Client, view: &mut View, warnings: &mut Vec<Diagnost
     }
     let ClusterAssembly { engine, warnings: of_policies, .. } = view.assemble();
     warnings.extend(of_policies.into_iter().chain(engine.expired_overrides(Timestamp::now())));
-    Ok(engine)
+    Ok(engine.with_admission(with_stored_params(client, view.given.admission(), &engine).await?))
 }
 
 async fn each_object(

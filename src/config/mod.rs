@@ -34,7 +34,7 @@ pub struct Config {
     /// Paths and URLs, as in [`Sources::schemas`].
     schemas: Vec<PathBuf>,
     policies: Vec<PathBuf>,
-    admission: Vec<PathBuf>,
+    pub admission: Vec<PathBuf>,
     pub exclude: Vec<Exclusion>,
     pub skip_kinds: Vec<SkippedKind>,
     pub require_schema: bool,
@@ -78,11 +78,6 @@ impl Config {
             ..flags.clone()
         };
         sources.with_web_catalogs()
-    }
-
-    /// For the commands that run ValidatingAdmissionPolicies.
-    pub fn with_admission(&self, sources: Sources) -> Sources {
-        Sources { admission: self.admission.clone(), ..sources }
     }
 
     /// The one cluster that lists all of these paths, for just these. Otherwise they get no cluster's settings.

@@ -1,6 +1,7 @@
 //! Loads schemas and policies from files.
 
 mod accounts;
+mod admission;
 mod builtin;
 mod policies;
 mod reload;
@@ -19,6 +20,7 @@ use crdgate_core::native::{Release, Releases};
 use crdgate_core::schema::Gvk;
 use crdgate_core::text::printable;
 
+pub use admission::AdmissionSource;
 pub use builtin::Pack;
 pub use policies::is_meant_as_policy;
 pub use reload::Reloader;
@@ -45,7 +47,7 @@ pub struct Sources {
     pub kubernetes: Option<Release>,
     /// The commands that run ValidatingAdmissionPolicies set this from their `--admission`.
     #[arg(skip)]
-    pub admission: Vec<PathBuf>,
+    pub admission: AdmissionSource,
     /// The URLs among the schemas, once [`Sources::with_web_catalogs`] has moved them here.
     #[arg(skip)]
     pub web: web::WebCatalogs,

@@ -92,10 +92,10 @@ impl Reloader {
     }
 
     pub(super) fn load(&mut self, add_kinds: impl FnOnce(&mut Catalogue)) -> anyhow::Result<Loaded> {
-        anyhow::ensure!(self.sources.admission.is_empty(), "this build cannot run the policies in --admission");
         let listing = self.loaded.clone().map_err(anyhow::Error::msg)?;
         let (mut catalogue, mut schema_files) = (builtin::catalogue(&self.sources)?, HashMap::default());
-        let mut warnings = Vec::new();
+        let (mut warnings, admission) = (Vec::new(), self.sources.admission.read()?);
+        admission.add_crds_to(&mut catalogue);
         for argument in &listing.schemas {
             self.load_schemas(argument, &mut catalogue, &mut schema_files, &mut warnings)?;
         }
@@ -122,6 +122,7 @@ impl Reloader {
         let loaded = policies
             .assemble(catalogue, &self.policies_in_force, self.is_stored, self.sources.accounts.accounts())
             .map_err(|errors| refusal(&errors))?;
+        let loaded = admission.put_in_force(loaded)?;
         (self.schema_files, self.policies_in_force) = (schema_files, own);
         Ok(Loaded { warnings: [warnings, loaded.warnings].concat(), ..loaded })
     }

@@ -15,6 +15,8 @@ pub struct Case {
     pub peers: Vec<Value>,
     /// All that lookups can find. None if their answers are unknown.
     pub lookups: Option<Vec<Value>>,
+    /// For admission policies, beside those of `--admission`.
+    pub params: Vec<Value>,
     pub expect: Expectation,
 }
 

@@ -14,7 +14,7 @@ use anyhow::ensure;
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::engine::{Engine, Scrutiny};
 use crdgate_core::policy::{self, Policy};
-use crdgate_core::text::{counted, printable, printable_line};
+use crdgate_core::text::{clip, counted, printable, printable_line};
 use jiff::Timestamp;
 
 use crate::load::{Sources, refusal};
@@ -87,7 +87,15 @@ impl Suite {
             .collect();
         let fired: BTreeSet<_> = trials.iter().flat_map(|(.., trial)| trial.fired()).collect();
         let ids = self.under_test.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id);
-        let unfired = ids.filter(|id| !fired.contains(id)).collect();
+        let mut unfired: Vec<_> = ids.filter(|id| !fired.contains(id)).map(String::from).collect();
+        let failed = trials.iter().flat_map(|(.., trial)| &trial.failed_validations);
+        let failed: BTreeSet<_> = failed.map(|(rule, position)| (rule.as_str(), *position)).collect();
+        for policy in self.engine.admission().policies() {
+            let untried = policy.messages().enumerate().filter(|(at, _)| !failed.contains(&(&*policy.id, *at)));
+            unfired.extend(
+                untried.map(|(at, message)| format!("{} validations[{at}]: {}", policy.id, clip(message, 120))),
+            );
+        }
         Results { trials, unfired }
     }
 }
@@ -103,8 +111,8 @@ fn mistyped_kinds(cases: &[(String, Case)], engine: &Engine) -> impl Iterator<It
 
 pub struct Results<'s> {
     trials: Vec<(&'s str, &'s Case, Trial)>,
-    /// The rules and defaults under test that no case made fire.
-    unfired: Vec<&'s str>,
+    /// The rules, defaults and validations under test that no case made fire.
+    unfired: Vec<String>,
 }
 
 impl Results<'_> {
@@ -132,7 +140,7 @@ impl Results<'_> {
         }
         if !self.unfired.is_empty() {
             writeln!(out, "No case made these fire:")?;
-            self.unfired.iter().try_for_each(|id| writeln!(out, "  {id}"))?;
+            self.unfired.iter().try_for_each(|id| writeln!(out, "  {}", printable(id)))?;
         }
         let (total, failed) = (self.trials.len(), self.failures());
         writeln!(out, "{}: {} passed, {failed} failed", counted(total, "case"), total - failed)

@@ -7,6 +7,7 @@ use crdgate_core::document::Document;
 use crdgate_core::engine::{Engine, ObjectId, Operation, Review};
 use crdgate_core::finding::{Action, RuleId};
 use crdgate_core::json::{Map, Text, Value};
+use crdgate_core::near_miss::closest;
 use crdgate_core::path::Selector;
 use crdgate_core::policy::{self, Part};
 use crdgate_core::schema::Gvk;
@@ -18,7 +19,7 @@ use jiff::tz::TimeZone;
 use super::KIND;
 use super::case::{Case, Expectation};
 
-const CASE_KEYS: [&str; 12] = [
+const CASE_KEYS: [&str; 13] = [
     "name",
     "operation",
     "object",
@@ -29,6 +30,7 @@ const CASE_KEYS: [&str; 12] = [
     "namespace",
     "peers",
     "lookups",
+    "params",
     "time",
     "expect",
 ];
@@ -92,6 +94,7 @@ impl CaseReader<'_> {
         let home = &object["metadata"]["namespace"];
         let lookups = part.list("lookups").into_iter().filter_map(|written| self.looked_up(&written, home));
         let lookups = part.get("lookups").map(|_| lookups.collect());
+        let params = part.list("params").into_iter().filter_map(|written| self.looked_up(&written, home)).collect();
 
         let (object, old) = if operation == Operation::Delete { (None, Some(object)) } else { (Some(object), old) };
         let review = Review {
@@ -99,7 +102,7 @@ impl CaseReader<'_> {
             user_info: Value::from_iter([("username", user.into()), ("groups", Value::List(groups))]),
             ..Review::of(object, old, now)
         };
-        Some(Case { name: name?.into(), at: part.at, review, namespace, peers, lookups, expect })
+        Some(Case { name: name?.into(), at: part.at, review, namespace, peers, lookups, params, expect })
     }
 
     /// What is written, laid over the base.
@@ -121,7 +124,7 @@ impl CaseReader<'_> {
     fn looked_up(&self, written: &Part, home: &Value) -> Option<Value> {
         let mut object = Some(written).filter(|written| is_map(written))?.value.clone();
         if [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]].iter().any(|it| it.text().is_empty()) {
-            written.mistake("an object to look up needs its own `apiVersion`, `kind` and `metadata.name`");
+            written.mistake("this object needs its own `apiVersion`, `kind` and `metadata.name`");
         }
         let is_namespaced = self.engine.catalogue().is_namespaced(&Gvk::of(&object)) == Some(true);
         if is_namespaced && object["metadata"]["namespace"].is_null() {
@@ -180,9 +183,11 @@ impl CaseReader<'_> {
     fn rule_id(&self, part: &Part) -> Option<Text> {
         let (id, policies) = (part.text()?, self.engine.policies());
         let known = || policies.iter().flat_map(|policy| policy.headings()).map(|heading| &*heading.id);
-        if id != RuleId::Schema.as_str() && !known().any(|known| known == id) {
-            let advice = match policy::closest_id(id, policies) {
+        let of_admission = || self.engine.admission().policies().map(|policy| &*policy.id);
+        if id != RuleId::Schema.as_str() && !known().chain(of_admission()).any(|known| known == id) {
+            let advice = match closest(id, of_admission()).or_else(|| policy::closest_id(id, policies)) {
                 Some(near) => format!("did you mean {}?", quote(near)),
+                None if id.starts_with("vap/") => "give its ValidatingAdmissionPolicy with --admission".into(),
                 None => "give its policy among the paths or with --policy".into(),
             };
             part.mistake(format!("no loaded rule has the id {}; {advice}", quote(id)));

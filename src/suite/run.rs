@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crdgate_core::engine::{Engine, Index, Review, Scrutiny};
-use crdgate_core::finding::{Action, Finding, Findings};
+use crdgate_core::engine::{Engine, Review, Scrutiny};
+use crdgate_core::finding::{Action, Finding, Findings, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::path::Segment;
 use crdgate_core::policy::Extent;
@@ -15,13 +15,17 @@ pub struct Trial {
     pub findings: Findings,
     /// The ids of the defaults that filled a field.
     filled: Vec<Arc<str>>,
+    /// The validations of admission policies that failed, each as the policy's id and a position.
+    pub failed_validations: Vec<(RuleId, usize)>,
     /// Empty if the case passed.
     pub differences: Vec<String>,
 }
 
 impl Trial {
     pub fn of(case: &Case, engine: &Engine, scrutiny: Scrutiny) -> Trial {
-        let index = Index::default();
+        let with_params = (!case.params.is_empty()).then(|| with_params(engine, &case.params));
+        let engine = with_params.as_ref().unwrap_or(engine);
+        let index = engine.admission().new_index();
         case.namespace.iter().for_each(|namespace| index.put_namespace(namespace));
         if let Some(objects) = &case.lookups {
             index.lookups().set_extent(Extent::Cluster);
@@ -32,13 +36,21 @@ impl Trial {
         let mut review = case.review.clone();
         let findings = engine.admit_with(scrutiny, &mut review, &index);
         let differences = differences(&case.expect, &findings, &review);
-        Trial { findings, filled, differences }
+        let breaches = engine.breaches(scrutiny, &review, &index).into_iter();
+        let failed_validations = breaches.filter_map(|it| Some((it.finding.rule, it.validation?))).collect();
+        Trial { findings, filled, failed_validations, differences }
     }
 
     /// The ids of the rules and defaults that did something.
     pub fn fired(&self) -> impl Iterator<Item = &str> {
         self.findings.iter().map(|finding| finding.rule.as_str()).chain(self.filled.iter().map(|id| &**id))
     }
+}
+
+fn with_params(engine: &Engine, params: &[Value]) -> Engine {
+    let mut admission = engine.admission().clone();
+    params.iter().for_each(|param| admission.add_incoming_param(param, engine.catalogue()));
+    engine.with_admission(admission)
 }
 
 fn differences(expect: &Expectation, findings: &Findings, review: &Review) -> Vec<String> {

@@ -57,7 +57,9 @@ impl<'a> Scope<'_, 'a> {
 
     fn quantify(&self, looped: &'a Loop, range: Val<'a>, decisive: bool) -> Evaluated<'a, bool> {
         let mut verdict = Truth::new(decisive);
-        let decided = self.any(looped, range, |scope, _| verdict.is_decided_by(self.ev.for_item(|| scope.test(&looped.body), |holds| holds == decisive)))?;
+        let decided = self.any(looped, range, |scope, _| {
+            verdict.is_decided_by(self.ev.for_item(|| scope.test(&looped.body), |holds| holds == decisive))
+        })?;
         if decided { Ok(decisive) } else { verdict.undecided() }
     }
 

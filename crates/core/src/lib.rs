@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O, awaits or prints. The `crdgate` package brings the files and the cluster.
 
+pub mod admission;
 pub mod assembly;
 pub mod catalogue;
 pub mod diagnostic;

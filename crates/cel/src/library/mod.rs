@@ -198,8 +198,10 @@ mod tests {
 
     #[test]
     fn every_signature_parses_and_names_real_types() {
-        for (signatures, _) in
-            KUBERNETES.into_iter().chain([network::POLICY_FUNCTIONS, lists::KUBERNETES_FUNCTIONS, authorizer::FUNCTIONS]).flatten()
+        for (signatures, _) in KUBERNETES
+            .into_iter()
+            .chain([network::POLICY_FUNCTIONS, lists::KUBERNETES_FUNCTIONS, authorizer::FUNCTIONS])
+            .flatten()
         {
             for text in *signatures {
                 let (_, _, signature) = parse_signature(text).expect(text);

@@ -41,7 +41,8 @@ impl AdmissionSet {
         purpose: Purpose,
     ) -> (AdmissionSet, Vec<(usize, Diagnostic)>) {
         let mut assembler = Assembler { catalogue, decoded: BTreeMap::new(), diagnostics: Vec::new() };
-        let (own, others): (Vec<_>, Vec<_>) = documents.iter().enumerate().partition(|(_, it)| is_meant_as_admission(it));
+        let (own, others): (Vec<_>, Vec<_>) =
+            documents.iter().enumerate().partition(|(_, it)| is_meant_as_admission(it));
         own.into_iter().for_each(|(number, document)| assembler.decode(number, document));
         let (policies, mutations) = (assembler.policies(purpose).into(), assembler.mutations().into());
         let mut set = AdmissionSet { purpose, policies, mutations, ..AdmissionSet::default() };
@@ -111,7 +112,10 @@ impl Assembler<'_> {
                 }
                 continue;
             };
-            let slips = [linter.unknown_fields(&policy), linter.unknown_resources(&policy.criteria, &path("spec.matchConstraints"))];
+            let slips = [
+                linter.unknown_fields(&policy),
+                linter.unknown_resources(&policy.criteria, &path("spec.matchConstraints")),
+            ];
             self.diagnostics.extend(slips.concat().into_iter().map(|slip| (*number, slip)));
             let mut own = Vec::new();
             for (number, document) in bindings.iter().filter(|(_, binding)| binds(binding, document)) {
@@ -125,12 +129,19 @@ impl Assembler<'_> {
                     Purpose::Audit => "so the audit shows what it would deny if it were bound everywhere",
                     _ => "so it does nothing",
                 };
-                self.warn(*number, Code::NoEffect, "metadata.name", format!("no binding names this policy, {effect}"), None);
+                self.warn(
+                    *number,
+                    Code::NoEffect,
+                    "metadata.name",
+                    format!("no binding names this policy, {effect}"),
+                    None,
+                );
                 own.extend((purpose == Purpose::Audit).then(Binding::assumed));
             }
             compiled.push((policy, own));
         }
-        for (number, binding) in bindings.iter().filter(|(_, it)| !policies.iter().any(|(_, policy)| binds(it, policy))) {
+        for (number, binding) in bindings.iter().filter(|(_, it)| !policies.iter().any(|(_, policy)| binds(it, policy)))
+        {
             let name = binding["spec"]["policyName"].text();
             let near = closest(name, policies.iter().map(|(_, policy)| policy["metadata"]["name"].text()));
             let message = format!("there is no policy {}, so this binding does nothing", quote(name));
@@ -144,7 +155,10 @@ impl Assembler<'_> {
         for (number, policy) in self.of_kind(MUTATING_POLICY) {
             let before = mutations.len();
             mutations.extend(bindings.iter().filter(|(_, binding)| binds(binding, &policy)).map(|(_, binding)| {
-                (Criteria::read(&policy["spec"]["matchConstraints"]), Criteria::read(&binding["spec"]["matchResources"]))
+                (
+                    Criteria::read(&policy["spec"]["matchConstraints"]),
+                    Criteria::read(&binding["spec"]["matchResources"]),
+                )
             }));
             if mutations.len() > before {
                 let message = "a MutatingAdmissionPolicy is not run, so the objects that it matches get warnings from \
@@ -161,7 +175,8 @@ impl Assembler<'_> {
         if let Some(layout) = self.catalogue.layout(&kind) {
             findings = layout.decode(object, false).1;
         } else if let Ok(Some(schema)) = self.catalogue.schema(&kind) {
-            let options = WriteOptions { write: Write::Whole, unknown_fields: FieldValidation::Strict, budget: REVIEW_BUDGET };
+            let options =
+                WriteOptions { write: Write::Whole, unknown_fields: FieldValidation::Strict, budget: REVIEW_BUDGET };
             schema.validate(object, None, options, &mut findings);
         }
         if secret::is_held_by(object) {

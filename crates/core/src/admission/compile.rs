@@ -83,6 +83,10 @@ impl AdmissionPolicy {
         })
     }
 
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        self.id.strip_prefix("vap/") == Some(name)
+    }
+
     /// What each validation says when it fails, in their order.
     pub fn messages(&self) -> impl Iterator<Item = &str> {
         self.validations.iter().map(|validation| validation.message.as_str())

@@ -35,14 +35,21 @@ pub struct Breach {
 impl AdmissionSet {
     /// The objects of the review are as a validating webhook gets them.
     pub fn judge(&self, review: &Review, occasion: Occasion) -> Vec<Breach> {
-        let Some(resource) = self.policies.first().and_then(|_| ResourceFacts::of(&review.kind, occasion.catalogue)) else {
+        let Some(resource) = self.policies.first().and_then(|_| ResourceFacts::of(&review.kind, occasion.catalogue))
+        else {
             return Vec::new();
         };
         // A stored object is judged as a create, and by a policy that is only for updates as one that changes nothing.
-        let update = (self.purpose == Purpose::Audit)
-            .then(|| Review { operation: Operation::Update, old_object: review.object.clone(), ..review.clone() });
-        let writes: Vec<_> =
-            [review].into_iter().chain(&update).map(|it| AdmittedWrite::new(it, &resource, occasion, self.purpose)).collect();
+        let update = (self.purpose == Purpose::Audit).then(|| Review {
+            operation: Operation::Update,
+            old_object: review.object.clone(),
+            ..review.clone()
+        });
+        let writes: Vec<_> = [review]
+            .into_iter()
+            .chain(&update)
+            .map(|it| AdmittedWrite::new(it, &resource, occasion, self.purpose))
+            .collect();
         let mut dispatch = Dispatch { set: self, arena: Bump::new(), breaches: Vec::new() };
         for (policy, bindings) in self.policies.iter() {
             for binding in bindings {
@@ -55,7 +62,10 @@ impl AdmissionSet {
     fn may_mutate(&self, write: &AdmittedWrite) -> bool {
         self.purpose != Purpose::Audit
             && write.review.operation != Operation::Delete
-            && self.mutations.iter().any(|(policy, binding)| policy.matches(write).and(binding.matches(write)).is_some())
+            && self
+                .mutations
+                .iter()
+                .any(|(policy, binding)| policy.matches(write).and(binding.matches(write)).is_some())
     }
 }
 
@@ -92,7 +102,9 @@ impl Dispatch<'_> {
                     self.run_policy(&Plaintiff { param: Some(param), ..plaintiff }, write, handover);
                 }
             }
-            Err(ParamFault::Unknown(doubt)) => self.report(Complaint::unanswered(&doubt.to_string()), &plaintiff, write),
+            Err(ParamFault::Unknown(doubt)) => {
+                self.report(Complaint::unanswered(&doubt.to_string()), &plaintiff, write)
+            }
             Err(ParamFault::Misconfigured(_)) if policy.ignores_errors => {}
             Err(ParamFault::Misconfigured(words)) => {
                 let complaint = Complaint::new(Ground::Broken, format!("failed to configure binding: {words}"));
@@ -109,7 +121,9 @@ impl Dispatch<'_> {
             None => Ok(&Value::Null),
         };
         self.arena.reset();
-        for complaint in (PolicyRun { policy: plaintiff.policy, write, handover, params, arena: &self.arena }).complaints() {
+        for complaint in
+            (PolicyRun { policy: plaintiff.policy, write, handover, params, arena: &self.arena }).complaints()
+        {
             self.report(complaint, plaintiff, write);
         }
     }
@@ -120,7 +134,8 @@ impl Dispatch<'_> {
         let asked = plaintiff.binding.action.or((self.set.purpose == Purpose::Audit).then_some(Action::Warn));
         let Some(action) = (if ground == Ground::Broken { Some(Action::Deny) } else { asked }) else { return };
         let of_match = || plaintiff.doubt.or_else(|| self.set.may_mutate(write).then_some(Doubt::Mutation));
-        let doubt = doubt.or_else(|| of_match().map(|doubt| doubt.to_string())).filter(|_| ground != Ground::Unanswered);
+        let doubt =
+            doubt.or_else(|| of_match().map(|doubt| doubt.to_string())).filter(|_| ground != Ground::Unanswered);
         let action = if doubt.is_some() || ground == Ground::Unanswered { Action::Warn } else { action };
 
         let may_be_secret = write.review.holds_secret() || plaintiff.param.is_some_and(|param| param.holds_secret);
@@ -138,8 +153,10 @@ impl Plaintiff<'_> {
     /// Names the binding and the param, unless the name of the policy says it all.
     fn label(&self) -> Option<String> {
         let binding = Some(&self.binding.name).filter(|name| !name.is_empty() && !self.policy.is_named(name));
-        let param = self.param.map(|it| it.object["metadata"]["name"].text()).filter(|name| !self.policy.is_named(name));
-        let parts = [binding.map(|it| format!("binding {}", quote(it))), param.map(|it| format!("params {}", quote(it)))];
+        let param =
+            self.param.map(|it| it.object["metadata"]["name"].text()).filter(|name| !self.policy.is_named(name));
+        let parts =
+            [binding.map(|it| format!("binding {}", quote(it))), param.map(|it| format!("params {}", quote(it)))];
         let parts: Vec<_> = parts.into_iter().flatten().collect();
         (!parts.is_empty()).then(|| format!(" ({})", parts.join(", ")))
     }

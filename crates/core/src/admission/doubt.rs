@@ -26,11 +26,15 @@ impl Doubt {
             Doubt::Authorizer => &"only a cluster can answer `authorizer`",
             Doubt::User => &"the user who writes the object is not known: `check` takes one with --as",
             Doubt::NamespaceName => &"the namespace of the object is not known: write it, or give --namespace",
-            Doubt::NamespaceObject => &"the labels and annotations of its Namespace are not known: add it to --admission",
+            Doubt::NamespaceObject => {
+                &"the labels and annotations of its Namespace are not known: add it to --admission"
+            }
             Doubt::ManagedFields => &"only a cluster knows `metadata.managedFields`",
             Doubt::Generated => &"it depends on a value that the cluster chooses",
             Doubt::Conversion => &"only a cluster can convert the object to the version that the policy names",
-            Doubt::Schema => &"the CRD of this kind, with its defaults and versions, is not known: add it to --admission",
+            Doubt::Schema => {
+                &"the CRD of this kind, with its defaults and versions, is not known: add it to --admission"
+            }
             Doubt::Mutation => &"a MutatingAdmissionPolicy may change the object first",
             Doubt::ParamKind => &"nothing is known of its paramKind: add the params and their CRD to --admission",
             Doubt::Unbound => &"the policy has no binding to name its params: add one to --admission",

@@ -75,7 +75,8 @@ impl Environment {
                 Err("must evaluate to a bool, but the API server cannot tell the type of a field: add `== true`".into())
             }
             Expect::String if self.gives_dyn(&program) => {
-                Err("must evaluate to a string, but the API server cannot tell the type of a field: use string()".into())
+                Err("must evaluate to a string, but the API server cannot tell the type of a field: use string()"
+                    .into())
             }
             _ => Ok(program),
         }

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use bumpalo::Bump;
 use crdgate_cel::{Activation, Error, Evaluator, REVIEW_BUDGET, Shape, Val};
 
+use super::Purpose;
 use super::compile::{AdmissionPolicy, Validation};
 use super::doubt::Doubt;
 use super::environment::{AUTHORIZER, FIRST_VARIABLE, Formula, NAMESPACE_OBJECT, OBJECT, OLD_OBJECT, PARAMS, REQUEST};
@@ -18,7 +19,8 @@ use crate::path::FieldPath;
 const CONDITIONS_BUDGET: u64 = REVIEW_BUDGET / 4;
 /// The API server drops a longer result of a `messageExpression`.
 const MESSAGE_BYTES: usize = 5 * 1024;
-const OUT_OF_BUDGET: &str = "validation failed due to running out of cost budget, no further validation rules will be run";
+const OUT_OF_BUDGET: &str =
+    "validation failed due to running out of cost budget, no further validation rules will be run";
 
 pub struct PolicyRun<'r> {
     pub policy: &'r AdmissionPolicy,
@@ -72,7 +74,10 @@ impl Complaint {
     fn of_error(ground: Ground, formula: &Formula, error: Error) -> Complaint {
         let start = format!("expression '{}' resulted in error", formula.source);
         let detail = if error.is_cost_limit() { error.to_string() } else { "it may quote a Secret".into() };
-        Complaint { without_values: format!("{start}: {detail}"), ..Complaint::new(ground, format!("{start}: {error}")) }
+        Complaint {
+            without_values: format!("{start}: {detail}"),
+            ..Complaint::new(ground, format!("{start}: {error}"))
+        }
     }
 }
 
@@ -85,7 +90,8 @@ impl PolicyRun<'_> {
             Conditions::Failed(complaint) => return self.unless_ignored(complaint).into_iter().collect(),
         };
         let out_of_budget = || self.unless_ignored(Complaint::new(Ground::Failed, OUT_OF_BUDGET.into()));
-        let all = self.validations().and_then(|found| Some(found.into_iter().chain(self.audit_annotations()?).collect()));
+        let all =
+            self.validations().and_then(|found| Some(found.into_iter().chain(self.audit_annotations()?).collect()));
         let mut complaints: Vec<_> = all.unwrap_or_else(|| out_of_budget().into_iter().collect());
         complaints.iter_mut().for_each(|complaint| complaint.doubt = complaint.doubt.take().or(doubt.clone()));
         complaints
@@ -107,7 +113,9 @@ impl PolicyRun<'_> {
             match scope.run(condition) {
                 Ok(Val::Bool(false)) => return Conditions::Unmet,
                 Ok(_) => {}
-                Err(Error::ReviewCost) => return Conditions::Failed(Complaint::new(Ground::Failed, OUT_OF_BUDGET.into())),
+                Err(Error::ReviewCost) => {
+                    return Conditions::Failed(Complaint::new(Ground::Failed, OUT_OF_BUDGET.into()));
+                }
                 Err(Error::Unknown(cause)) => doubt = Some((*cause).to_owned()),
                 Err(error) => errors.push(Complaint::of_error(Ground::Failed, condition, error)),
             }
@@ -136,9 +144,9 @@ impl PolicyRun<'_> {
                 Ok(_) => Some(self.traced(self.refusal(validation), &validation.formula, false)),
                 Err(Error::ReviewCost) => return None,
                 Err(Error::Unknown(cause)) => Some(Complaint::unanswered(cause)),
-                Err(error) => self.unless_ignored(Complaint::of_error(Ground::Failed, &validation.formula, error)).map(
-                    |it| if error.is_cost_limit() { it } else { self.traced(it, &validation.formula, true) },
-                ),
+                Err(error) => self
+                    .unless_ignored(Complaint::of_error(Ground::Failed, &validation.formula, error))
+                    .map(|it| if error.is_cost_limit() { it } else { self.traced(it, &validation.formula, true) }),
             };
             complaints.extend(complaint.map(|complaint| Complaint { validation: Some(position), ..complaint }));
         }
@@ -173,7 +181,11 @@ impl PolicyRun<'_> {
             (!text.is_empty() && text.len() <= MESSAGE_BYTES && !text.contains('\n')).then(|| text.to_owned())
         });
         let plain = Complaint::new(Ground::Failed, validation.message.clone());
-        Complaint { message: computed.unwrap_or_else(|| validation.message.clone()), reason: validation.reason, ..plain }
+        Complaint {
+            message: computed.unwrap_or_else(|| validation.message.clone()),
+            reason: validation.reason,
+            ..plain
+        }
     }
 
     /// Runs a failed expression again to see what it reads.
@@ -188,7 +200,9 @@ impl PolicyRun<'_> {
     }
 
     fn lacks_schema(&self) -> bool {
-        !self.write.resource.is_native && !self.write.catalogue.has_schema(&self.write.review.kind)
+        let AdmittedWrite { resource, catalogue, review, purpose, .. } = self.write;
+        // A stored object has its defaults already.
+        *purpose != Purpose::Audit && !resource.is_native && !catalogue.has_schema(&review.kind)
     }
 
     fn scope<'a>(&'a self, witness: &'a Witness, budget: u64) -> FormulaScope<'a> {
@@ -244,7 +258,8 @@ impl<'a> FormulaScope<'a> {
             Err(error) if error.is_cost_limit() => return Err(error),
             outcome @ (Ok(_) | Err(Error::Unknown(_))) => outcome,
             Err(error) => {
-                let (arena, message) = (self.run.arena, format!("composited variable \"{name}\" fails to evaluate: {error}"));
+                let (arena, message) =
+                    (self.run.arena, format!("composited variable \"{name}\" fails to evaluate: {error}"));
                 Err(Error::Message(arena.alloc(&*arena.alloc_str(&message))))
             }
         };

@@ -57,7 +57,8 @@ impl<'l> AdmissionLinter<'l> {
             for (index, resource) in rule.resources.iter().enumerate() {
                 let name = resource.split('/').next().unwrap_or_default();
                 let Some(advice) = self.advice_on(name, rule) else { continue };
-                let message = format!("no resource in these apiGroups is called {}, so it matches nothing", quote(name));
+                let message =
+                    format!("no resource in these apiGroups is called {}, so it matches nothing", quote(name));
                 let path = at.clone().field("resourceRules").index(number).field("resources").index(index);
                 warnings.push(Diagnostic::warning(Code::UnknownKind, message).at(path).suggesting(advice));
             }
@@ -116,6 +117,8 @@ impl<'l> AdmissionLinter<'l> {
 
 fn follow<'s>(formula: &Formula, slots: &[Candidates<'s>], warnings: &mut Vec<Diagnostic>) -> Candidates<'s> {
     let (result, undefined) = formula.program.follow_fields(slots);
-    warnings.extend(undefined.iter().map(|it| Diagnostic::warning(Code::UnknownField, it.to_string()).at(formula.at.clone())));
+    warnings.extend(
+        undefined.iter().map(|it| Diagnostic::warning(Code::UnknownField, it.to_string()).at(formula.at.clone())),
+    );
     result
 }

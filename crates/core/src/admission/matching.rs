@@ -83,7 +83,8 @@ impl Criteria {
     fn first_match<'c>(&self, rules: &'c [ResourceRule], write: &'c AdmittedWrite) -> Option<RuleMatch<'c>> {
         let resource = write.resource;
         let mut fitting = rules.iter().filter(|rule| rule.fits(write));
-        let of_scope = |rule: &ResourceRule| rule.is_namespaced.and(write.is_namespaced.is_none().then_some(Doubt::Schema));
+        let of_scope =
+            |rule: &ResourceRule| rule.is_namespaced.and(write.is_namespaced.is_none().then_some(Doubt::Schema));
         if let Some(rule) = fitting.clone().find(|rule| has(&rule.versions, &resource.kind.version)) {
             return Some(RuleMatch { version: None, doubt: of_scope(rule) });
         }

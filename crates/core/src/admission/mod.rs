@@ -30,6 +30,7 @@ use self::params::Params;
 use self::resource::ResourceFacts;
 use crate::catalogue::Catalogue;
 use crate::json::Value;
+use crate::policy::Index;
 use crate::schema::Gvk;
 
 /// What the policies are run for.
@@ -65,9 +66,11 @@ impl AdmissionSet {
         self.policies.iter().map(|(policy, _)| policy)
     }
 
-    /// The Namespaces that came with the policies, for the caller's index.
-    pub fn namespaces(&self) -> &[Value] {
-        &self.namespaces
+    /// An index that knows the Namespaces which came with the policies.
+    pub fn new_index(&self) -> Index {
+        let index = Index::default();
+        self.namespaces.iter().for_each(|namespace| index.put_namespace(namespace));
+        index
     }
 
     /// Whether a bound policy may match some write to this kind.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::AdmissionSet;
 use super::compile::{AdmissionPolicy, Binding};
 use super::doubt::Doubt;
 use super::labels::LabelSelector;
 use super::write::{AdmittedWrite, DEFAULT_NAMESPACE};
-use super::AdmissionSet;
 use crate::catalogue::Catalogue;
 use crate::json::{Text, Value};
 use crate::policy::ObjectId;
@@ -119,7 +119,8 @@ impl Params {
         let namespace = match (self.is_namespaced(kind, write.catalogue)?, reference.namespace.as_str()) {
             (true, "") => match write.namespace.ok_or(ParamFault::Unknown(Doubt::NamespaceName))? {
                 "" => {
-                    let words = "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources";
+                    let words =
+                        "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources";
                     return Err(ParamFault::Misconfigured(words));
                 }
                 own => own,
@@ -136,7 +137,11 @@ impl Params {
             versions.incoming.as_ref().filter(|_| !write.is_to(id)).or(versions.stored.as_ref())
         });
         let chosen: Vec<_> = current.filter(|param| reference.selector.selects(&param.object)).collect();
-        if chosen.is_empty() && reference.denies_if_missing { Err(ParamFault::Misconfigured(NOT_FOUND)) } else { Ok(chosen) }
+        if chosen.is_empty() && reference.denies_if_missing {
+            Err(ParamFault::Misconfigured(NOT_FOUND))
+        } else {
+            Ok(chosen)
+        }
     }
 
     /// Without a CRD, the objects tell.
@@ -152,8 +157,12 @@ impl Params {
         namespace: &str,
         name: &str,
     ) -> impl Iterator<Item = (&'p ObjectId, &'p ParamVersions)> {
-        let first =
-            ObjectId { group: kind.group.clone(), kind: kind.kind.clone(), namespace: namespace.into(), name: name.into() };
+        let first = ObjectId {
+            group: kind.group.clone(),
+            kind: kind.kind.clone(),
+            namespace: namespace.into(),
+            name: name.into(),
+        };
         self.0.range(first..).take_while(move |(id, _)| id.group == kind.group && id.kind == kind.kind)
     }
 }

@@ -5,9 +5,9 @@ use std::ptr;
 
 use crdgate_cel::{Error, Observer};
 
+use super::Purpose;
 use super::doubt::Doubt;
 use super::write::{AdmittedWrite, Handover};
-use super::Purpose;
 use crate::json::{Map, Text, Value};
 use crate::path::{FieldPath, Step, Trail};
 

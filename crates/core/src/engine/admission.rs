@@ -26,7 +26,7 @@ impl Engine {
 
     /// Adds each breach once. An object that could not even be decoded never reaches a policy.
     pub fn add_breaches(&self, scrutiny: Scrutiny, review: &Review, index: &Index, findings: &mut Findings) {
-        if self.admission.is_empty() || findings.blocks_cel() {
+        if self.admission.is_empty() || findings.blocks_cel() || review.is_too_heavy() {
             return;
         }
         for Breach { finding, .. } in self.breaches(scrutiny, review, index) {

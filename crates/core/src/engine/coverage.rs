@@ -18,6 +18,8 @@ pub struct Coverage {
     pub is_native: bool,
     /// The names of the policies that apply to it.
     pub policies: Vec<Text>,
+    /// A bound ValidatingAdmissionPolicy may match it.
+    pub has_admission_policy: bool,
     /// It has no schema, and no policy but those of a pack. So most of what it may hold goes unchecked.
     pub is_known_only_to_packs: bool,
     /// Why its schema could not be loaded.
@@ -41,7 +43,7 @@ impl Coverage {
 
     /// Whether [`Engine::admit`] judges it.
     pub fn is_judged_offline(&self) -> bool {
-        self.is_known() || self.is_native
+        self.is_known() || self.is_native || self.has_admission_policy
     }
 
     pub fn has_policy(&self, name: &str) -> bool {
@@ -70,10 +72,14 @@ impl Engine {
         self.readings(wanted).into_iter().map(|(resource, _)| resource).collect()
     }
 
-    /// The same, each with the policies that it is read for. The schema counts as one, with no name.
+    /// The same, each with the policies that it is read for. The schema counts as one, with no name, and an
+    /// admission policy goes by its rule id.
     pub fn readings(&self, wanted: impl Fn(&Coverage) -> bool) -> Vec<(Resource, Vec<Option<Text>>)> {
         self.catalogue.to_read(|kind| match self.coverage(kind) {
-            coverage if wanted(&coverage) => coverage.policies.iter().cloned().map(Some).chain([None]).collect(),
+            coverage if wanted(&coverage) => {
+                let of_admission = self.admission.naming(kind, &self.catalogue).map(|policy| Text::from(&*policy.id));
+                coverage.policies.iter().cloned().chain(of_admission).map(Some).chain([None]).collect()
+            }
             _ => Vec::new(),
         })
     }
@@ -128,10 +134,13 @@ impl Engine {
         let checks_schema = |operation| (enforced.is_some() || broken.is_some()) && operation != Operation::Delete;
         let is_native = self.catalogue.kubernetes.serves(gvk) || self.catalogue.objection(gvk).is_some();
         let is_described = kind.is_some() || broken.is_some() || is_native;
+        let has_admission_policy = self.admission.covers(gvk, &self.catalogue);
         Coverage {
             has_schema: kind.is_some(),
             is_native,
+            has_admission_policy,
             is_known_only_to_packs: !is_described
+                && !has_admission_policy
                 && rules.policies().next().is_some()
                 && rules.policies().all(policy::Policy::is_in_pack),
             policies: rules.policies().map(|policy| policy.name.clone()).collect(),

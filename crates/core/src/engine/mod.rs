@@ -1,6 +1,7 @@
 //! Runs the schema layer and the policies on one review. An [`Engine`] does no I/O and never changes: a reload
 //! makes a new one.
 
+mod admission;
 mod coverage;
 mod finalizers;
 mod fitting;
@@ -30,6 +31,7 @@ pub use peers::PeerStakes;
 pub use restore::CLUSTERCTL_MANAGER;
 pub use review::{RequestedResource, Review, WEIGHT_LIMIT};
 
+use crate::admission::AdmissionSet;
 use crate::catalogue::{Catalogue, Origin};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::policy::{self, Accounts, KindView, Policy, RuleSet};
@@ -48,6 +50,8 @@ pub struct Engine {
     /// Those in use, each as a policy and a position in it.
     lookups: Vec<(Arc<Policy>, usize)>,
     accounts: Arc<Accounts>,
+    /// Only the commands that stand in for the API server have any.
+    admission: AdmissionSet,
     /// Worked out on first use, so that a review costs nothing for the policies of other kinds.
     kinds: RwLock<HashMap<Gvk, Arc<Treatment>>>,
     /// The one that was used last comes first.
@@ -94,6 +98,7 @@ impl Engine {
             policies,
             lookups,
             accounts: Arc::default(),
+            admission: AdmissionSet::default(),
             kinds: RwLock::default(),
             fitted: Mutex::default(),
         }

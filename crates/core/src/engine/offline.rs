@@ -25,10 +25,12 @@ impl Engine {
         }
         review.old_object.iter_mut().for_each(|old| drop(Encrypted::take_from(old)));
         let encrypted = review.object.as_mut().map(Encrypted::take_from).unwrap_or_default();
-        findings.append(encrypted.excuse(match self.catalogue.layout(&review.kind) {
+        let mut found = match self.catalogue.layout(&review.kind) {
             Some(layout) => self.admit_native(&layout, review, index, scrutiny),
             None => self.admit_custom(review, index, scrutiny),
-        }));
+        };
+        self.add_breaches(scrutiny, review, index, &mut found);
+        findings.append(encrypted.excuse(found));
         review.conceal(&mut findings);
         findings
     }
@@ -49,7 +51,7 @@ impl Engine {
     fn admit_custom(&self, review: &mut Review, index: &Index, scrutiny: Scrutiny) -> Findings {
         let treatment = self.treatment_for(&review.kind, review.subject());
         let (coverage, mut findings) = (self.coverage_by(&review.kind, &treatment), Findings::default());
-        if !coverage.is_known() {
+        if !coverage.is_known() && !coverage.has_admission_policy {
             return findings;
         }
         if let Some(warning) = treatment.kind().and_then(|kind| kind.deprecation.as_ref()) {

@@ -128,7 +128,8 @@ fn mount_token(spec: &mut Map) {
         spec.edit_items(list, |container| {
             if container.field("volumeMounts").items().iter().all(|mount| mount["mountPath"].text() != TOKEN_FOLDER) {
                 let mount = [("name", TOKEN_VOLUME_NAME.into()), ("mountPath", TOKEN_FOLDER.into())];
-                container.push_item("volumeMounts", mount.into_iter().chain([("readOnly", Value::Bool(true))]).collect());
+                container
+                    .push_item("volumeMounts", mount.into_iter().chain([("readOnly", Value::Bool(true))]).collect());
                 is_needed = true;
             }
         });

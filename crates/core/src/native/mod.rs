@@ -7,6 +7,7 @@ mod admission;
 mod decode;
 mod defaults;
 mod description;
+mod generated;
 mod kinds;
 mod kubernetes;
 mod later_functions;
@@ -18,6 +19,7 @@ mod scalar;
 mod structure;
 pub(crate) mod validation;
 
+pub(crate) use generated::StandIns;
 pub(crate) use kinds::summaries;
 pub use kubernetes::Kubernetes;
 pub(crate) use later_functions::check_later_functions;

@@ -48,6 +48,7 @@ pub fn compile_crd(crd: &Value, origin: Origin) -> Result<Vec<Arc<Kind>>, Vec<Di
         Arc::new(Kind {
             origin,
             has_status_subresource: !version["subresources"]["status"].is_null(),
+            has_conversion_webhook: crd["spec"]["conversion"]["strategy"].text() == "Webhook",
             scale: Scale::of(&version["subresources"]["scale"]),
             deprecation,
             ..Kind::new(gvk, root.filter(says_something))

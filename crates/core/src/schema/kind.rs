@@ -36,6 +36,7 @@ pub struct Kind {
     pub gvk: Gvk,
     pub origin: Origin,
     pub has_status_subresource: bool,
+    pub has_conversion_webhook: bool,
     /// The API server's warning about this version.
     pub deprecation: Option<String>,
     pub(super) scale: Option<Scale>,
@@ -47,7 +48,16 @@ pub struct Kind {
 impl Kind {
     pub(super) fn new(gvk: Gvk, root: Option<Node>) -> Kind {
         let shape = OnceLock::new();
-        Kind { gvk, origin: Origin::Given, has_status_subresource: false, deprecation: None, scale: None, root, shape }
+        Kind {
+            gvk,
+            origin: Origin::Given,
+            has_status_subresource: false,
+            has_conversion_webhook: false,
+            deprecation: None,
+            scale: None,
+            root,
+            shape,
+        }
     }
 
     /// The field that a write to /scale sets, if the kind has that subresource.

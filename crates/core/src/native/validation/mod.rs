@@ -4,6 +4,7 @@
 //! here depends on a cluster's settings or on other objects, and a field that has a default may be missing.
 //! [`cursor::Cursor`] walks an object, and is the place to start reading.
 
+mod admission_policy;
 mod autoscaling;
 mod change;
 mod checks;
@@ -79,6 +80,10 @@ fn rules_of(group: &str, kind: &str) -> (Option<Grammar>, KindCheck) {
         ("", "Node" | "ServiceAccount") => (Some(Subdomain), |_, _| {}),
         ("admissionregistration.k8s.io", "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => {
             (Some(Subdomain), webhook::configuration)
+        }
+        ("admissionregistration.k8s.io", "ValidatingAdmissionPolicy") => (Some(Subdomain), admission_policy::policy),
+        ("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding") => {
+            (Some(Subdomain), admission_policy::binding)
         }
         ("apiextensions.k8s.io", "CustomResourceDefinition") => (Some(Subdomain), crd::definition),
         ("apps", "DaemonSet") => (Some(Subdomain), workload::daemon_set),

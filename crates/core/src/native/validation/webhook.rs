@@ -30,7 +30,7 @@ pub fn configuration(object: Cursor, _old: Option<&Value>) {
     }
 }
 
-fn rule(rule: Cursor) {
+pub fn rule(rule: Cursor) {
     for list in ["operations", "apiGroups", "apiVersions"].map(|name| rule.get(name).required()) {
         if list.count() > 1 && list.items().any(|item| item.text() == "*") {
             list.invalid("has more beside \"*\": keep that alone");

@@ -1,0 +1,81 @@
+//! The files of `--admission`: Kubernetes' own admission policies, and the objects that they read.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+use crdgate_core::admission::{AdmissionSet, Purpose, is_meant_as_admission};
+use crdgate_core::catalogue::Catalogue;
+use crdgate_core::diagnostic::{Code, Diagnostic};
+use crdgate_core::document::{self, Document};
+use crdgate_core::schema::is_crd;
+
+use super::schemas::SchemaFile;
+use super::{Loaded, duplicate_keys, located, refusal, shown, unparsable};
+use crate::files;
+
+/// What the flag `--admission` names, and what the command runs those policies for.
+#[derive(Clone, Debug, Default)]
+pub struct AdmissionSource {
+    pub paths: Vec<PathBuf>,
+    pub purpose: Purpose,
+}
+
+pub struct AdmissionFiles<'s> {
+    source: &'s AdmissionSource,
+    /// All but the CRDs.
+    documents: Vec<(PathBuf, Document)>,
+    crd_files: Vec<Arc<SchemaFile>>,
+}
+
+impl AdmissionSource {
+    pub(super) fn read(&self) -> anyhow::Result<AdmissionFiles<'_>> {
+        let mut read = AdmissionFiles { source: self, documents: Vec::new(), crd_files: Vec::new() };
+        let (mut errors, mut seen) = (Vec::new(), foldhash::HashSet::default());
+        let listed = self.paths.iter().map(|path| files::list(path)).collect::<Result<Vec<_>, _>>()?.concat();
+        for file in listed.iter().filter(|file| seen.insert(fs::canonicalize(file).unwrap_or_else(|_| file.into()))) {
+            let mut has_crd = false;
+            for document in document::read(&files::read_kept(file).with_context(|| shown(file))?) {
+                let objects = document.map_err(|error| errors.push(unparsable(file, &error)));
+                for object in objects.into_iter().flat_map(Document::into_objects) {
+                    has_crd |= is_crd(&object.value);
+                    if !is_crd(&object.value) {
+                        errors.extend(duplicate_keys(file, &object));
+                        read.documents.push((file.clone(), object));
+                    }
+                }
+            }
+            read.crd_files.extend(has_crd.then(|| Arc::new(SchemaFile::new(file))));
+        }
+        if errors.is_empty() { Ok(read) } else { Err(refusal(&errors)) }
+    }
+}
+
+impl AdmissionFiles<'_> {
+    pub fn add_crds_to(&self, catalogue: &mut Catalogue) {
+        self.crd_files.iter().for_each(|file| file.add_to(catalogue));
+    }
+
+    /// The policies load all together or not at all.
+    pub fn put_in_force(&self, mut loaded: Loaded) -> anyhow::Result<Loaded> {
+        if self.source.paths.is_empty() {
+            return Ok(loaded);
+        }
+        let values: Vec<_> = self.documents.iter().map(|(_, document)| &document.value).collect();
+        if !values.iter().any(|value| is_meant_as_admission(value)) {
+            loaded.warnings.push(Diagnostic::warning(Code::Missing, "--admission holds no ValidatingAdmissionPolicy"));
+        }
+        let (set, diagnostics) = AdmissionSet::assemble(&values, loaded.engine.catalogue(), self.source.purpose);
+        let diagnostics = diagnostics.into_iter().map(|(number, diagnostic)| {
+            let (file, document) = &self.documents[number];
+            located(file, document, diagnostic)
+        });
+        let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics.partition(Diagnostic::is_error);
+        if !errors.is_empty() {
+            return Err(refusal(&errors));
+        }
+        loaded.warnings.extend(warnings);
+        Ok(Loaded { engine: Arc::new(loaded.engine.with_admission(set)), ..loaded })
+    }
+}
