@@ -4,6 +4,7 @@
 
 #![warn(missing_docs)]
 
+mod build;
 mod check;
 mod cli;
 mod cluster;

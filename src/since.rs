@@ -44,18 +44,18 @@ impl MergeBase {
     /// Gives a run its old side. A path may be missing on either side, but not on both.
     pub fn add_to(&self, settings: &mut Settings) -> anyhow::Result<()> {
         let mut kept = Vec::new();
-        for path in std::mem::take(&mut settings.paths) {
+        for path in std::mem::take(&mut settings.paths.new) {
             ensure!(!files::is_pipe(&path), "--since cannot compare a pipe: give the old objects with --old");
             let twin = paths::real(&path).strip_prefix(&self.repository).map(|inner| self.export.join(inner));
             let twin = twin.map_err(|_| anyhow!("{} is outside the repository that --since reads", shown(&path)))?;
             let was_there = twin.is_dir() || files::read(&twin).is_ok_and(|it| document::read(&it).next().is_some());
             kept.extend((path.exists() || !was_there).then_some(path));
-            settings.old_paths.extend(was_there.then(|| paths::tidy(&twin)));
+            settings.paths.old.extend(was_there.then(|| paths::tidy(&twin)));
         }
-        if settings.old_paths.is_empty() {
-            settings.old_paths.push(self.scratch.path().join("empty"));
+        if settings.paths.old.is_empty() {
+            settings.paths.old.push(self.scratch.path().join("empty"));
         }
-        (settings.paths, settings.prune) = (kept, true);
+        (settings.paths.new, settings.prune) = (kept, true);
         Ok(())
     }
 

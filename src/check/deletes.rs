@@ -19,7 +19,7 @@ use crate::report::{Outcome, Subject};
 impl Run<'_> {
     /// The outcomes also tell of the old inputs that could not be read.
     pub fn judge_deletes(&self, progress: &Progress) -> Result<Vec<Outcome>, Changed> {
-        let is_deleted = |number: usize| self.prunes && self.plan.fates[number] == Fate::Unmentioned;
+        let is_deleted = |number: usize| self.is_pruned(number);
         self.old.revisit(is_deleted, |number, object| self.delete(number, object), identity, (progress, "checking"))
     }
 

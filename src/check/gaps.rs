@@ -16,8 +16,8 @@ use super::source::Source;
 const KIND_LIMIT: usize = 8;
 
 /// Fails for an input that a failed `helm` or `kubectl` may have left, and for a run with nothing on either side.
-/// `has_patches` is true if the new side had files that were passed over as patches.
-pub fn refuse_empty(new: &Inventory, old: &Inventory, has_patches: bool) -> anyhow::Result<()> {
+/// `is_partial` is as in [`Inputs`](super::inputs::Inputs).
+pub fn refuse_empty(new: &Inventory, old: &Inventory, is_partial: bool) -> anyhow::Result<()> {
     for (side, flag) in [(new, ""), (old, "--old ")] {
         for source in side.sources_without_objects().filter(|it| !it.is_in_folder && !it.is_kustomization()) {
             // One file among several may be commented out on purpose.
@@ -31,7 +31,7 @@ pub fn refuse_empty(new: &Inventory, old: &Inventory, has_patches: bool) -> anyh
         }
     }
     let is_empty = |side: &Inventory| side.is_complete() && side.objects().next().is_none();
-    if is_empty(new) && is_empty(old) && !has_patches && !new.sources_without_objects().any(holds_list) {
+    if is_empty(new) && is_empty(old) && !is_partial && !new.sources_without_objects().any(holds_list) {
         bail!("the input holds no objects: name the manifests, or give --allow-empty");
     }
     Ok(())

@@ -70,7 +70,7 @@ impl Inventory {
                     kind: kinds.share(Gvk::of(&value)),
                     namespace: value["metadata"]["namespace"].text().into(),
                     name: value["metadata"]["name"].text().into(),
-                    line: origin.positions.line(),
+                    line: origin.line(),
                     bookmark: Bookmark { shelf: Arc::clone(&shelf), ordinal },
                     declaration: declare(&value).map(Box::new),
                     is_tool_config: shelf.source.is_in_folder && context::looks_like_tool_config(&value),

@@ -18,7 +18,7 @@ impl Run<'_> {
             |number| self.plan.fates[number] == Fate::Unmentioned && is_looked_up(&self.old.entries[number]),
             |number, object| {
                 let stored = self.as_stored(number, object.value);
-                match self.prunes {
+                match self.is_pruned(number) {
                     true => index.delete_for_lookups(engine, &stored),
                     false => index.put_for_lookups(engine, &engine.as_stored(&stored)),
                 }

@@ -64,3 +64,26 @@ fn find_nulls(node: &Node, value: &Value, old: Option<&Value>, at: &Trail, findi
         }
     }
 }
+
+/// The fields that hold a `${NAME}`.
+pub fn fields_with_variables(manifest: &Value) -> Vec<FieldPath> {
+    fn find(value: &Value, at: &Trail, found: &mut Vec<FieldPath>) {
+        found.extend(value.text().contains("${").then(|| at.path()));
+        value.entries().for_each(|(key, member)| find(member, &at.field(key), found));
+        value.items().iter().enumerate().for_each(|(index, item)| find(item, &at.index(index), found));
+    }
+    let mut found = Vec::new();
+    find(manifest, &Trail::ROOT, &mut found);
+    found
+}
+
+/// Tells the findings about those fields how to have the variables filled in.
+pub fn suggest_build(findings: &mut Findings, fields: &[FieldPath]) {
+    let pointers: foldhash::HashSet<_> = fields.iter().map(FieldPath::pointer).collect();
+    let is_about_one = |it: &&mut Finding| it.message.contains("${") || pointers.contains(&it.field.pointer());
+    for finding in findings.iter_mut().filter(|_| !fields.is_empty()).filter(is_about_one) {
+        for message in [&mut finding.message].into_iter().chain(&mut finding.without_values) {
+            message.push_str("; if Flux fills this variable in, use --build");
+        }
+    }
+}

@@ -12,6 +12,7 @@ mod context;
 mod deletes;
 mod fragments;
 mod gaps;
+mod inputs;
 mod inventory;
 mod judge;
 mod kinds;
@@ -28,6 +29,7 @@ mod run;
 mod source;
 mod threads;
 
+pub use inputs::InputPaths;
 pub use render::render;
 pub use run::{Settings, check};
 pub use threads::with_threads;

@@ -9,6 +9,7 @@ use crdgate_core::path::FieldPath;
 use crdgate_core::{native, near_miss, secret, text};
 
 use super::source::{Changed, Source};
+use crate::build::{BuiltObject, Product};
 use crate::report::Outcome;
 
 /// An object, or the report on what could not be read.
@@ -23,6 +24,8 @@ pub struct Object {
 pub struct Provenance {
     pub file: Arc<str>,
     pub positions: Positions,
+    /// Some if a build gave it. `positions` are then those in the tool's output.
+    built: Option<Arc<BuiltObject>>,
     notes: Vec<Note>,
     holds_secret: bool,
 }
@@ -48,12 +51,22 @@ impl Provenance {
         findings
     }
 
+    /// The line on which the object begins.
+    pub fn line(&self) -> usize {
+        self.built.as_ref().map_or_else(|| self.positions.line(), |built| built.start.line())
+    }
+
     /// Gives an outcome this file, and its findings their positions. Every outcome about an object passes through here,
     /// so this also conceals a Secret's values in the findings that were made outside the engine.
     pub fn place(&self, outcome: Outcome) -> Outcome {
         // A key may be written three times, so each note serves once.
         let mut notes: Vec<_> = self.notes.iter().collect();
-        let placed = outcome.in_file(Arc::clone(&self.file)).located(self.positions.line(), |finding| {
+        let outcome = outcome.in_file(Arc::clone(&self.file));
+        if let Some(built) = &self.built {
+            let traced = outcome.traced(built.start.line(), |finding| built.locate(finding).into_parts());
+            return if self.holds_secret { traced.concealed() } else { traced };
+        }
+        let placed = outcome.located(self.positions.line(), |finding| {
             let note = notes.iter().position(|note| note.finding == *finding).map(|index| notes.remove(index));
             match note.and_then(|note| note.position.clone()) {
                 Some(position) => position,
@@ -67,6 +80,14 @@ impl Provenance {
 
 /// Everything in a source, in order. Each document is parsed only when it is asked for.
 pub fn read(source: &Source) -> Result<Box<dyn Iterator<Item = Input> + Send + '_>, Changed> {
+    if let Some(built) = source.built_object() {
+        let document =
+            Document { value: built.value.clone(), positions: built.positions.clone(), duplicate_keys: Vec::new() };
+        return Ok(Box::new(identify(document, source).into_iter()));
+    } else if let Some(Product::Failure { spot, message }) = source.product.as_deref() {
+        let error = Outcome::error(message).in_file(Arc::clone(&source.name));
+        return Ok(Box::new(std::iter::once(Err(error.traced(spot.line(), |_| spot.clone().into_parts()).into()))));
+    }
     let documents = match source.read()? {
         Ok(bytes) => document::read(&bytes),
         Err(why) => {
@@ -92,7 +113,8 @@ fn identify(document: Document, source: &Source) -> Option<Input> {
     let damaged_field = document.damaged_field();
     let Document { value, positions, duplicate_keys } = document;
     let holds_secret = positions.may_hold_secret() && secret::is_held_by(&value);
-    let mut origin = Provenance { file: Arc::clone(&source.name), positions, notes: Vec::new(), holds_secret };
+    let built = source.built_object().cloned();
+    let mut origin = Provenance { file: Arc::clone(&source.name), positions, built, notes: Vec::new(), holds_secret };
     if let Some(missing) = ["apiVersion", "kind"].into_iter().find(|key| value[key].text().is_empty()) {
         // With two of these it is a manifest with a mistake, and not a Chart.yaml or a values file.
         let marks = ["apiVersion", "kind", "metadata"].into_iter().filter(|key| value.get(key).is_some()).count();

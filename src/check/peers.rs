@@ -25,7 +25,7 @@ impl Run<'_> {
                 let stored = self.as_stored(number, object.value);
                 let stored = engine.as_stored(&stored);
                 former.put(engine, &stored);
-                if self.plan.fates[number] == Fate::Unmentioned && !self.prunes {
+                if self.plan.fates[number] == Fate::Unmentioned && !self.is_pruned(number) {
                     index.put(engine, &stored);
                 }
                 Ok(())

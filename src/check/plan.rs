@@ -97,10 +97,11 @@ impl Plan {
     }
 }
 
-/// A cluster-scoped object has no namespace, and another has `fallback` if it names none.
+/// A cluster-scoped object has no namespace, and another that names none has its tool's, or else `fallback`.
 pub fn settle_namespaces(side: &mut Inventory, surroundings: &Surroundings, fallback: Option<&str>) {
     for entry in &mut side.entries {
-        match (surroundings.facts(entry).coverage.namespaced, fallback) {
+        let of_build = entry.bookmark.source().built_object().map(|built| built.default_namespace.as_str());
+        match (surroundings.facts(entry).coverage.namespaced, of_build.filter(|it| !it.is_empty()).or(fallback)) {
             (Some(false), _) => entry.namespace.clear(),
             (_, Some(fallback)) if entry.namespace.is_empty() => entry.namespace = fallback.into(),
             _ => {}

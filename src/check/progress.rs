@@ -25,6 +25,17 @@ impl Progress {
         });
         Stage { bar, run_start: self.run_start }
     }
+
+    /// For a stage whose steps are found on the way.
+    pub fn open_stage(&self, name: &'static str) -> Stage {
+        let stage = self.stage(name, 1);
+        stage
+            .bar
+            .iter()
+            .zip(ProgressStyle::with_template("{spinner} {msg} {human_pos}"))
+            .for_each(|(bar, it)| bar.set_style(it));
+        stage
+    }
 }
 
 /// One stage of a run. It leaves the screen when dropped.

@@ -1,10 +1,8 @@
 //! Fills the defaults into manifests.
 
-use std::path::PathBuf;
-
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::document::Positions;
-use crdgate_core::engine::Review;
+use crdgate_core::engine::{Review, UNKNOWN_MARK};
 use crdgate_core::finding::{Action, Finding, Findings};
 use crdgate_core::json::Value;
 use crdgate_core::policy::Extent;
@@ -14,7 +12,7 @@ use super::context::{self, Declaration, Surroundings};
 use super::inventory::{Entry, Inventory};
 use super::objects::Object;
 use super::progress::Progress;
-use super::{plan, policies, source};
+use super::{InputPaths, plan, policies};
 use crate::load::Sources;
 use crate::report::{Outcome, Subject};
 
@@ -26,13 +24,17 @@ pub struct Rendered {
 
 /// Each object as a create would store it, in the order of the files. `print` turns one into text.
 pub fn render(
-    (paths, namespace): (&[PathBuf], Option<&str>),
+    (paths, namespace): (&InputPaths, Option<&str>),
     sources: &Sources,
     print: impl Fn(&Value, &Positions) -> Vec<u8> + Sync,
     warnings: &mut Vec<Diagnostic>,
 ) -> anyhow::Result<Vec<Rendered>> {
     let (progress, now) = (Progress::start(), Timestamp::now());
-    let mut inputs = Inventory::take(source::list(paths, &[], warnings), Declaration::of_new, &progress)?;
+    let files = match paths.build {
+        true => paths.gather(sources.kubernetes, &progress, warnings)?.into_iter().flat_map(|it| it.new).collect(),
+        false => paths.list(warnings).0,
+    };
+    let mut inputs = Inventory::take(files, Declaration::of_new, &progress)?;
     let surroundings = Surroundings::of(&mut inputs, &mut Inventory::default(), false, sources, warnings)?;
     if inputs.is_complete() && inputs.objects().next().is_none() {
         warnings.push(Diagnostic::warning(Code::Missing, "the input holds no objects"));
@@ -65,7 +67,11 @@ pub fn render(
         origin.findings().iter().for_each(|note| found.push(Finding { action: Action::Warn, ..note.clone() }));
         let filled = fill(entry, value, &surroundings, now, &mut found);
         let outcome = origin.place(Outcome::judged(subject, &found));
-        Ok(Rendered { text: Some(print(&filled, &origin.positions)), outcome })
+        let mut text = print(&filled, &origin.positions);
+        if paths.build {
+            text = String::from_utf8_lossy(&text).replace(UNKNOWN_MARK, "}").into_bytes();
+        }
+        Ok(Rendered { text: Some(text), outcome })
     };
     Ok(inputs.revisit(|_| true, visit, |outcome| Rendered { text: None, outcome }, (&progress, "rendering"))?)
 }

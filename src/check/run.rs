@@ -1,7 +1,5 @@
 //! One run of `check`, and the request that each of its objects stands for.
 
-use std::path::{Path, PathBuf};
-
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::engine::{Operation, Review};
 use crdgate_core::json::Value;
@@ -9,45 +7,49 @@ use crdgate_core::schema::Gvk;
 use jiff::Timestamp;
 
 use super::context::{Declaration, Surroundings};
-use super::fragments::Fragments;
+use super::inputs::{InputPaths, Inputs};
 use super::inventory::Inventory;
-use super::plan::{self, Plan};
+use super::plan::{self, Fate, Plan};
 use super::progress::Progress;
-use super::source::{self, Changed};
+use super::source::Changed;
 use super::{apply, gaps};
-use crate::files;
 use crate::load::Sources;
 use crate::report::Outcome;
-use crate::selection::{Exclusions, SkippedKind};
+use crate::selection::SkippedKind;
 
 pub struct Settings {
-    pub paths: Vec<PathBuf>,
-    pub old_paths: Vec<PathBuf>,
+    pub paths: InputPaths,
     pub prune: bool,
     pub namespace: Option<String>,
     /// As in [`Review::user_info`].
     pub user_info: Value,
     pub require_schema: bool,
     pub allow_empty: bool,
-    pub exclude: Exclusions,
     pub skip_kinds: Vec<SkippedKind>,
 }
 
 /// The outcomes of the new objects in the order of their files, then those of the old set.
 pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnostic>) -> anyhow::Result<Vec<Outcome>> {
-    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| files::is_stdin(path));
-    anyhow::ensure!(!has_stdin(&settings.paths) || !has_stdin(&settings.old_paths), "- cannot be both old and new");
-    let progress = Progress::start();
-    let mut new_sources = source::list(&settings.paths, &settings.old_paths, warnings);
-    let mut old_sources = source::list(&settings.old_paths, &[], warnings);
-    let is_old_excluded = settings.exclude.for_old_side(&settings.old_paths, &settings.paths);
-    new_sources.retain(|source| !settings.exclude.matches(Path::new(&*source.name)));
-    old_sources.retain(|source| !is_old_excluded(Path::new(&*source.name)));
-    let fragments = Fragments::sort_out(&mut new_sources);
-    Fragments::sort_out(&mut old_sources);
-    warnings.extend(fragments.warning());
-    let mut new = Inventory::take(new_sources, Declaration::of_new, &progress)?;
-    let mut old = Inventory::take(old_sources, Declaration::of_old, &progress)?;
+    let (progress, mut outcomes) = (Progress::start(), Vec::new());
+    for inputs in settings.paths.gather(sources.kubernetes, &progress, warnings)? {
+        let mut own = Vec::new();
+        let judged = check_cluster(inputs, settings, sources, &progress, &mut own);
+        own.retain(|warning| !warnings.contains(warning));
+        warnings.extend(own);
+        outcomes.extend(judged?);
+    }
+    Ok(outcomes)
+}
+
+fn check_cluster(
+    inputs: Inputs,
+    settings: &Settings,
+    sources: &Sources,
+    progress: &Progress,
+    warnings: &mut Vec<Diagnostic>,
+) -> anyhow::Result<Vec<Outcome>> {
+    let mut new = Inventory::take(inputs.new, Declaration::of_new, progress)?;
+    let mut old = Inventory::take(inputs.old, Declaration::of_old, progress)?;
     let prunes = settings.prune && new.is_complete();
     if settings.prune && !prunes {
         let message = "no delete is judged, as an input that could not be read may hold the object";
@@ -56,18 +58,18 @@ pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnost
 
     let surroundings = Surroundings::of(&mut new, &mut old, prunes, sources, warnings)?;
     if !settings.allow_empty {
-        gaps::refuse_empty(&new, &old, fragments.patches > 0)?;
+        gaps::refuse_empty(&new, &old, inputs.is_partial)?;
     }
     warnings.extend(gaps::kinds_missing_from_dump(&new, &old, &surroundings));
     let plan = Plan::of(&mut new, &mut old, &surroundings, settings.namespace.as_deref());
     let mut run = Run { settings, new, old, surroundings, plan, prunes, now: Timestamp::now() };
     run.add_params()?;
     warnings.extend(run.surroundings.engine.expired_overrides(run.now));
-    run.index_lookups(&progress)?;
-    run.index_peers(&progress)?;
+    run.index_lookups(progress)?;
+    run.index_peers(progress)?;
 
-    let mut outcomes = run.judge_writes(&progress)?;
-    outcomes.extend(run.judge_deletes(&progress)?);
+    let mut outcomes = run.judge_writes(progress)?;
+    outcomes.extend(run.judge_deletes(progress)?);
     Ok(outcomes)
 }
 
@@ -78,7 +80,7 @@ pub struct Run<'r> {
     pub surroundings: Surroundings,
     pub plan: Plan,
     /// Whether an object that is only old is deleted. Otherwise it stays, as a peer.
-    pub prunes: bool,
+    prunes: bool,
     now: Timestamp,
 }
 
@@ -127,6 +129,13 @@ impl Run<'_> {
         self.review(Some(manifest), Some(old))
     }
 
+    /// Whether the old object with this number is deleted.
+    pub fn is_pruned(&self, number: usize) -> bool {
+        self.prunes
+            && self.plan.fates[number] == Fate::Unmentioned
+            && !self.old.entries[number].bookmark.source().is_never_pruned()
+    }
+
     /// Whether `--skip-kind` names the kind. Its objects still count as CRDs, Namespaces and peers.
     pub fn leaves_out(&self, kind: &Gvk) -> bool {
         self.settings.skip_kinds.iter().any(|skipped| skipped.matches(kind))
@@ -134,6 +143,6 @@ impl Run<'_> {
 
     /// A report counts creates, updates and deletes only where there is an old side to tell them apart.
     pub fn counted_as(&self, operation: Operation, outcome: Outcome) -> Outcome {
-        if self.settings.old_paths.is_empty() { outcome } else { outcome.of_operation(operation) }
+        if self.settings.paths.old.is_empty() { outcome } else { outcome.of_operation(operation) }
     }
 }

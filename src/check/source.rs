@@ -1,4 +1,4 @@
-//! Where objects come from: a file, which each pass reads again, or bytes that can be had only once.
+//! Where objects come from: a file, which each pass reads again, bytes that can be had only once, or a build.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -11,7 +11,8 @@ use std::sync::{Arc, OnceLock};
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::text;
 
-use crate::files;
+use crate::build::{BuiltObject, Product};
+use crate::{files, paths};
 
 pub const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -22,6 +23,8 @@ pub struct Source {
     pub is_in_folder: bool,
     /// A kustomization has it among its resources.
     pub is_fragment: bool,
+    /// Some if it is one result of a build, and then it has no bytes.
+    pub product: Option<Box<Product>>,
     content: Content,
 }
 
@@ -43,6 +46,7 @@ impl Source {
             name,
             is_in_folder: false,
             is_fragment: false,
+            product: None,
             content: Content::Held(bytes.map_err(|error| error.to_string())),
         }
     }
@@ -52,8 +56,36 @@ impl Source {
         if !is_in_folder && (files::is_pipe(&path) || !path.is_file() || path.starts_with("/dev")) {
             Source::held(name, files::read(&path))
         } else {
-            Source { name, is_in_folder, is_fragment: false, content: Content::File(path, OnceLock::new()) }
+            Source {
+                name,
+                is_in_folder,
+                is_fragment: false,
+                product: None,
+                content: Content::File(path, OnceLock::new()),
+            }
         }
+    }
+
+    pub fn of_product(product: Product) -> Source {
+        let name = match &product {
+            Product::File { path, is_in_folder } => return Source::open(path.clone(), *is_in_folder),
+            Product::Object(object) | Product::Kept(object) => &object.start.file,
+            Product::Failure { spot, .. } => &spot.file,
+        };
+        let empty = Source::held(Arc::clone(name), Ok(Vec::new()));
+        Source { product: Some(Box::new(product)), ..empty }
+    }
+
+    pub fn built_object(&self) -> Option<&Arc<BuiltObject>> {
+        match self.product.as_deref()? {
+            Product::Object(object) | Product::Kept(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    /// Whether its object stays in the cluster when the new side no longer has it.
+    pub fn is_never_pruned(&self) -> bool {
+        matches!(self.product.as_deref(), Some(Product::Kept(_)))
     }
 
     /// None if it is no file.
@@ -79,19 +111,30 @@ impl Source {
     }
 }
 
+/// The real paths of those `folders` that lie inside one of the `roots`.
+pub fn folders_inside(folders: &[PathBuf], roots: &[PathBuf]) -> Vec<PathBuf> {
+    let is_inside = |folder: &PathBuf| {
+        roots.iter().map(|root| paths::real(root)).any(|it| folder.starts_with(&it) && *folder != it)
+    };
+    folders.iter().filter(|folder| folder.is_dir()).map(|folder| paths::real(folder)).filter(is_inside).collect()
+}
+
 /// Each file under the paths once, in their order. Folders of `apart` that lie inside them are left out, as CI often
 /// checks the base branch out inside the workspace.
-pub fn list(paths: &[PathBuf], apart: &[PathBuf], warnings: &mut Vec<Diagnostic>) -> Vec<Source> {
+pub fn list(
+    paths: &[PathBuf],
+    apart: &[PathBuf],
+    is_excluded: &dyn Fn(&Path) -> bool,
+    warnings: &mut Vec<Diagnostic>,
+) -> Vec<Source> {
     let resolve = |path: &PathBuf| fs::canonicalize(path).unwrap_or_else(|_| path.clone());
     let (mut seen, mut sources, mut charts) = (foldhash::HashSet::default(), Vec::new(), BTreeSet::new());
     for root in paths {
-        let resolved_root = resolve(root);
-        let mut inner: Vec<_> = apart.iter().filter(|folder| folder.is_dir()).map(resolve).collect();
-        inner.retain(|folder| folder.starts_with(&resolved_root) && *folder != resolved_root);
+        let inner = folders_inside(apart, std::slice::from_ref(root));
         for listed in files::walk(root) {
             let (Ok(path) | Err((path, _))) = &listed;
             let (resolved, is_in_folder) = (resolve(path), path != root);
-            if inner.iter().any(|folder| resolved.starts_with(folder)) || !seen.insert(resolved) {
+            if inner.iter().any(|folder| resolved.starts_with(folder)) || is_excluded(path) || !seen.insert(resolved) {
                 continue;
             }
             match listed {
@@ -104,7 +147,8 @@ pub fn list(paths: &[PathBuf], apart: &[PathBuf], warnings: &mut Vec<Diagnostic>
         }
     }
     for chart in charts.iter().map(|chart| chart.display()) {
-        let message = format!("passed over the templates of a Helm chart: pipe in `helm template {chart}` instead");
+        let message =
+            format!("passed over the templates of a Helm chart: use --build, or pipe in `helm template {chart}`");
         warnings.push(Diagnostic::warning(Code::Skipped, message));
     }
     sources

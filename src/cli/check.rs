@@ -9,7 +9,7 @@ use crdgate_core::json::Value;
 use crdgate_core::near_miss;
 use crdgate_core::text::quote;
 
-use crate::check::{self, Settings};
+use crate::check::{self, InputPaths, Settings};
 use crate::config::{ClusterConfig, Config, ConfigFlags, FILE_NAME};
 use crate::load::Sources;
 use crate::report::ClusterRuns;
@@ -25,6 +25,9 @@ pub struct Args {
     /// Check only this cluster of the config file. May be repeated
     #[arg(long = "cluster", value_name = "NAME", conflicts_with_all = ["paths", "no_config"])]
     cluster_names: Vec<String>,
+    /// Take what kustomize, Helm, Flux or Argo CD would apply from the paths, and not their files one by one
+    #[arg(long)]
+    build: bool,
     /// Judge the work tree as a change to its merge base with this Git commit, such as origin/main
     #[arg(long, value_name = "REF", group = "old_side")]
     since: Option<String>,
@@ -120,14 +123,18 @@ impl Args {
         let is_lifted = |it: &Exclusion| !self.paths.is_empty() && self.paths.iter().all(|path| it.matches(path));
         let exclude = config.exclude.iter().filter(|it| !is_lifted(it)).chain(&self.exclude);
         Settings {
-            paths: cluster.paths.clone(),
-            old_paths: self.old.clone(),
+            paths: InputPaths {
+                new: cluster.paths.clone(),
+                old: self.old.clone(),
+                exclude: Exclusions(exclude.cloned().collect()),
+                build: self.build || cluster.build,
+                variables: cluster.variables.clone(),
+            },
             prune: self.prune,
             namespace: self.namespace.clone().or_else(|| cluster.namespace.clone()),
             user_info: user_info(self.user.as_deref().unwrap_or_default(), self.groups.clone()),
             require_schema: self.require_schema || config.require_schema,
             allow_empty: self.allow_empty,
-            exclude: Exclusions(exclude.cloned().collect()),
             skip_kinds: [&config.skip_kinds[..], &self.skip_kinds].concat(),
         }
     }

@@ -16,6 +16,9 @@ pub struct Args {
     /// Manifests: a file, a folder, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+    /// Take what kustomize, Helm, Flux or Argo CD would apply from the paths, and not their files one by one
+    #[arg(long)]
+    build: bool,
     /// The namespace that defaults see for objects that name none
     #[arg(long, value_name = "NS", value_parser = flags::dns_label)]
     namespace: Option<String>,
@@ -55,7 +58,9 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     let cluster = config.cluster_of(&args.paths);
     let sources = &args.kubernetes.added_to(&config.sources_for(&cluster, &config.sources(sources)?));
     let print = |object: &Value, positions: &Positions| args.format.print(object, positions);
-    let inputs = (&args.paths[..], args.namespace.as_deref().or(cluster.namespace.as_deref()));
+    let (new, build, variables) = (args.paths.clone(), args.build || cluster.build, cluster.variables.clone());
+    let paths = check::InputPaths { new, build, variables, ..Default::default() };
+    let inputs = (&paths, args.namespace.as_deref().or(cluster.namespace.as_deref()));
     let rendered =
         report::with_warnings(|warnings| check::with_threads(|| check::render(inputs, sources, print, warnings)))?;
     let mut out = BufWriter::new(io::stdout().lock());

@@ -4,22 +4,23 @@ use std::io::{self, Write};
 
 use crdgate_core::text;
 
-use super::repository::Whereabouts;
+use super::repository::{Locator, Whereabouts};
 use super::{Outcome, level};
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome]) -> io::Result<()> {
+    let mut locator = Locator::default();
     for outcome in outcomes {
-        let whereabouts = outcome.whereabouts();
         for (remark, sentence) in outcome.sentences() {
+            let whereabouts = locator.find(outcome.file_of(remark));
             write!(out, "::{} ", level(remark.finding.action))?;
-            if let Some(Whereabouts::Inside(file)) = &whereabouts {
+            if let Some(Whereabouts::Inside(file)) = whereabouts {
                 write!(out, "file={},", escape_property(file))?;
                 if let Some(position) = &remark.position {
                     write!(out, "line={},col={},", position.line, position.column)?;
                 }
             }
             let line = remark.position.as_ref().map(|position| position.line);
-            let place = whereabouts.as_ref().map(|whereabouts| place(whereabouts, line)).unwrap_or_default();
+            let place = whereabouts.map(|whereabouts| place(whereabouts, line)).unwrap_or_default();
             writeln!(out, "title={}::{}", escape_property(outcome.rule(remark)), escape(&(place + &sentence)))?;
         }
     }

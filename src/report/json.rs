@@ -36,6 +36,8 @@ struct JsonFinding<'a> {
     field: String,
     reason: &'a str,
     message: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
     line: Option<usize>,
     column: Option<usize>,
 }
@@ -59,6 +61,7 @@ fn entry(outcome: &Outcome) -> JsonResult<'_> {
         field: remark.finding.field_text(),
         reason: remark.finding.reason.as_str(),
         message: remark.finding.tagged_message(),
+        file: remark.file.as_deref(),
         line: remark.position.as_ref().map(|position| position.line),
         column: remark.position.as_ref().map(|position| position.column),
     });

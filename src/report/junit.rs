@@ -49,7 +49,8 @@ fn write_case(xml: &mut Writer<impl Write>, outcome: &Outcome, suite: &str, fail
         return case.write_empty().map(drop);
     }
     let lines = outcome.sentences().map(|(remark, sentence)| {
-        let place = remark.position.as_ref().map(|at| format!("{suite}:{}:{}: ", at.line, at.column));
+        let file = remark.file.as_deref().unwrap_or(suite);
+        let place = remark.position.as_ref().map(|at| format!("{file}:{}:{}: ", at.line, at.column));
         let line = format!("{}{}: {sentence}", place.unwrap_or_default(), super::level(remark.finding.action));
         text::printable_line(&line).into_owned()
     });

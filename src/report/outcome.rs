@@ -11,8 +11,6 @@ use crdgate_core::json::{Text, Value};
 use crdgate_core::path::FieldPath;
 use crdgate_core::text;
 
-use super::repository::Whereabouts;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -64,6 +62,8 @@ impl fmt::Display for Subject {
 pub(super) struct Remark {
     pub finding: Finding,
     pub position: Option<Position>,
+    /// Some if the object was built, as the position may then be in another file than its own.
+    pub file: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -96,7 +96,10 @@ impl Outcome {
             is_left_out: false,
             clusters: Vec::new(),
             verdict: if findings.denies() { Verdict::Denied } else { Verdict::Allowed },
-            remarks: findings.iter().map(|finding| Remark { finding: finding.clone(), position: None }).collect(),
+            remarks: findings
+                .iter()
+                .map(|finding| Remark { finding: finding.clone(), position: None, file: None })
+                .collect(),
             warnings: findings.count(Action::Warn),
             omitted: findings.omitted(Action::Deny) + findings.omitted(Action::Warn),
         }
@@ -142,8 +145,8 @@ impl Outcome {
 
     /// `rename` gives None for a file that keeps its name.
     pub fn rename_files(&mut self, rename: impl Fn(&str) -> Option<String>) {
-        if let Some(name) = self.file.as_deref().and_then(rename) {
-            self.file = Some(name.into());
+        for file in self.remarks.iter_mut().map(|remark| &mut remark.file).chain([&mut self.file]).flatten() {
+            *file = rename(file).map_or_else(|| Arc::clone(file), Arc::from);
         }
     }
 
@@ -174,6 +177,21 @@ impl Outcome {
         self
     }
 
+    /// Like [`Outcome::located`] for a built object. If its findings are all in one other file, it is listed there.
+    pub fn traced(mut self, line: usize, locate: impl Fn(&Finding) -> (Arc<str>, Position)) -> Outcome {
+        for remark in &mut self.remarks {
+            let (file, position) = locate(&remark.finding);
+            (remark.file, remark.position) = (Some(file), Some(position));
+        }
+        self.remarks.sort_by_key(|it| (it.file.clone(), it.position.as_ref().map(|at| (at.line, at.column))));
+        self.line = Some(line);
+        let ends = self.remarks.first().zip(self.remarks.last());
+        if let Some((first, _)) = ends.filter(|(first, last)| first.file == last.file && first.file != self.file) {
+            (self.file, self.line) = (first.file.clone(), first.position.as_ref().map(|position| position.line));
+        }
+        self
+    }
+
     /// Makes its findings fit to be shown about a Secret. An error is about the input, and quotes no value.
     pub fn concealed(mut self) -> Outcome {
         if self.verdict != Verdict::Error {
@@ -182,9 +200,9 @@ impl Outcome {
         self
     }
 
-    /// None if it is from no file, or has no finding to place.
-    pub(super) fn whereabouts(&self) -> Option<Whereabouts> {
-        self.file.as_deref().filter(|_| !self.remarks.is_empty()).map(Whereabouts::of)
+    /// The file that a finding is in.
+    pub(super) fn file_of<'a>(&'a self, remark: &'a Remark) -> Option<&'a str> {
+        remark.file.as_deref().or(self.file.as_deref())
     }
 
     pub(super) fn rule<'a>(&self, remark: &'a Remark) -> &'a str {

@@ -15,8 +15,18 @@ pub enum Whereabouts {
     Pipe,
 }
 
+/// Remembers where each file lies, as a file may have thousands of findings.
+#[derive(Default)]
+pub struct Locator<'f>(foldhash::HashMap<&'f str, Whereabouts>);
+
+impl<'f> Locator<'f> {
+    pub fn find(&mut self, file: Option<&'f str>) -> Option<&Whereabouts> {
+        file.map(|file| &*self.0.entry(file).or_insert_with(|| Whereabouts::of(file)))
+    }
+}
+
 impl Whereabouts {
-    pub fn of(file: &str) -> Whereabouts {
+    fn of(file: &str) -> Whereabouts {
         let path = Path::new(file);
         if files::is_pipe(path) {
             return Whereabouts::Pipe;

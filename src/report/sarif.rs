@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::outcome::Remark;
-use super::repository::Whereabouts;
+use super::repository::{Locator, Whereabouts};
 use super::{Outcome, Verdict, level};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -16,9 +16,11 @@ const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').re
 
 pub fn write(out: &mut impl Write, outcomes: &[Outcome]) -> io::Result<()> {
     let (mut rules, mut results) = (BTreeSet::new(), Vec::new());
-    for outcome in outcomes.iter().filter(|outcome| !outcome.remarks.is_empty()) {
-        let uri = utf8_percent_encode(&artifact(outcome), ESCAPED_IN_URI).to_string();
+    let mut locator = Locator::default();
+    for outcome in outcomes {
         for (remark, sentence) in outcome.sentences() {
+            let artifact = artifact(outcome, locator.find(outcome.file_of(remark)));
+            let uri = utf8_percent_encode(&artifact, ESCAPED_IN_URI).to_string();
             rules.insert(outcome.rule(remark));
             results.push(result(outcome, remark, &uri, &sentence));
         }
@@ -42,6 +44,7 @@ fn rule(id: &str) -> Value {
             ("The input cannot be read", "Nothing in it was checked, and kubectl would not apply it.".to_owned())
         }
         "schema" => ("The object breaks its schema", "The API server would give the same answer.".to_owned()),
+        _ if id.starts_with("vap/") => (id, "A ValidatingAdmissionPolicy of this name gave it.".to_owned()),
         _ => (id, format!("Run `crdgate rules {id}` for the reason, and for how to override it.")),
     };
     json!({"id": id, "shortDescription": {"text": description}, "help": {"text": help}})
@@ -65,9 +68,9 @@ fn result(outcome: &Outcome, remark: &Remark, uri: &str, sentence: &str) -> Valu
 
 /// Code scanning refuses a result with no relative path, so what is no file of the repository gets a made-up one. It
 /// stays the same from run to run, because an alert is tracked by it.
-fn artifact(outcome: &Outcome) -> String {
-    match outcome.whereabouts() {
-        Some(Whereabouts::Inside(path)) => path,
+fn artifact(outcome: &Outcome, whereabouts: Option<&Whereabouts>) -> String {
+    match whereabouts {
+        Some(Whereabouts::Inside(path)) => path.clone(),
         Some(Whereabouts::Outside(name)) => format!("outside-the-repository/{name}"),
         Some(Whereabouts::Pipe) => "piped-input".to_owned(),
         None => {

@@ -38,7 +38,7 @@ pub fn write_findings<'o>(
 }
 
 fn describe<'a>(outcome: &'a Outcome, remark: &'a Remark) -> Group<'a> {
-    let Remark { finding, position } = remark;
+    let Remark { finding, position, .. } = remark;
     let level = match finding.action {
         Action::Deny => Level::ERROR,
         Action::Warn => Level::WARNING,
@@ -47,7 +47,7 @@ fn describe<'a>(outcome: &'a Outcome, remark: &'a Remark) -> Group<'a> {
     let title = level.primary_title(field + &finding.message).id(text::printable(outcome.rule(remark)));
     let subject = outcome.title();
     let group = Group::with_title(title);
-    match (outcome.file.as_deref().map(text::printable), position) {
+    match (outcome.file_of(remark).map(text::printable), position) {
         // The document may hold a Secret.
         (Some(file), Some(position)) if position.excerpt.text.is_empty() => {
             let origin = Origin::path(file).line(position.line).char_column(position.column);

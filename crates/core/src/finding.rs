@@ -293,7 +293,7 @@ impl Findings {
         self.kept.iter()
     }
 
-    pub(crate) fn iter_mut(&mut self) -> std::slice::IterMut<'_, Finding> {
+    pub fn iter_mut(&mut self) -> std::slice::IterMut<'_, Finding> {
         self.kept.iter_mut()
     }
 

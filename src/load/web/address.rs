@@ -17,7 +17,7 @@ pub struct Address {
 impl Address {
     /// From a base URL, or a template.
     pub fn parse(url: &str) -> Result<Address, String> {
-        let refuse = |why: &str| Err(format!("{} {why}", quote(&shown(url))));
+        let refuse = |why: &str| Err(format!("{} {why}", quote(&shown_url(url))));
         let filled = PLACEHOLDERS.iter().fold(url.to_owned(), |url, name| url.replace(name, "x"));
         let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         if filled.contains(['{', '}']) {
@@ -48,10 +48,10 @@ impl Address {
 }
 
 /// Without its user, password and query, which may be credentials.
-pub fn shown(url: &str) -> String {
-    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+pub fn shown_url(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
     let rest = rest.split('?').next().unwrap_or_default();
-    printable(&format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or_default())).into_owned()
+    printable(&format!("{scheme}{}", rest.rsplit('@').next().unwrap_or_default())).into_owned()
 }
 
 #[cfg(test)]

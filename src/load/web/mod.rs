@@ -19,7 +19,7 @@ use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use crate::selection::SkippedKind;
-pub use address::Address;
+pub use address::{Address, shown_url};
 use cache::CacheEntry;
 use client::{CatalogAnswer, CatalogClient};
 
@@ -80,7 +80,7 @@ impl WebCatalogs {
         for catalog in self.catalogs.iter().rev() {
             let Some(url) = catalog.address.of(kind) else { break };
             let found = catalog.schema_at(&url, &mut warnings).map_err(|why| {
-                anyhow!("cannot get the schema of {kind}, and it is not in the cache: {}: {why}", address::shown(&url))
+                anyhow!("cannot get the schema of {kind}, and it is not in the cache: {}: {why}", shown_url(&url))
             })?;
             if let Some(schema) = found {
                 return Ok((Some(definition(&schema, kind, &url)), warnings));
@@ -137,7 +137,7 @@ fn definition(schema: &Value, kind: &Gvk, url: &str) -> Definition {
         let name = Gvk::new(&kind.group, &kind.version, &kind.kind.to_ascii_lowercase());
         (super::schemas::catalog_summary(&name), compile_catalog(schema, name).map(|kind| vec![kind]))
     };
-    let why = |errors: Vec<_>| format!("{}: {}", address::shown(url), diagnostic::join(errors.iter().take(1), ""));
+    let why = |errors: Vec<_>| format!("{}: {}", shown_url(url), diagnostic::join(errors.iter().take(1), ""));
     Definition { summary, schemas: Some(Arc::new(FetchedSchema(compiled.map_err(why)))) }
 }
 

@@ -162,3 +162,4 @@ impl Pod {
         eventually_equal(|| self.log().contains(words), true);
         eventually_equal(|| self.metric("crdgate_cluster_failures_total", &[&format!("task=\"{task}\"")]) > 0.0, true);
     }
+}

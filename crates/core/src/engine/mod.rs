@@ -13,8 +13,8 @@ mod offline;
 mod peers;
 mod restore;
 mod review;
-mod sops;
 mod sources;
+mod unknown;
 mod validate;
 
 use std::collections::VecDeque;
@@ -30,6 +30,7 @@ pub use native::Scrutiny;
 pub use peers::PeerStakes;
 pub use restore::CLUSTERCTL_MANAGER;
 pub use review::{RequestedResource, Review, WEIGHT_LIMIT};
+pub use unknown::{UNKNOWN_MARK, count_unknown};
 
 use crate::admission::AdmissionSet;
 use crate::catalogue::{Catalogue, Origin};

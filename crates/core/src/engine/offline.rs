@@ -2,7 +2,6 @@
 
 use crdgate_cel::REVIEW_BUDGET;
 
-use super::sops::Encrypted;
 use super::{Engine, FieldValidation, Index, Mutation, Review, Scrutiny};
 use crate::finding::{Action, Finding, Findings, Reason, RuleId};
 use crate::json::Value;
@@ -23,14 +22,13 @@ impl Engine {
         if scrutiny != Scrutiny::Partial && review.object.is_some() {
             self.catalogue.objection(&review.kind).into_iter().for_each(|finding| findings.push(finding));
         }
-        review.old_object.iter_mut().for_each(|old| drop(Encrypted::take_from(old)));
-        let encrypted = review.object.as_mut().map(Encrypted::take_from).unwrap_or_default();
+        let unknown = self.stand_in_for_unknown(review);
         let mut found = match self.catalogue.layout(&review.kind) {
             Some(layout) => self.admit_native(&layout, review, index, scrutiny),
             None => self.admit_custom(review, index, scrutiny),
         };
         self.add_breaches(scrutiny, review, index, &mut found);
-        findings.append(encrypted.excuse(found));
+        findings.append(self.without_guesses(found, &unknown));
         review.conceal(&mut findings);
         findings
     }

@@ -45,7 +45,7 @@ pub use request::{Operation, Request};
 pub use rule_set::RuleSet;
 pub use scope::Context;
 pub use source::IndexSource;
-pub use target::{Reach, Target};
+pub use target::{Reach, Target, glob_matches};
 pub use traits::KindView;
 
 use crate::finding::Action;

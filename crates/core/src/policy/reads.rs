@@ -4,6 +4,13 @@ use super::expression::Slot;
 use super::{Expression, Policy, Rule};
 use crate::path::{Segment, Selector};
 
+impl Policy {
+    /// As [`Rule::may_read`], for the rule with this id. It is false if the policy has no such rule.
+    pub fn rule_may_read(&self, id: &str, wanted: &Selector) -> bool {
+        self.rules.iter().any(|rule| *rule.heading.id == *id && rule.may_read(self, wanted))
+    }
+}
+
 impl Rule {
     /// Whether a change at `wanted`, or inside it, can change what the rule itself finds.
     pub(super) fn may_read(&self, policy: &Policy, wanted: &Selector) -> bool {

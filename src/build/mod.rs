@@ -1,0 +1,187 @@
+//! Works out what kustomize, Helm, Flux or Argo CD would apply from a repository.
+//!
+//! [`survey`] builds the [`roots`] that the user named, and then whatever each [`applier`] among their objects points
+//! at. The real `kustomize` and `helm` do the building, and [`lineage`] finds the line behind each field.
+//!
+//! The repository may be a stranger's pull request. So it is read only through a [`tree::Tree`], and the tools see only a
+//! temporary copy of the files that a build needs.
+
+mod anchor;
+mod applier;
+mod argo;
+mod envsubst;
+mod flux;
+mod flux_source;
+mod helm;
+mod helm_release;
+mod home;
+mod job;
+mod kustomize;
+mod lineage;
+mod object;
+mod repository;
+mod roots;
+mod source_ignore;
+mod staging;
+mod survey;
+mod template;
+mod tool;
+mod tree;
+mod world;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crdgate_core::diagnostic::{Code, Diagnostic};
+use crdgate_core::engine::count_unknown;
+use crdgate_core::native::Release;
+use crdgate_core::text::counted;
+
+pub use anchor::Spot;
+use job::Obstacle;
+pub use object::BuiltObject;
+use repository::Repository;
+use survey::{Batch, Workshop};
+use tool::Tools;
+
+use crate::files;
+
+/// What a build needs besides the paths.
+pub struct BuildOptions<'o> {
+    /// For Flux's `${NAME}`, where the repository does not hold the value.
+    pub variables: &'o BTreeMap<String, String>,
+    /// The version that charts are rendered for.
+    pub kubernetes: Option<Release>,
+    /// It is called after each build.
+    pub on_progress: &'o (dyn Fn() + Sync),
+}
+
+/// The new or the old side of a change.
+pub struct Side<'s> {
+    pub paths: &'s [PathBuf],
+    pub is_excluded: &'s (dyn Fn(&Path) -> bool + Sync),
+}
+
+/// One input of a run.
+pub enum Product {
+    Object(Arc<BuiltObject>),
+    /// An old object that its tool leaves in the cluster, even if the new side does not have it.
+    Kept(Arc<BuiltObject>),
+    /// A file or a pipe that is applied as it is written.
+    File {
+        path: PathBuf,
+        is_in_folder: bool,
+    },
+    Failure {
+        spot: Spot,
+        message: String,
+    },
+}
+
+/// The new and the old inputs that go to one cluster.
+#[derive(Default)]
+pub struct Delivery {
+    pub new: Vec<Product>,
+    pub old: Vec<Product>,
+}
+
+/// Builds both sides of a change. There is a delivery for each cluster that is deployed to, and the first is for the
+/// one that the paths themselves are applied to. Only a missing tool is an error here.
+pub fn build(
+    new: &Side,
+    old: &Side,
+    options: &BuildOptions,
+    warnings: &mut Vec<Diagnostic>,
+) -> anyhow::Result<Vec<Delivery>> {
+    let tools = Tools::new(options.kubernetes);
+    let twin = new.paths.iter().find(|path| !files::is_pipe(path)).and_then(|path| Repository::around(path).ok());
+    let old_repository = |path: &Path| Repository::of_old(path, twin.as_ref(), new.paths);
+    let (new_files, new_batches) = new.build(Repository::around, &tools, options)?;
+    let (old_files, old_batches) = old.build(old_repository, &tools, options)?;
+    warnings.extend(what_was_not_checked(&new_batches));
+
+    // What the new side no longer lets us see is not known to be deleted.
+    let (new_gaps, old_gaps) = (owners_with_gaps(&new_batches), owners_with_gaps(&old_batches));
+    let hidden: BTreeSet<_> = new_gaps.difference(&old_gaps).collect();
+    let mut deliveries = BTreeMap::from([("", Delivery { new: new_files, old: old_files })]);
+    for batch in &new_batches {
+        deliveries.entry(&batch.destination).or_default().new.extend(new.products(batch, |_| false));
+    }
+    for batch in &old_batches {
+        let is_kept = !batch.prunes || batch.owners.iter().any(|owner| hidden.contains(&owner));
+        let products = old.products(batch, |object| is_kept || object.opts_out_of_pruning());
+        deliveries.entry(&batch.destination).or_default().old.extend(products);
+    }
+    Ok(deliveries.into_values().collect())
+}
+
+impl Side<'_> {
+    /// The products are for the paths that cannot be built, such as pipes.
+    fn build(
+        &self,
+        repository_of: impl Fn(&Path) -> std::io::Result<Repository>,
+        tools: &Tools,
+        options: &BuildOptions,
+    ) -> anyhow::Result<(Vec<Product>, Vec<Batch>)> {
+        let (mut products, mut groups) = (Vec::new(), Vec::<(Repository, Vec<PathBuf>)>::new());
+        for path in self.paths {
+            // Reading a path that does not exist gives the usual report.
+            if files::is_pipe(path) || !path.exists() {
+                products.push(Product::File { path: path.clone(), is_in_folder: false });
+                continue;
+            }
+            let repository = repository_of(path)?;
+            let outside = || anyhow::anyhow!("{} is a link that leads out of its repository", crate::load::shown(path));
+            let inner = repository.inner_path(path).ok_or_else(outside)?;
+            match groups.iter_mut().find(|(known, _)| known.root == repository.root) {
+                Some((_, members)) => members.push(inner),
+                None => groups.push((repository, vec![inner])),
+            }
+        }
+        let batches = groups.iter().flat_map(|(repository, paths)| {
+            survey::survey(paths, &Workshop { repository, tools, options, is_excluded: self.is_excluded })
+        });
+        let batches = batches.collect();
+        tools.missing().map_or(Ok((products, batches)), |advice| Err(anyhow::anyhow!(advice)))
+    }
+
+    fn products(&self, batch: &Batch, is_kept: impl Fn(&BuiltObject) -> bool) -> Vec<Product> {
+        if let Some((path, is_in_folder)) = batch.plain_file.clone() {
+            return vec![Product::File { path, is_in_folder }];
+        }
+        let objects =
+            batch.harvest.objects.iter().filter(|it| !(self.is_excluded)(Path::new(&*it.start.file))).cloned();
+        let failures = batch.harvest.obstacles.iter().cloned().filter_map(|obstacle| match obstacle {
+            Obstacle::Failed(spot, message) => Some(Product::Failure { spot, message }),
+            _ => None,
+        });
+        objects.map(|it| if is_kept(&it) { Product::Kept(it) } else { Product::Object(it) }).chain(failures).collect()
+    }
+}
+
+fn owners_with_gaps(batches: &[Batch]) -> BTreeSet<&String> {
+    let has_gap = |batch: &&Batch| batch.harvest.obstacles.iter().any(|it| !matches!(it, Obstacle::Failed(..)));
+    batches.iter().filter(has_gap).filter_map(|batch| batch.owners.last()).collect()
+}
+
+fn what_was_not_checked(batches: &[Batch]) -> Vec<Diagnostic> {
+    let skipped = |what: String| Diagnostic::warning(Code::Skipped, format!("not checked: {what}"));
+    let obstacles = || batches.iter().flat_map(|batch| &batch.harvest.obstacles);
+    let unchecked = obstacles().filter_map(|obstacle| match obstacle {
+        Obstacle::Unchecked(spot, why) => Some(spot.place(skipped(why.clone()))),
+        _ => None,
+    });
+    let mut warnings = Vec::from_iter(unchecked.collect::<BTreeSet<_>>());
+    let charts = obstacles().filter(|obstacle| matches!(obstacle, Obstacle::RemoteChart)).count();
+    if charts > 0 {
+        warnings
+            .push(skipped(format!("the contents of {} from outside this repository", counted(charts, "Helm chart"))));
+    }
+    let unknown = batches.iter().flat_map(|batch| &batch.harvest.objects).map(|it| count_unknown(&it.value)).sum();
+    if unknown > 0 {
+        let what = format!("{} that cannot be known, from SOPS or from a variable", counted(unknown, "value"));
+        warnings.push(skipped(what).suggesting("a variable can be given in the config's `variables`".to_owned()));
+    }
+    warnings
+}

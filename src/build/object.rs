@@ -1,0 +1,97 @@
+//! An object that a build gave.
+
+use std::sync::Arc;
+
+use crdgate_core::document::{self, Document, Positions};
+use crdgate_core::finding::{Finding, Reason};
+use crdgate_core::json::{Text, Value};
+use crdgate_core::path::FieldPath;
+use crdgate_core::{native, secret};
+
+use super::anchor::{Anchor, Part, Spot, WrittenFile, value_at};
+use super::lineage::{self, Layer};
+use super::template::Template;
+
+pub struct BuiltObject {
+    pub value: Value,
+    /// In the tool's output.
+    pub positions: Positions,
+    /// Where it goes if its kind has namespaces and it names none. It may be empty.
+    pub default_namespace: Text,
+    /// The start of the manifest, generator or template that it came from.
+    pub start: Spot,
+    lineage: Lineage,
+}
+
+pub enum Lineage {
+    /// A manifest, and what was applied to it, in order.
+    Manifest(Anchor, Vec<Arc<Layer>>),
+    Template(Template),
+}
+
+impl BuiltObject {
+    pub fn new(document: Document, lineage: Lineage, default_namespace: &str) -> Arc<BuiltObject> {
+        let Document { value, positions, .. } = document;
+        let start = match &lineage {
+            Lineage::Manifest(manifest, _) => manifest.spot(),
+            Lineage::Template(template) => template.start(&value),
+        };
+        let (start, default_namespace) = (start.without_excerpt(), default_namespace.into());
+        Arc::new(BuiltObject { value, positions, default_namespace, start, lineage })
+    }
+
+    /// A manifest that is applied as it is written.
+    pub fn of_manifest(manifest: Anchor, default_namespace: &str) -> Option<Arc<BuiltObject>> {
+        let document = parse(&document::to_yaml(manifest.value()))?;
+        Some(BuiltObject::new(document, Lineage::Manifest(manifest, Vec::new()), default_namespace))
+    }
+
+    /// The line that a person must edit.
+    pub fn locate(&self, finding: &Finding) -> Spot {
+        let field = native::as_written(&finding.field, |path| value_at(&self.value, &path.0).is_some());
+        self.trace(&field, if finding.reason == Reason::UnknownField { Part::Key } else { Part::Value }).0
+    }
+
+    pub(super) fn trace(&self, field: &FieldPath, part: Part) -> (Spot, Option<Arc<WrittenFile>>) {
+        let (spot, file) = match &self.lineage {
+            Lineage::Manifest(manifest, layers) => lineage::author(manifest, layers, &self.value, field).locate(part),
+            Lineage::Template(template) => template.locate(&self.value, field, part),
+        };
+        (if secret::is_held_by(&self.value) { spot.without_excerpt() } else { spot }, file)
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        let own_group = self.value["apiVersion"].text().rsplit_once('/').map_or("", |(group, _)| group);
+        self.value["kind"].text() == kind && own_group == group
+    }
+
+    pub fn name(&self) -> &str {
+        self.value["metadata"]["name"].text()
+    }
+
+    pub fn namespace(&self) -> &str {
+        or(self.value["metadata"]["namespace"].text(), &self.default_namespace)
+    }
+
+    /// Whether it tells Flux or Argo CD never to delete it.
+    pub fn opts_out_of_pruning(&self) -> bool {
+        let argo_options = self.value["metadata"]["annotations"]["argocd.argoproj.io/sync-options"].text();
+        is_disabled(&self.value, "kustomize.toolkit.fluxcd.io/prune")
+            || argo_options.split(',').any(|option| option.trim() == "Prune=false")
+    }
+}
+
+/// Flux takes its switches from a label or an annotation.
+pub fn is_disabled(object: &Value, switch: &str) -> bool {
+    ["labels", "annotations"].iter().any(|place| object["metadata"][place][switch].text() == "disabled")
+}
+
+/// The first document of a text.
+pub fn parse(text: &str) -> Option<Document> {
+    document::read(text.as_bytes()).next()?.ok()
+}
+
+/// Go takes an empty string for one that is not set.
+pub fn or<'t>(text: &'t str, fallback: &'t str) -> &'t str {
+    if text.is_empty() { fallback } else { text }
+}

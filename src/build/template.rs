@@ -1,0 +1,137 @@
+//! Finds the line of a Helm template, or of the values, that gave a field of a rendered object its value.
+//!
+//! A template is no YAML until it is rendered, so this reads it line by line.
+
+use std::sync::Arc;
+
+use crdgate_core::document::{Excerpt, Position};
+use crdgate_core::json::Value;
+use crdgate_core::path::{FieldPath, Step};
+
+use super::anchor::{Anchor, Part, Spot, WrittenFile, value_at};
+
+pub struct Template {
+    pub file: Arc<WrittenFile>,
+    /// From the chart's own to the one that wins.
+    pub values: Arc<[ValueSource]>,
+}
+
+#[derive(Clone)]
+pub struct ValueSource {
+    /// The keys that lead to it. There are none for a file, and those of its name for a parameter.
+    pub keys: Vec<String>,
+    pub anchor: Anchor,
+}
+
+impl Template {
+    pub fn start(&self, object: &Value) -> Spot {
+        let text = self.file.text();
+        let lines: Vec<_> = text.lines().collect();
+        self.spot(&lines, document_start(&lines, object))
+    }
+
+    pub fn locate(&self, object: &Value, field: &FieldPath, part: Part) -> (Spot, Option<Arc<WrittenFile>>) {
+        let text = self.file.text();
+        let lines: Vec<_> = text.lines().collect();
+        let (line, depth) = descend(&lines, document_start(&lines, object), &field.0);
+        let is_whole_path = depth == field.0.len();
+        let from_values = (!is_whole_path || part == Part::Value) && value_at(object, &field.0).is_some();
+        let references = references(&lines, line, is_whole_path).filter(|_| from_values);
+        let mut written = references.filter_map(|keys| self.written(&keys, &field.0[depth..]));
+        match written.next() {
+            Some(anchor) => anchor.locate(part),
+            None => (self.spot(&lines, line), Some(Arc::clone(&self.file))),
+        }
+    }
+
+    /// Where the value under these keys, and then these steps, is set.
+    fn written(&self, keys: &[&str], rest: &[Step]) -> Option<Anchor> {
+        self.values.iter().rev().find_map(|source| {
+            let steps = keys.iter().map(|key| Step::Field((*key).into())).chain(rest.iter().cloned());
+            let mut steps = steps.map(|step| if let Step::Key(key) = step { Step::Field(key) } else { step });
+            source.keys.iter().all(|key| steps.next() == Some(Step::Field(key.into()))).then_some(())?;
+            let anchor = steps.fold(source.anchor.clone(), |anchor, step| match step {
+                Step::Field(key) | Step::Key(key) => anchor.at(&key),
+                Step::Index(index) => anchor.item(index),
+            });
+            anchor.get().is_some().then_some(anchor)
+        })
+    }
+
+    fn spot(&self, lines: &[&str], line: usize) -> Spot {
+        let column = lines.get(line).map_or(0, |text| key_column(text)) + 1;
+        // Nothing tells whether a template's line holds a Secret's value.
+        let position = Position { line: line + 1, column, excerpt: Excerpt::default() };
+        Spot { file: Arc::clone(&self.file.name), position: Some(position) }
+    }
+}
+
+/// The index of the first line of the document that has the object's kind.
+fn document_start(lines: &[&str], object: &Value) -> usize {
+    let has = |line: &str, key: &str, value: &Value| {
+        line.trim().strip_prefix(key).is_some_and(|rest| rest.trim().trim_matches(['"', '\'']) == value.text())
+    };
+    let separators = (0..lines.len()).filter(|index| lines[*index].starts_with("---"));
+    let starts = std::iter::once(0).chain(separators.map(|index| index + 1));
+    let best = starts.min_by_key(|start| {
+        let document = || lines[*start..].iter().take_while(|line| !line.starts_with("---"));
+        let lacks_kind = !document().any(|line| key_column(line) == 0 && has(line, "kind:", &object["kind"]));
+        (lacks_kind, !document().any(|line| has(line, "name:", &object["metadata"]["name"])))
+    });
+    let start = best.unwrap_or_default();
+    (start..lines.len()).find(|index| is_yaml(lines[*index])).unwrap_or(start)
+}
+
+/// The line of the deepest step that the template spells out, and how many steps lead there.
+fn descend(lines: &[&str], start: usize, steps: &[Step]) -> (usize, usize) {
+    let (mut line, mut from, mut parent_column) = (start, start, None);
+    for (depth, step) in steps.iter().enumerate() {
+        let block = (from..lines.len()).take_while(|index| !lines[*index].starts_with("---"));
+        let block: Vec<_> = block
+            .filter(|index| is_yaml(lines[*index]))
+            .take_while(|index| Some(key_column(lines[*index])) > parent_column)
+            .collect();
+        let column = block.first().map(|first| key_column(lines[*first]));
+        let mut children = block.into_iter().filter(|index| Some(key_column(lines[*index])) == column);
+        let found = match step {
+            Step::Field(key) | Step::Key(key) => children.find(|index| {
+                let written = lines[*index][key_column(lines[*index])..].split_once(':').map(|(key, _)| key);
+                written.is_some_and(|written| written.trim_matches(['"', '\'']) == *key)
+            }),
+            // A loop writes one item for many.
+            Step::Index(index) => children.filter(|it| lines[*it].trim_start().starts_with('-')).take(index + 1).last(),
+        };
+        let Some(found) = found else { return (line, depth) };
+        line = found;
+        match step {
+            Step::Index(_) => from = found,
+            _ => (from, parent_column) = (found + 1, column),
+        }
+    }
+    (line, steps.len())
+}
+
+/// The paths of the values that a key's line uses. If the template does not spell out what is below the key, the actions
+/// after it count too, and a `with` before it.
+fn references<'l>(lines: &[&'l str], line: usize, is_whole_path: bool) -> impl Iterator<Item = Vec<&'l str>> {
+    let own = lines.get(line).copied();
+    let after = lines.iter().skip(line + 1).take_while(|next| !is_yaml(next)).filter(|_| !is_whole_path);
+    let uses_dot = !is_whole_path || own.is_some_and(|own| own.contains("{{"));
+    let before = lines.get(line.wrapping_sub(1)).filter(|before| uses_dot && before.contains("with "));
+    let uses = own.into_iter().chain(after.chain(before).copied()).flat_map(|it| it.split(".Values.").skip(1));
+    let is_outside_path = |c: char| !c.is_alphanumeric() && !"._".contains(c);
+    uses.filter_map(|rest| rest.split(is_outside_path).next())
+        .map(|path| path.split('.').collect())
+        .collect::<Vec<_>>()
+        .into_iter()
+}
+
+fn is_yaml(line: &str) -> bool {
+    let line = line.trim_start();
+    !line.is_empty() && !line.starts_with("{{") && !line.starts_with('#')
+}
+
+/// Where a line's key begins, after its indent and the dash of a list item.
+fn key_column(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '-']).len()
+}
