@@ -1,10 +1,9 @@
-# Objects are each other's peers, so the hook checks whole folders, not only the changed files.
-# Name one cluster's folders in `args`, and repeat the hook for each cluster.
+# Objects are each other's peers, so the hook checks whole clusters, not only the changed files. It checks those of
+# .crdgate.yaml, or else the whole repository. `args` are those of `crdgate check`.
 - id: crdgate
   name: crdgate check
   description: Gives the cluster's verdict on Kubernetes manifests
-  language: rust
-  entry: crdgate check
-  args: [.]
+  language: script
+  entry: scripts/pre_commit.sh
   files: \.(ya?ml|json)$
   pass_filenames: false

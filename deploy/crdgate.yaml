@@ -134,6 +134,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # A controller's denied write gets an Event.
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
   # The review of a scale or an eviction lacks the object that rules are about.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
@@ -181,7 +185,7 @@ rules:
     verbs: [get, list, watch, patch, create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [crdgate-claims]
+    resourceNames: [crdgate-claims, crdgate-reports]
     verbs: [get, list, watch, update, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -271,7 +275,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 50m
-              memory: 64Mi
+              memory: 128Mi
           args:
             - serve
             - --cluster
@@ -372,7 +376,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "!(request.operation == 'UPDATE' && (object.metadata.?finalizers != oldObject.metadata.?finalizers || object.?status != oldObject.?status) && [object, oldObject].all(o, o.all(k, k in ['metadata', 'status'] || object[?k] == oldObject[?k]) && o.metadata.all(k, k in ['finalizers', 'managedFields', 'generation'] || object.metadata[?k] == oldObject.metadata[?k]))) && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.wildcards.mutate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -394,7 +398,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) && !(request.operation == 'UPDATE' && (object.metadata.?finalizers != oldObject.metadata.?finalizers || object.?status != oldObject.?status) && [object, oldObject].all(o, o.all(k, k in ['metadata', 'status'] || object[?k] == oldObject[?k]) && o.metadata.all(k, k in ['finalizers', 'managedFields', 'generation'] || object.metadata[?k] == oldObject.metadata[?k]))) && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.second-version.mutate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -508,7 +512,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "!(request.operation == 'UPDATE' && (object.metadata.?finalizers != oldObject.metadata.?finalizers || object.?status != oldObject.?status) && [object, oldObject].all(o, o.all(k, k in ['metadata', 'status'] || object[?k] == oldObject[?k]) && o.metadata.all(k, k in ['finalizers', 'managedFields', 'generation'] || object.metadata[?k] == oldObject.metadata[?k]))) && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.wildcards.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -529,7 +533,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
+        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) && !(request.operation == 'UPDATE' && (object.metadata.?finalizers != oldObject.metadata.?finalizers || object.?status != oldObject.?status) && [object, oldObject].all(o, o.all(k, k in ['metadata', 'status'] || object[?k] == oldObject[?k]) && o.metadata.all(k, k in ['finalizers', 'managedFields', 'generation'] || object.metadata[?k] == oldObject.metadata[?k]))) && !(request.operation == 'UPDATE' ? !request.userInfo.username.matches('^system:serviceaccount:(crossplane-system:[^:]*provider[^:]*|crossplane:[^:]*provider[^:]*|upbound-system:[^:]*provider[^:]*|capg-system:capg-manager)$') && [object, oldObject].exists(o, o.exists(k, !(k in ['metadata', 'status']) && object[?k] != oldObject[?k])) : !(request.operation == 'DELETE' && request.kind.kind in ['CustomResourceDefinition', 'ClusterRole', 'ClusterRoleBinding'] && request.kind.group.endsWith('.k8s.io') && oldObject.metadata.name.matches('^(policies[.]crdgate[.]dev|crdgate(-audit)?(:read:.*)?)$')))"
   - name: fail-open.second-version.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -588,7 +592,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)'))"
+        expression: "(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) && !(request.operation == 'UPDATE' && (object.metadata.?finalizers != oldObject.metadata.?finalizers || object.?status != oldObject.?status) && [object, oldObject].all(o, o.all(k, k in ['metadata', 'status'] || object[?k] == oldObject[?k]) && o.metadata.all(k, k in ['finalizers', 'managedFields', 'generation'] || object.metadata[?k] == oldObject.metadata[?k])))"
   - name: fail-open.users.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -609,7 +613,7 @@ webhooks:
       - name: not-the-api-server
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
-        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)'))"
+        expression: "!(request.userInfo.username.matches('^system:(kube-controller-manager|cloud-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:.*)$') && !request.userInfo.username.matches('^system:serviceaccount:kube-system:(argocd-manager|.*admin)')) && !(request.operation == 'UPDATE' && (object.metadata.?finalizers != oldObject.metadata.?finalizers || object.?status != oldObject.?status) && [object, oldObject].all(o, o.all(k, k in ['metadata', 'status'] || object[?k] == oldObject[?k]) && o.metadata.all(k, k in ['finalizers', 'managedFields', 'generation'] || object.metadata[?k] == oldObject.metadata[?k])))"
   - name: fail-open.metadata.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -631,6 +635,27 @@ webhooks:
         expression: request.userInfo.username != 'system:apiserver'
       - name: belongs-to-this-entry
         expression: "['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(k, object.metadata[?k] != oldObject.metadata[?k])"
+  - name: fail-open.bookkeeping.validate.crdgate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    clientConfig:
+      service:
+        name: crdgate
+        namespace: "crdgate"
+        port: 10250
+        path: /validate
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["crdgate","kube-system"]
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    matchConditions:
+      - name: not-the-api-server
+        expression: request.userInfo.username != 'system:apiserver'
+      - name: belongs-to-this-entry
+        expression: "(request.operation == 'UPDATE' && (object.metadata.?finalizers != oldObject.metadata.?finalizers || object.?status != oldObject.?status) && [object, oldObject].all(o, o.all(k, k in ['metadata', 'status'] || object[?k] == oldObject[?k]) && o.metadata.all(k, k in ['finalizers', 'managedFields', 'generation'] || object.metadata[?k] == oldObject.metadata[?k])))"
   - name: policies.validate.crdgate.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun

@@ -130,6 +130,7 @@ spec:
         deletes it.
       field: *own-refs
       peers:
+        pairwise: true
         # A template has no single owner, and capi/ref-template reports it. A file with no namespace may be applied to any.
         key: >-
           !(object.kind in ['Cluster', 'MachinePool']) || !has(self.name) || self.?kind.orValue('Template').endsWith('Template') ||

@@ -25,6 +25,7 @@ spec:
         `revisionActivationPolicy: Manual`.
       field: spec.package
       peers:
+        pairwise: true
         # Only the last part of the path can have a tag. A colon before that is a registry's port.
         key: >-
           object.spec.?skipDependencyResolution.orValue(false) == true ||

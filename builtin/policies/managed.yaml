@@ -218,6 +218,7 @@ items:
           nothing holds no slug.
         field: [spec.forProvider.slug, spec.initProvider.slug]
         peers:
+          pairwise: true
           key: "variables.mayCreate || size(object.?status.?atProvider.orValue({})) > 0 ? variables.slug : null"
         rule: >-
           size(peers) == 0 ||
@@ -235,6 +236,7 @@ items:
         field: spec.writeConnectionSecretToRef
         when: has(self.name)
         peers:
+          pairwise: true
           key: "[self.?namespace.orValue('') != '' ? self.namespace : request.namespace, self.name]"
         rule: size(peers) == 0
         message: another Stack already writes this Secret, so this stack would never be created; choose another name
@@ -441,6 +443,7 @@ items:
         field: spec.writeConnectionSecretToRef
         when: has(self.name)
         peers:
+          pairwise: true
           # A file that names no namespace may be applied to any.
           key: >-
             [self.?namespace.orValue(''), request.namespace].filter(it, it != '').first()
@@ -513,6 +516,7 @@ items:
         action: warn
         field: metadata.annotations['crossplane.io/external-name']
         peers:
+          pairwise: true
           # An identifier that is not resolved yet is told by its reference or selector.
           key: >-
             self == '' || !variables.mayUpdate || !schemas.known(object) ? null : [

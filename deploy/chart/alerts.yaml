@@ -23,6 +23,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Calls to {{ $labels.name }} failed or timed out, and the writes were admitted unjudged. Run crdgate audit.
+      - alert: CrdgateKeepsDenying
+        # A kind has no series of dry runs until it has had one, so zero stands in.
+        expr: >-
+          sum by (kind) (increase(crdgate_reviews_total{job="crdgate",verdict="denied"}[20m]))
+          - (sum by (kind) (increase(crdgate_dry_run_reviews_total{job="crdgate",verdict="denied"}[20m]))
+          or 0 * sum by (kind) (crdgate_reviews_total{job="crdgate",verdict="denied"})) > 0.5
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Writes of {{ $labels.kind }} have been denied for an hour, so a controller may be stuck. The Events with the reason AdmissionDenied say why.
       - alert: CrdgatePolicyNotReady
         expr: min by (policy) (crdgate_policy_ready{job="crdgate"}) == 0
         for: 5m

@@ -73,11 +73,18 @@ audit:
   schedule: "17 3 * * *"
   format: text
 
+# Keeps PolicyReports, and the gauge crdgate_stored_violations, of what the stored objects violate. See docs/audit.md.
+reports:
+  enabled: false
+  # How long a change of an object may take to show. A change of a policy shows within 30 s.
+  interval: 10m
+
 replicaCount: 2
+# docs/replicas.md tells how to size these.
 resources:
   requests:
     cpu: 50m
-    memory: 64Mi
+    memory: 128Mi
   limits:
     memory: 512Mi
 # "::" in an IPv6 cluster.

@@ -51,11 +51,11 @@ impl Run<'_> {
             Some(_) => warnings.append(policies::mistakes(entry, &self.surroundings)),
             None => policies::taken_name(entry, engine).into_iter().for_each(|denial| findings.push(denial)),
         }
-        let variables = (!self.settings.paths.build).then(|| manifest::fields_with_variables(&value));
+        let variables = manifest::fields_with_variables(&value);
         let scrutiny = if is_fragment { Scrutiny::Fragment } else { Scrutiny::Whole };
         findings.append(engine.admit_with(scrutiny, &mut self.write_of(number, value, twin), index));
         findings.append(without_repeats(warnings, &findings));
-        manifest::suggest_build(&mut findings, &variables.unwrap_or_default());
+        manifest::explain_variables(&mut findings, &variables, self.settings.paths.build);
         let outcome = if coverage.is_known_only_to_packs { Outcome::skipped } else { Outcome::judged };
         Ok(origin.place(outcome(subject, &findings)))
     }

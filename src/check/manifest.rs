@@ -1,6 +1,7 @@
 //! What goes wrong with a manifest on its way into the API server, where no webhook sees it.
 
 use crdgate_core::catalogue::Catalogue;
+use crdgate_core::engine::UNKNOWN_MARK;
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::path::{FieldPath, Trail};
@@ -68,7 +69,7 @@ fn find_nulls(node: &Node, value: &Value, old: Option<&Value>, at: &Trail, findi
 /// The fields that hold a `${NAME}`.
 pub fn fields_with_variables(manifest: &Value) -> Vec<FieldPath> {
     fn find(value: &Value, at: &Trail, found: &mut Vec<FieldPath>) {
-        found.extend(value.text().contains("${").then(|| at.path()));
+        found.extend((value.text().contains("${") && !value.text().contains(UNKNOWN_MARK)).then(|| at.path()));
         value.entries().for_each(|(key, member)| find(member, &at.field(key), found));
         value.items().iter().enumerate().for_each(|(index, item)| find(item, &at.index(index), found));
     }
@@ -78,12 +79,16 @@ pub fn fields_with_variables(manifest: &Value) -> Vec<FieldPath> {
 }
 
 /// Tells the findings about those fields how to have the variables filled in.
-pub fn suggest_build(findings: &mut Findings, fields: &[FieldPath]) {
+pub fn explain_variables(findings: &mut Findings, fields: &[FieldPath], is_built: bool) {
+    let advice = match is_built {
+        true => "; no postBuild of a Flux Kustomization fills this variable in",
+        false => "; if Flux fills this variable in, use --build",
+    };
     let pointers: foldhash::HashSet<_> = fields.iter().map(FieldPath::pointer).collect();
     let is_about_one = |it: &&mut Finding| it.message.contains("${") || pointers.contains(&it.field.pointer());
     for finding in findings.iter_mut().filter(|_| !fields.is_empty()).filter(is_about_one) {
         for message in [&mut finding.message].into_iter().chain(&mut finding.without_values) {
-            message.push_str("; if Flux fills this variable in, use --build");
+            message.push_str(advice);
         }
     }
 }

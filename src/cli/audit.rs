@@ -24,8 +24,7 @@ pub fn run(args: AuditArgs, sources: &Sources) -> anyhow::Result<ExitCode> {
     let sources = &args.admission.added_to(sources, &[], Purpose::Audit);
     let loaded = sources.load_stored()?;
     report::warn(&loaded.warnings);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcomes =
-        report::with_warnings(|warnings| runtime.block_on(cluster::audit(loaded.engine, args.scope, warnings)))?;
+        report::with_warnings(|warnings| super::wait_for(cluster::audit(loaded.engine, args.scope, warnings)))?;
     Ok(args.report.print(&outcomes)?)
 }

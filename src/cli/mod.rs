@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod editor_schema;
 mod init;
 mod render;
 mod rules;
@@ -46,6 +47,8 @@ enum Command {
     Rules(rules::Args),
     /// Judge what is already in the cluster
     Audit(audit::AuditArgs),
+    /// Print the JSON Schema of one of crdgate's own documents, for an editor
+    EditorSchema { document: editor_schema::OwnDocument },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -61,6 +64,7 @@ pub fn run() -> ExitCode {
         Command::Test(args) => test::run(args, &sources),
         Command::Rules(args) => rules::run(args, &sources.with_packs_by_default()),
         Command::Audit(args) => audit::run(args, &sources),
+        Command::EditorSchema { document } => editor_schema::run(document),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {
@@ -72,6 +76,11 @@ pub fn run() -> ExitCode {
         }
         ExitCode::from(CANNOT_RUN)
     })
+}
+
+/// Runs a job that talks to a cluster.
+fn wait_for<T>(job: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(job)
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

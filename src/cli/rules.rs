@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 use crate::config::ConfigFlags;
 use crate::load::{Loaded, Sources};
-use crate::report;
+use crate::{cluster, report};
 use entry::Entry;
 
 /// Prose is wrapped at this many characters.
@@ -22,14 +22,23 @@ const WIDTH: usize = 100;
 pub struct Args {
     /// A rule or default to explain, such as stack/slug-format, or a policy's name
     id: Option<String>,
+    /// Add the Policies that are stored in the cluster of the current kubeconfig, with their overrides
+    #[arg(long)]
+    cluster: bool,
     #[command(flatten)]
     config: ConfigFlags,
 }
 
 pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     let sources = args.config.load()?.sources(sources)?;
-    let (Loaded { engine, warnings }, now) = (sources.load()?, Timestamp::now());
-    report::warn(&[warnings, engine.expired_overrides(now)].concat());
+    let (Loaded { mut engine, warnings }, now) = (sources.load()?, Timestamp::now());
+    report::warn(&warnings);
+    if args.cluster {
+        engine =
+            report::with_warnings(|warnings| super::wait_for(cluster::with_stored_policies(engine, warnings)))?.into();
+    } else {
+        report::warn(&engine.expired_overrides(now));
+    }
     let mut entries = Entry::all(engine.policies(), now);
     let text = match args.id {
         None => list(&entries),

@@ -59,12 +59,17 @@ pub fn version_of(object: &Value) -> u64 {
 pub struct Failure {
     /// The HTTP status, if there was an answer.
     code: Option<u16>,
+    is_about_terminating_namespace: bool,
     message: String,
 }
 
 impl Failure {
     pub fn new(message: impl AsRef<str>) -> Failure {
-        Failure { code: None, message: text::printable(&text::clip(message.as_ref(), 1024)).into_owned() }
+        Failure {
+            code: None,
+            is_about_terminating_namespace: false,
+            message: text::printable(&text::clip(message.as_ref(), 1024)).into_owned(),
+        }
     }
 
     pub fn is_forbidden(&self) -> bool {
@@ -73,6 +78,11 @@ impl Failure {
 
     pub fn is_not_found(&self) -> bool {
         self.code == Some(404)
+    }
+
+    /// The API server takes no new object in a namespace that is being deleted.
+    pub fn is_namespace_terminating(&self) -> bool {
+        self.is_about_terminating_namespace
     }
 
     /// A right is missing, or the resource does not offer the verb. Trying again soon will not help.
@@ -99,7 +109,11 @@ impl Failure {
 impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Failure {
         match error {
-            kube::Error::Api(status) => Failure { code: Some(status.code), ..Failure::new(&status.message) },
+            kube::Error::Api(status) => {
+                let mut causes = status.details.iter().flat_map(|details| &details.causes);
+                let is_about_terminating_namespace = causes.any(|cause| cause.reason == "NamespaceTerminating");
+                Failure { code: Some(status.code), is_about_terminating_namespace, ..Failure::new(&status.message) }
+            }
             // The layers above the cause only repeat it.
             error => Failure::new(anyhow::Error::from(error).root_cause().to_string()),
         }

@@ -29,6 +29,9 @@ pub const USERS: &str = "fail-open.users.validate.crdgate.dev";
 pub const METADATA: &str = "fail-open.metadata.validate.crdgate.dev";
 /// For Policy objects. It fails open, so that a Policy can be fixed in an outage.
 pub const POLICIES: &str = "policies.validate.crdgate.dev";
+/// For an update of only the finalizers or the status, which the other entries leave out. Few rules need those.
+pub const BOOKKEEPING: &str = "fail-open.bookkeeping.validate.crdgate.dev";
+
 /// For the delete of a CRD or a namespace that can only get warnings. It fails open, and waits long enough for a list.
 pub const DELETES: &str = "deletes.validate.crdgate.dev";
 
@@ -41,7 +44,7 @@ pub const VALIDATE_VERSIONS: [&str; 2] =
 
 /// Every entry, each with the entry that takes its rules where it cannot be used. While a release is rolled back, the
 /// replicas meet configurations that have only the latter.
-pub const WITH_STAND_INS: [(&str, &str); 17] = [
+pub const WITH_STAND_INS: [(&str, &str); 18] = [
     (MUTATE.blocking, MUTATE.blocking),
     (MUTATE.open, MUTATE.open),
     (MUTATE_WILDCARDS.blocking, MUTATE.blocking),
@@ -53,6 +56,7 @@ pub const WITH_STAND_INS: [(&str, &str); 17] = [
     (CONTROLLERS, DELETES),
     (USERS, DELETES),
     (METADATA, VALIDATE.open),
+    (BOOKKEEPING, VALIDATE.open),
     (MUTATE_VERSIONS[0], MUTATE.open),
     (MUTATE_VERSIONS[1], MUTATE.open),
     (VALIDATE_VERSIONS[0], DELETES),

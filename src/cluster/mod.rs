@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! files, discovery, CRDs, Policies ──> keeper ──> engine, peer watches, Policy status
-//!                                         └─────> registration <──> renewal of the CA
+//!                                         ├─────> registration <──> renewal of the CA
+//!                                         └─────> audit of what is stored ──> reports
 //! a review ──> its parent, schema, user and Namespace ──> engine ──> peers and claims, vetting of a Policy, guard of a delete
 //! ```
 
@@ -14,6 +15,7 @@ mod configuration;
 mod crowd;
 mod discovery;
 mod entries;
+mod events;
 #[cfg(test)]
 mod fixtures;
 mod guard;
@@ -26,9 +28,9 @@ mod packed;
 mod peer_check;
 mod plan;
 mod policies;
-mod provenance;
 mod registration;
 mod renewal;
+mod reports;
 mod restores;
 mod rights;
 mod rules;
@@ -54,7 +56,7 @@ use tokio::sync::watch::Receiver;
 use tokio::time::timeout;
 
 use self::api::{ClusterClients, Readable};
-pub use self::audit::{AuditScope, audit};
+pub use self::audit::{AuditScope, audit, with_stored_policies};
 use self::claims::Claims;
 use self::configuration::Shortfall;
 use self::index::FeedState;
@@ -99,6 +101,12 @@ pub struct ClusterOptions {
     /// How long each step of a CA renewal gets to reach every API server and replica
     #[arg(long, value_name = "DURATION", default_value = "10m", requires = "cluster", value_parser = flags::duration)]
     ca_overlap: Duration,
+    /// Keep PolicyReports and a gauge of what the stored objects violate
+    #[arg(long, requires = "cluster")]
+    reports: bool,
+    /// How long a change of an object may take to show in the reports
+    #[arg(long, value_name = "DURATION", default_value = "10m", requires = "reports", value_parser = flags::duration)]
+    report_interval: Duration,
 }
 
 struct Install {
@@ -106,6 +114,8 @@ struct Install {
     name: String,
     exempt_namespaces: Arc<[String]>,
     ca_overlap: Duration,
+    /// None if no reports are kept.
+    report_interval: Option<Duration>,
 }
 
 /// Sets the cluster's tasks going, which from then on store the engines. It fails only if no cluster is configured.
@@ -126,7 +136,9 @@ pub async fn start(
         let namespace = options.namespace.unwrap_or_else(|| clients.pooled.default_namespace().to_owned());
         let exempt_namespaces =
             options.exempt_namespaces.into_iter().chain([namespace.clone(), "kube-system".into()]).collect();
-        let install = Install { namespace, name: options.name, exempt_namespaces, ca_overlap: options.ca_overlap };
+        let (name, ca_overlap, report_interval) =
+            (options.name, options.ca_overlap, options.reports.then_some(options.report_interval));
+        let install = Install { namespace, name, exempt_namespaces, ca_overlap, report_interval };
         let first_sync = spawn_tasks(&clients, &install, &state, given, until_certified, options.sync_timeout);
         let _ = sender.send(Ok(()));
         first_sync.await;
@@ -189,6 +201,7 @@ fn spawn_tasks(
             validating: stored[1].clone(),
             exempt_namespaces: install.exempt_namespaces.clone(),
         }),
+        Box::new(events::DenialEvents::start(task("events"), pooled())),
     ]);
     let shortfall =
         Shortfall { plans: keeper.plans.subscribe(), resources: resources.clone(), configurations: stored.clone() };
@@ -205,6 +218,14 @@ fn spawn_tasks(
         keeper.peers.lagging(),
         shortfall,
     );
+    let reports = reports::ReportWriter::new(
+        task("reports"),
+        pooled(),
+        install,
+        keeper.is_synced.subscribe(),
+        keeper.peers.lagging(),
+    );
+    reports.into_iter().for_each(|writer| task("reports").supervise(writer.run()));
     task("policies").supervise(keeper.run(Inputs { given, resources, apis_down, crds, policies }));
     let first_sync = task("first-sync");
     async move {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use crdgate_core::catalogue::Resource;
 use crdgate_core::engine::{Engine, Operation};
 use crdgate_core::json::Text;
+use crdgate_core::path::Selector;
 use crdgate_core::policy::{Policy, Reach};
 use jiff::Timestamp;
 use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
@@ -117,6 +118,17 @@ impl Planner<'_> {
         }
     }
 
+    /// Whether an update of only the finalizers, or of a status that has no subresource, can get a finding.
+    fn judges_bookkeeping(&self, resource: &Resource) -> bool {
+        let is_read = |path: &str| {
+            Selector::parse(path)
+                .is_ok_and(|path| !self.engine.policies_reading(&resource.kind, Operation::Update, &path).is_empty())
+        };
+        let has_plain_status = !resource.has_subresource("status");
+        is_read("metadata.finalizers")
+            || has_plain_status && (is_read("status") || self.engine.enforces_schema(&resource.kind))
+    }
+
     /// Whether the creates and updates of Kubernetes' own controllers are out of this reach.
     fn spares_controllers(&self, resource: &Resource, reach: Reach) -> bool {
         reach == Reach::Wildcard && self.engine.catalogue().is_native(&resource.kind)
@@ -168,6 +180,9 @@ impl Planner<'_> {
             }
             let denial = engine.may_deny(&resource.kind, operation, now);
             self.plan_write(resource, "", operation, denial);
+            if operation == Operation::Update && self.judges_bookkeeping(resource) {
+                self.add(entries::BOOKKEEPING, resource, "", operation);
+            }
             for subresource in subresources {
                 let name = subresource.name;
                 match subresource.passage {
@@ -370,5 +385,17 @@ mod tests {
             subresources(pods, "rule: 'false', operations: [DELETE]"),
             ["fail-open.users.validate CREATE pods/eviction/v1"]
         );
+    }
+
+    #[test]
+    fn a_write_of_only_finalizers_is_sent_only_for_a_rule_that_can_see_it() {
+        for (rule, is_sent) in [
+            ("field: spec.size, rule: self < 3", false),
+            ("field: metadata.finalizers, rule: size(self) < 3", true),
+            ("operations: [UPDATE], rule: 'false'", true),
+        ] {
+            let spec = format!("{{targets: [{{group: example.com, kind: Dial}}], rules: [{{id: a, {rule}}}]}}");
+            assert_eq!(!planned(&[&spec], "bookkeeping").is_empty(), is_sent, "{rule}");
+        }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use crdgate_core::engine::Review;
+use crdgate_core::engine::{Operation, Review};
 use crdgate_core::finding::Findings;
+use crdgate_core::json::Text;
+use crdgate_core::schema::Gvk;
 use futures_util::future::BoxFuture;
 
 use super::Route;
@@ -25,7 +27,7 @@ pub enum Conclusion {
     Replace(Findings),
 }
 
-/// Both methods are called for every review, so they return None at once for one that is of no concern.
+/// `before` and `after` are called for every review, so they return None at once for one that is of no concern.
 pub trait ClusterCheck: Send + Sync {
     /// Gets what the engine will need. The review has the amendments of the earlier checks.
     fn before(&self, _route: Route, _review: &Review) -> Option<ClusterStep<Option<Amendment>>> {
@@ -36,6 +38,22 @@ pub trait ClusterCheck: Send + Sync {
     fn after(&self, _review: &Review, _findings: &Findings) -> Option<ClusterStep<Conclusion>> {
         None
     }
+
+    /// Hears of a write that /validate has denied, unless it was a dry run.
+    fn denied(&self, _write: &WriteSummary, _findings: &Findings) {}
+}
+
+/// What the answer, the log and an Event say about a write. It holds none of the objects' contents.
+pub struct WriteSummary {
+    pub kind: Gvk,
+    pub operation: Operation,
+    pub sub_resource: Text,
+    pub namespace: Text,
+    pub name: Text,
+    /// Empty unless the object is stored.
+    pub uid: Text,
+    pub user: Text,
+    pub dry_run: bool,
 }
 
 /// How far one review has come through the steps before judging.
@@ -71,6 +89,10 @@ impl ClusterChecks {
             amendments.extend(step.await?);
             Ok(Preparation { checks_done: position + 1, amendments })
         }))
+    }
+
+    pub fn denied(&self, write: &WriteSummary, findings: &Findings) {
+        self.all().for_each(|check| check.denied(write, findings));
     }
 
     /// None if the engine's findings are final.

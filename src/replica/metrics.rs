@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use crdgate_core::engine::Operation;
-use crdgate_core::finding::{Findings, RuleId};
+use crdgate_core::finding::{Action, Findings, RuleId};
 use crdgate_core::json::Text;
 use prometheus_client::encoding::{EncodeLabelSet, EncodeLabelValue, LabelValueEncoder};
 use prometheus_client::metrics::counter::Counter;
@@ -14,6 +13,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
+use super::checks::WriteSummary;
 use super::readiness::Readiness;
 use super::{Decision, Route, log};
 
@@ -83,7 +83,9 @@ struct FindingLabels {
 pub struct Metrics {
     registry: Registry,
     reviews: Family<ReviewLabels, Counter>,
+    dry_runs: Family<ReviewLabels, Counter>,
     findings: Family<FindingLabels, Counter>,
+    stored_violations: Family<FindingLabels, Gauge>,
     latency: [Histogram; 2],
     refusals: Family<[(&'static str, u16); 1], Counter>,
     reload_failures: Family<Label, Counter>,
@@ -111,6 +113,8 @@ impl Default for Metrics {
             latency: [Route::Mutate, Route::Validate]
                 .map(|route| latency.get_or_create_owned(&[("route", route.as_str())])),
             reviews: register(to, "reviews", "Reviews that got a verdict"),
+            dry_runs: register(to, "dry_run_reviews", "Those of the reviews that were dry runs"),
+            stored_violations: register(to, "stored_violations", "Stored objects that break a rule"),
             findings: register(to, "findings", "Denials and warnings that were reported"),
             refusals: register(to, "refused_requests", "Reviews that got an HTTP error instead of a verdict"),
             reload_failures: register(to, "reload_failures", "Changes that could not be loaded"),
@@ -156,10 +160,17 @@ impl Metrics {
     }
 
     /// `kind` is the engine's own name for the kind, if it has one.
-    pub fn reviewed(&self, route: Route, kind: Option<&str>, operation: Operation, verdict: Decision, took: Duration) {
+    pub fn reviewed(&self, route: Route, kind: Option<&str>, write: &WriteSummary, verdict: Decision, took: Duration) {
         let kind = KindLabel(kind.unwrap_or("other").into());
-        let labels =
-            ReviewLabels { route: route.as_str(), kind, operation: operation.as_str(), verdict: verdict.as_str() };
+        let labels = ReviewLabels {
+            route: route.as_str(),
+            kind,
+            operation: write.operation.as_str(),
+            verdict: verdict.as_str(),
+        };
+        if write.dry_run {
+            self.dry_runs.get_or_create(&labels).inc();
+        }
         self.reviews.get_or_create(&labels).inc();
         self.latency[route as usize].observe(took.as_secs_f64());
     }
@@ -168,6 +179,15 @@ impl Metrics {
         for finding in findings.iter() {
             let labels = FindingLabels { rule: RuleLabel(finding.rule.clone()), action: finding.action.as_str() };
             self.findings.get_or_create(&labels).inc();
+        }
+    }
+
+    /// Replaces the series of all rules.
+    pub fn stored_violations_are(&self, counts: &BTreeMap<(RuleId, Action), i64>) {
+        self.stored_violations.clear();
+        for ((rule, action), count) in counts {
+            let labels = FindingLabels { rule: RuleLabel(rule.clone()), action: action.as_str() };
+            self.stored_violations.get_or_create(&labels).set(*count);
         }
     }
 

@@ -8,9 +8,9 @@ use axum::body::Bytes;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
-use crdgate_core::engine::{Mutation, Operation, PatchOp, Review};
+use crdgate_core::engine::{Mutation, PatchOp, Review};
 use crdgate_core::finding::{Action, Findings, Reason};
-use crdgate_core::json::{MAX_DEPTH, Text};
+use crdgate_core::json::MAX_DEPTH;
 use crdgate_core::path::FieldPath;
 use crdgate_core::schema::Gvk;
 use crdgate_core::text;
@@ -23,7 +23,7 @@ use super::refusal::Refusal;
 use super::request::{self, ReplyTo};
 use super::response::ReviewAnswer;
 use super::stall::{Activity, Awaiting};
-use crate::replica::checks::{ClusterStep, PendingConclusions, Preparation};
+use crate::replica::checks::{ClusterStep, PendingConclusions, Preparation, WriteSummary};
 use crate::replica::metrics::Metrics;
 use crate::replica::{Decision, Route, State};
 
@@ -65,17 +65,10 @@ struct JudgedReview {
     pending: Option<PendingConclusions>,
 }
 
-/// What the answer and the log say about a review. It holds none of the objects' contents.
 struct ReviewSummary {
     route: Route,
     reply_to: ReplyTo,
-    kind: Gvk,
-    operation: Operation,
-    sub_resource: Text,
-    namespace: Text,
-    name: Text,
-    user: Text,
-    dry_run: bool,
+    write: WriteSummary,
 }
 
 impl Webhook {
@@ -175,14 +168,14 @@ impl Webhook {
     }
 
     fn encode(&self, summary: &ReviewSummary, findings: &Findings, patch: &[PatchOp]) -> Result<Bytes, Refusal> {
-        let ReviewSummary { route, reply_to, kind, name, .. } = summary;
+        let ReviewSummary { route, reply_to, write: WriteSummary { kind, name, .. } } = summary;
         let answer = ReviewAnswer { route: *route, reply_to, kind: &kind.kind, name, findings, patch };
         self.budget.charge(answer.encode().map_err(|_| Refusal::Failed)?)
     }
 
     fn record(&self, judged: &JudgedReview, started: Instant) {
         let JudgedReview { summary, findings, .. } = judged;
-        let route = summary.route;
+        let (route, write) = (summary.route, &summary.write);
         let verdict = match (findings.denies(), judged.is_patched) {
             (true, _) => Decision::Denied,
             (false, true) => Decision::Patched,
@@ -190,13 +183,10 @@ impl Webhook {
         };
         let took = started.elapsed();
         let engine = self.state.engine.load();
-        self.state.metrics.reviewed(
-            route,
-            engine.kind_name(&summary.kind).as_deref(),
-            summary.operation,
-            verdict,
-            took,
-        );
+        self.state.metrics.reviewed(route, engine.kind_name(&write.kind).as_deref(), write, verdict, took);
+        if findings.denies() && route == Route::Validate && !write.dry_run {
+            self.state.cluster_checks.denied(write, findings);
+        }
         self.state.metrics.found(findings);
         fn unless_empty(text: &str) -> Option<&str> {
             Some(text).filter(|text| !text.is_empty())
@@ -204,14 +194,14 @@ impl Webhook {
         tracing::info!(
             route = route.as_str(),
             uid = &*short(&summary.reply_to.uid),
-            operation = summary.operation.as_str(),
-            group = unless_empty(&short(&summary.kind.group)),
-            kind = &*short(&summary.kind.kind),
-            subresource = unless_empty(&short(&summary.sub_resource)),
-            namespace = unless_empty(&summary.namespace),
-            name = unless_empty(&summary.name),
-            user = unless_empty(&summary.user),
-            dry_run = summary.dry_run.then_some("true"),
+            operation = write.operation.as_str(),
+            group = unless_empty(&short(&write.kind.group)),
+            kind = &*short(&write.kind.kind),
+            subresource = unless_empty(&short(&write.sub_resource)),
+            namespace = unless_empty(&write.namespace),
+            name = unless_empty(&write.name),
+            user = unless_empty(&write.user),
+            dry_run = write.dry_run.then_some("true"),
             verdict = verdict.as_str(),
             denials = unless_empty(&rule_ids(findings, Action::Deny)),
             warnings = unless_empty(&rule_ids(findings, Action::Warn)),
@@ -246,9 +236,8 @@ fn is_json(headers: &HeaderMap) -> bool {
 
 impl ReviewSummary {
     fn of(route: Route, reply_to: ReplyTo, review: Review) -> ReviewSummary {
-        ReviewSummary {
-            route,
-            reply_to,
+        let write = WriteSummary {
+            uid: review.old_object.as_ref().map(|old| short(old["metadata"]["uid"].text()).into()).unwrap_or_default(),
             namespace: short(review.namespace()).into(),
             name: short(review.name()).into(),
             user: short(review.user_info["username"].text()).into(),
@@ -256,7 +245,8 @@ impl ReviewSummary {
             operation: review.operation,
             sub_resource: review.sub_resource,
             dry_run: review.dry_run,
-        }
+        };
+        ReviewSummary { route, reply_to, write }
     }
 }
 

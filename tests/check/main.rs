@@ -2,109 +2,34 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod admission;
+mod config;
 mod dumps;
+mod editor;
 mod empty;
 mod formats;
+mod init;
 mod inputs;
 mod lookups;
 mod native;
 mod packs;
+mod peers;
 mod policies;
 mod prune;
 mod render;
+#[path = "../common/repo.rs"]
+mod repo;
 mod schemas;
 mod secrets;
+mod since;
 mod updates;
+mod web;
 
 use std::fs;
-use std::io::{Seek, Write};
-use std::process::Command;
+use std::io::Write;
 
+use repo::{Repo, Run, check, piped};
 use serde_json::Value;
-
-/// A folder of manifests to run in.
-struct Repo(tempfile::TempDir);
-
-#[derive(Debug)]
-struct Run {
-    code: i32,
-    stdout: String,
-    stderr: String,
-}
-
-impl Repo {
-    fn with(files: &[(&str, &str)]) -> Repo {
-        let repo = Repo(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| repo.write(name, text.as_bytes()));
-        repo
-    }
-
-    fn write(&self, name: &str, bytes: &[u8]) {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_crdgate"));
-        command.args(arguments.split_whitespace()).current_dir(self.0.path()).env_clear();
-        command
-    }
-
-    fn run(&self, arguments: &str) -> Run {
-        Run::of(&mut self.command(arguments))
-    }
-
-    fn check(&self, arguments: &str) -> Run {
-        self.run(&format!("check --format json {arguments}"))
-    }
-}
-
-/// Runs with `input` as standard input.
-fn piped(input: &str, arguments: &str) -> Run {
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(input.as_bytes()).unwrap();
-    file.rewind().unwrap();
-    Run::of(Repo::with(&[]).command(arguments).stdin(file))
-}
-
-fn check(input: &str, flags: &str) -> Run {
-    piped(input, &format!("check - --format json {flags}"))
-}
-
-impl Run {
-    fn of(command: &mut Command) -> Run {
-        let output = command.output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
-    }
-
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {self:?}"))
-    }
-
-    /// Each result as `file:line verdict`, followed by `rule@line:column` for each finding.
-    #[track_caller]
-    fn gives(&self, code: i32, expected: &[&str]) -> &Run {
-        let brief = |result: &Value| {
-            let findings = result["findings"].as_array().unwrap().iter();
-            let findings = findings.map(|found| format!(" {}@{}:{}", found["rule"], found["line"], found["column"]));
-            format!("{}:{} {}{}", result["file"], result["line"], result["verdict"], findings.collect::<String>())
-        };
-        let results: Vec<_> =
-            self.json()["results"].as_array().unwrap().iter().map(|one| brief(one).replace('"', "")).collect();
-        assert_eq!(results, expected, "{}{}", self.stdout, self.stderr);
-        assert_eq!(self.code, code);
-        self
-    }
-
-    #[track_caller]
-    fn says(&self, words: &str) -> &Run {
-        let said = format!("{}{}", self.stdout.replace("\\\"", "\""), self.stderr);
-        assert!(said.contains(words), "{words:?} is not in: {said}");
-        self
-    }
-}
 
 /// Eight lines, with the slug at 7:11 and the region at 8:17.
 fn stack(name: &str, slug: &str) -> String {

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+mod admission;
+mod build;
 mod check;
 mod cluster;
 #[path = "../common/mod.rs"]
@@ -11,5 +13,8 @@ mod guardrails;
 mod harness;
 mod native;
 mod render;
+#[allow(dead_code)]
+#[path = "../common/repo.rs"]
+mod repo;
 mod validation;
 mod webhook;

@@ -96,7 +96,7 @@ fn a_dump_of_the_cluster_passes_and_its_status_decides_an_update() {
     for format in ["yaml", "json"] {
         let dump = cluster.kubectl(&["get", "stacks,namespaces,crds", "--show-managed-fields", "-o", format]).ok();
         let (code, report) = check(&dump, &["--fail-on", "warn"]);
-        assert!(code == 0 && report.contains("1 allowed"), "{report}");
+        assert!(code == 0 && report.contains("0 denied, 0 skipped"), "{report}");
         let old = ["--old", &cluster.write("dump", &dump)];
         assert_eq!(check(STACK, &old).0, 0);
         let (code, report) = check(&STACK.replace(": eu", ": us"), &old);

@@ -54,6 +54,10 @@ spec:
             {{- with include "crdgate.sharedArgs" . | trim }}
             {{- . | nindent 12 }}
             {{- end }}
+            {{- if dig "reports" "enabled" false .Values.AsMap }}
+            - --reports
+            - --report-interval={{ .Values.reports.interval | default "10m" }}
+            {{- end }}
             {{- if .Values.warnOnly }}
             {{- $_ := set $volumes "warn-only" (dict "configMap" (dict "name" (print $name "-warn-only"))) }}
             - --policy=/etc/crdgate/warn-only

@@ -25,6 +25,15 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # A controller's denied write gets an Event.
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  {{- if dig "reports" "enabled" false .Values.AsMap }}
+  - apiGroups: [openreports.io, wgpolicyk8s.io]
+    resources: [reports, clusterreports, policyreports, clusterpolicyreports]
+    verbs: [list, create, patch, delete]
+  {{- end }}
   # The review of a scale or an eviction lacks the object that rules are about.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
@@ -52,7 +61,7 @@ rules:
   {{- end }}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ $name }}-claims]
+    resourceNames: [{{ $name }}-claims, {{ $name }}-reports]
     verbs: [get, list, watch, update, create]
 ---
 {{ include "crdgate.binding" (list . "Role" "") }}

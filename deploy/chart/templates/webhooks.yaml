@@ -64,6 +64,13 @@ src/cluster/entries.rs says what each entry is for.
 {{- /* These two delete whatever has lost its namespace or its owner. Unjudged, they would take protected objects too. */}}
 {{- $sweep := "request.operation == 'DELETE' && request.userInfo.username.matches('^system:serviceaccount:kube-system:(namespace-controller|generic-garbage-collector)$')" }}
 
+{{- /* True for an update of the finalizers or the status, and of nothing else. */}}
+{{- $same := "object[?k] == oldObject[?k]" }}
+{{- $sameMetadata := "object.metadata[?k] == oldObject.metadata[?k]" }}
+{{- $rest := printf "[object, oldObject].all(o, o.all(k, k in ['metadata', 'status'] || %s) && o.metadata.all(k, k in ['finalizers', 'managedFields', 'generation'] || %s))" $same $sameMetadata }}
+{{- $bookkeeping := printf "(request.operation == 'UPDATE' && (object.metadata.?finalizers != oldObject.metadata.?finalizers || object.?status != oldObject.?status) && %s)" $rest }}
+{{- $open := printf "!%s && !%s" $bookkeeping $blocked }}
+
 {{- $metadata := "['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(k, object.metadata[?k] != oldObject.metadata[?k])" }}
 
 {{- range $route, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
@@ -84,14 +91,15 @@ webhooks:
   # An outage fails only the first two entries. The emergency switch finds them by their places.
   {{- include "crdgate.entry" (list $ $route "" $.Values.failurePolicy 10 $blocked) | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "wildcards." $.Values.failurePolicy 10 (printf "(!%s || %s) && %s" $controller $sweep $blocked)) | nindent 2 }}
-  {{- include "crdgate.entry" (list $ $route "fail-open." "Ignore" 3 (print "!" $blocked)) | nindent 2 }}
-  {{- include "crdgate.entry" (list $ $route "fail-open.wildcards." "Ignore" 3 (printf "!%s && !%s" $controller $blocked)) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open." "Ignore" 3 $open) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.wildcards." "Ignore" 3 (printf "!%s && %s" $controller $open)) | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "fail-open.second-version." "Ignore" 10 "") | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "fail-open.third-version." "Ignore" 10 "") | nindent 2 }}
   {{- if eq $route "validate" }}
-  {{- include "crdgate.entry" (list $ $route "fail-open.controllers." "Ignore" 3 $controller) | nindent 2 }}
-  {{- include "crdgate.entry" (list $ $route "fail-open.users." "Ignore" 3 (print "!" $controller)) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.controllers." "Ignore" 3 (printf "%s && !%s" $controller $bookkeeping)) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.users." "Ignore" 3 (printf "!%s && !%s" $controller $bookkeeping)) | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "fail-open.metadata." "Ignore" 3 $metadata) | nindent 2 }}
+  {{- include "crdgate.entry" (list $ $route "fail-open.bookkeeping." "Ignore" 3 $bookkeeping) | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "policies." "Ignore" 5 "") | nindent 2 }}
   {{- include "crdgate.entry" (list $ $route "deletes." "Ignore" 10 "") | nindent 2 }}
   {{- end }}

@@ -203,6 +203,9 @@ fn the_plain_manifest_installs_restricted_pods_with_few_rights_and_uninstalls() 
     cluster.comes_to_deny(STACKS, &stack("a", "a-b"), "[stack/slug-format]");
     assert_eq!(pod.probe("livenessProbe"), Some(200));
 
+    cluster.put_in_force(&dial_policy("mine", "id: a, field: spec.size, required: true"));
+    eventually_equal(|| pod.metric("crdgate_policy_ready", &["mine"]), 1.0);
+
     // Each of our metrics that an alert reads exists. That of failures has no series until one happens.
     let manifest = template("{prometheusRule: {enabled: true}, serviceMonitor: {enabled: true}}").ok();
     let monitor = find(&manifest, "ServiceMonitor", "crdgate").unwrap();
@@ -216,7 +219,6 @@ fn the_plain_manifest_installs_restricted_pods_with_few_rights_and_uninstalls() 
     assert_eq!(pod.metric("crdgate_reviews_total", &["Stack", "CREATE", "denied"]), 1.0);
     assert_eq!(pod.metric("crdgate_findings_total", &["stack/slug-format"]), 1.0);
 
-    cluster.put_in_force(&dial_policy("mine", "id: a, field: spec.size, required: true"));
     drop(pod);
     let plain = repository("deploy/crdgate.yaml");
     let selector = "app.kubernetes.io/component!=crd";

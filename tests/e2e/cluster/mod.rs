@@ -7,12 +7,15 @@ mod chart;
 mod claims;
 mod connection;
 mod deletes;
+mod events;
+mod image;
 mod lookups;
 mod outage;
 mod peers;
 mod policies;
 mod providers;
 mod registration;
+mod reports;
 mod subresources;
 mod wildcards;
 

@@ -82,7 +82,9 @@ impl Cluster {
             (None, "", json!({"spec": {"forProvider": edit}})),
         ] {
             let outcome = self.request_as(user, "PATCH", &format!("{path}{subresource}"), Some(&patch));
-            assert!(outcome.code == 200 && outcome.messages.is_empty(), "{patch}: {outcome:?}");
+            // The API server has a warning of its own about the name of Crossplane's finalizer.
+            let is_quiet = outcome.messages.lines().all(|line| line.contains("domain-qualified finalizer"));
+            assert!(outcome.code == 200 && is_quiet, "{patch}: {outcome:?}");
         }
         path
     }

@@ -84,6 +84,11 @@ impl Engine {
         })
     }
 
+    /// Whether the kind has a schema that the API server does not enforce itself.
+    pub fn enforces_schema(&self, gvk: &Gvk) -> bool {
+        self.treatment(gvk).enforces_schema()
+    }
+
     /// Whether a policy or an override may read `namespaceObject` for this kind.
     pub fn reads_namespace(&self, gvk: &Gvk) -> bool {
         let coverage = self.coverage(gvk);

@@ -1,5 +1,6 @@
 //! Runs one rule's checks at each of its places.
 
+use crdgate_cel::Val;
 use std::collections::hash_map::Entry;
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
@@ -8,6 +9,7 @@ use crdgate_cel::Expect;
 use foldhash::HashMap;
 
 use super::expression::{Expression, Slot};
+use super::index::PeerChoice;
 use super::listed::{self, Listed};
 use super::peers::PeerFinder;
 use super::places::{Past, Place};
@@ -18,6 +20,9 @@ use crate::finding::{Action, Finding, Findings};
 use crate::json::Value;
 use crate::path::FieldPath;
 use crate::schema::{Node, check_value, is_no_worse};
+
+/// A pairwise rule that fails on this many peers is not shown the others, so that conflicts among thousands stay cheap.
+const FIRST_PEERS: usize = 8;
 
 /// How a place broke a rule.
 pub enum Fault<'a, 'f> {
@@ -61,7 +66,7 @@ pub fn run<'a>(rule: &'a Rule, terms: &Terms, scope: &Scope<'_, 'a>, report: Fau
         false if root.old.is_some() && (rule.is_transition || rule.schema.is_some() || shows_old()) => Past::Paired,
         false => Past::Ignored,
     };
-    let mut run = Run { rule, scope, report, is_fixed, when: None, peers: PeerFinder::default(), seen: None };
+    let mut run = Run { rule, scope, report, is_fixed, when: None, peers: Default::default(), seen: None };
     let mut fields = rule.heading.fields.iter().enumerate().filter(|(_, field)| field.is_for(scope.facts.request.kind));
     let _ = fields.try_for_each(|(field, path)| {
         // A kind that cannot have the field is not asked for it.
@@ -85,7 +90,8 @@ struct Run<'r, 'a> {
     is_fixed: bool,
     /// The result of a `when` that is the same at every place.
     when: Option<bool>,
-    peers: PeerFinder<'a>,
+    /// For a first look, and for the rest of a pairwise rule's peers.
+    peers: [PeerFinder<'a>; 2],
     /// Where each `unique` key was first seen.
     seen: Option<HashMap<Value, FieldPath>>,
 }
@@ -127,8 +133,16 @@ impl<'a> Run<'_, 'a> {
         if !when_needs_peers && !self.applies(when, place)? {
             return Ok(());
         }
-        let peers = self.peers.find(peers, self.scope, place).map_err(|failure| ("peers.key", failure))?;
-        place.peers = peers;
+        let (scope, [first, rest]) = (self.scope, &mut self.peers);
+        let find = |finder: &mut PeerFinder<'a>, choice, place: &Place<'a, '_>| {
+            finder.find(peers, choice, scope, place).map_err(|failure| ("peers.key", failure))
+        };
+        place.peers =
+            find(first, if peers.is_pairwise { PeerChoice::Distinct(FIRST_PEERS) } else { PeerChoice::All }, place)?;
+        let may_be_more = peers.is_pairwise && matches!(place.peers, Val::List(found) if found.len() == FIRST_PEERS);
+        if may_be_more && !self.rule.rule.iter().any(|rule| matches!(scope.test(rule, place), Ok(false))) {
+            place.peers = find(rest, PeerChoice::Distinct(usize::MAX), place)?;
+        }
         if when_needs_peers && !self.applies(when, place)? { Ok(()) } else { self.checks(place, field) }
     }
 

@@ -341,7 +341,7 @@ impl PolicyCompiler<'_> {
     }
 
     fn peers(&self, part: Part, rule: &Part, heading: &Heading) -> Option<Peers> {
-        let part = part.with_keys(&["key", "value"])?;
+        let part = part.with_keys(&["key", "value", "pairwise"])?;
         let no_past: Unavailable =
             (&[Slot::OldSelf, Slot::OldObject], "a peer is read as it is stored, with no old version");
         let unavailable: Vec<_> = [NO_PEERS, no_past].into_iter().chain(lacks_wildcard(heading)).collect();
@@ -349,6 +349,7 @@ impl PolicyCompiler<'_> {
         Some(Peers {
             value: part.get("value").and_then(|value| self.expression(&value, Expect::Any, &unavailable)),
             key: self.expression(&part.require("key")?, Expect::Any, &unavailable)?,
+            is_pairwise: part.flag("pairwise").unwrap_or(false),
             fingerprint: foldhash::quality::FixedState::default().hash_one(inputs),
         })
     }

@@ -1,7 +1,7 @@
 //! What policies know of other objects: peers and namespaces. Whoever calls the engine keeps it filled.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use foldhash::HashMap;
@@ -45,14 +45,52 @@ pub struct Index {
 
 type PeerFilter = dyn Fn(&ObjectId) -> bool + Send + Sync;
 
-/// An object, and what a rule sees of it.
-type Peer = (Arc<ObjectId>, Arc<Value>);
+/// Peers sort by the hash of their `peers.value` first, so that those with one value lie together.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Peer {
+    value_hash: u64,
+    id: Arc<ObjectId>,
+    /// What a rule sees of it.
+    view: Arc<Value>,
+}
+
+impl Peer {
+    fn rank(&self) -> (u64, &ObjectId) {
+        (self.value_hash, &self.id)
+    }
+}
+
+/// Which of the peers under a key a rule gets.
+#[derive(Clone, Copy)]
+pub(super) enum PeerChoice {
+    All,
+    /// One for each value, and at most this many.
+    Distinct(usize),
+}
+
+/// What a rule sees of the chosen peers other than `own`, in the order of their names.
+fn choose(mut peers: &[Peer], own: &ObjectId, choice: PeerChoice) -> Vec<Arc<Value>> {
+    let mut chosen = Vec::new();
+    match choice {
+        PeerChoice::All => chosen.extend(peers.iter().filter(|peer| *peer.id != *own)),
+        PeerChoice::Distinct(limit) => {
+            while let Some(first) = peers.first().filter(|_| chosen.len() < limit) {
+                let alike;
+                (alike, peers) = peers.split_at(peers.partition_point(|peer| peer.value_hash == first.value_hash));
+                chosen.extend(alike.iter().find(|peer| *peer.id != *own));
+            }
+        }
+    }
+    chosen.sort_by_key(|peer| &peer.id);
+    chosen.into_iter().map(|peer| Arc::clone(&peer.view)).collect()
+}
 
 /// The peers of one rule.
 #[derive(Default)]
 struct PeerTable {
     by_key: HashMap<Arc<Value>, Vec<Peer>>,
-    by_object: BTreeMap<Arc<ObjectId>, Vec<Arc<Value>>>,
+    /// Each key of an object, with its `value_hash` there.
+    by_object: BTreeMap<Arc<ObjectId>, Vec<(Arc<Value>, u64)>>,
     /// In a table of the peers before a change: `by_key` as it is after that change.
     after_change: HashMap<Arc<Value>, Vec<Peer>>,
     /// Why the table may lack objects.
@@ -64,23 +102,24 @@ impl PeerTable {
     ///
     /// An old object that a change leaves with the same key and value also gets the peers that the change brings. A
     /// conflict with one of those then counts as its old fault, so only the one that arrives is denied, as in a cluster.
-    fn others(&self, key: &Value, own: &ObjectId) -> Vec<Arc<Value>> {
-        let mut peers: Vec<_> = self.by_key.get(key).into_iter().flatten().collect();
-        let is_own = |peer: &&Peer| *peer.0 == *own;
-        if let Some(later) = self.after_change.get(key)
-            && later.iter().find(is_own) == peers.iter().copied().find(is_own)
-        {
-            peers.extend(later);
-            peers.sort_by_key(|(id, _)| id);
-            peers.dedup();
+    fn others(&self, key: &Value, own: &ObjectId, choice: PeerChoice) -> Vec<Arc<Value>> {
+        let peers = self.by_key.get(key).map_or(&[][..], Vec::as_slice);
+        let is_own = |peer: &&Peer| *peer.id == *own;
+        match self.after_change.get(key).filter(|later| later.iter().find(is_own) == peers.iter().find(is_own)) {
+            None => choose(peers, own, choice),
+            Some(later) => {
+                let mut both = [peers, later].concat();
+                both.sort_by(|one, other| one.rank().cmp(&other.rank()));
+                both.dedup();
+                choose(&both, own, choice)
+            }
         }
-        peers.into_iter().filter(|peer| !is_own(peer)).map(|(_, peer)| peer.clone()).collect()
     }
 
     fn remove(&mut self, id: &ObjectId) {
-        for key in self.by_object.remove(id).unwrap_or_default() {
+        for (key, value_hash) in self.by_object.remove(id).unwrap_or_default() {
             let Some(peers) = self.by_key.get_mut(&key) else { continue };
-            if let Ok(position) = peers.binary_search_by(|(peer, _)| (**peer).cmp(id)) {
+            if let Ok(position) = peers.binary_search_by(|peer| peer.rank().cmp(&(value_hash, id))) {
                 peers.remove(position);
             }
             if peers.is_empty() {
@@ -90,12 +129,14 @@ impl PeerTable {
     }
 
     fn insert(&mut self, id: &Arc<ObjectId>, key: Value, value: Value) {
-        let peer = [("name", id.name.as_str().into()), ("namespace", id.namespace.as_str().into()), ("value", value)];
-        let key = Arc::new(key);
-        // Most keys belong to one object. The order makes `peers[0]` the same on every replica and run.
+        // This hasher has no random seed, so `peers[0]` is the same on every replica and run.
+        let (key, value_hash) = (Arc::new(key), BuildHasherDefault::<DefaultHasher>::new().hash_one(&value));
+        let view = [("name", id.name.as_str().into()), ("namespace", id.namespace.as_str().into()), ("value", value)];
+        let peer = Peer { value_hash, id: Arc::clone(id), view: Arc::new(Value::from_iter(view)) };
+        // Most keys belong to one object.
         let peers = self.by_key.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
-        peers.insert(peers.partition_point(|(peer, _)| peer < id), (id.clone(), Arc::new(Value::from_iter(peer))));
-        self.by_object.entry(id.clone()).or_insert_with(|| Vec::with_capacity(1)).push(key);
+        peers.insert(peers.partition_point(|other| other.rank() < peer.rank()), peer);
+        self.by_object.entry(id.clone()).or_insert_with(|| Vec::with_capacity(1)).push((key, value_hash));
     }
 }
 
@@ -200,7 +241,7 @@ impl Index {
     pub fn peer_ids(&self, keys: &[PeerKey]) -> Vec<ObjectId> {
         let mut ids = BTreeSet::new();
         keys.iter()
-            .for_each(|key| self.with_peers(key, |peers| ids.extend(peers.iter().map(|(id, _)| (**id).clone()))));
+            .for_each(|key| self.with_peers(key, |peers| ids.extend(peers.iter().map(|peer| (*peer.id).clone()))));
         ids.into_iter().collect()
     }
 
@@ -227,7 +268,12 @@ impl Index {
     }
 
     /// The objects with this key, other than `object`. An error says why they are not known.
-    pub(super) fn peers(&self, (rule, key): &PeerKey, object: &Value) -> Result<Vec<Arc<Value>>, Arc<str>> {
+    pub(super) fn peers(
+        &self,
+        (rule, key): &PeerKey,
+        object: &Value,
+        choice: PeerChoice,
+    ) -> Result<Vec<Arc<Value>>, Arc<str>> {
         let tables = read(&self.peers);
         let Some(table) = tables.get(rule) else { return Ok(Vec::new()) };
         if let Some(cause) = &table.unknown {
@@ -236,7 +282,7 @@ impl Index {
         if !table.by_key.contains_key(key) {
             return Ok(Vec::new());
         }
-        Ok(table.others(key, &ObjectId::of(object)))
+        Ok(table.others(key, &ObjectId::of(object), choice))
     }
 
     /// Those of [`Index::peers`] that a finding in `namespace` may tell of.
@@ -244,8 +290,9 @@ impl Index {
         let (is_shown, own) =
             (|id: &ObjectId| self.shown.as_ref().is_none_or(|is_shown| is_shown(id)), ObjectId::of(object));
         self.with_peers(key, |peers| {
-            let shown = peers.iter().filter(|(id, _)| **id != own && (id.namespace == namespace || is_shown(id)));
-            shown.map(|(_, peer)| peer.clone()).collect()
+            let shown =
+                peers.iter().filter(|Peer { id, .. }| **id != own && (id.namespace == namespace || is_shown(id)));
+            choose(&Vec::from_iter(shown.cloned()), &own, PeerChoice::All)
         })
     }
 

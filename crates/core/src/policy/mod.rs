@@ -142,6 +142,8 @@ pub struct Rule {
 struct Peers {
     key: Expression,
     value: Option<Expression>,
+    /// The rule fails exactly if it fails on some one peer, and does not depend on that peer's name.
+    is_pairwise: bool,
     /// Names this rule's part of the index. It changes with whatever decides the keys and values there.
     fingerprint: u64,
 }

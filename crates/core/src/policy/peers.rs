@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use crdgate_cel::{REVIEW_BUDGET, Val};
 use foldhash::HashMap;
 
+use super::index::PeerChoice;
 use super::index::PeerKey;
 use super::places::{Past, Place};
 use super::scope::{EvalFailure, Facts, Scope, Store};
@@ -82,7 +83,7 @@ impl Rule {
         let Ok(Some(key)) = peers.key(scope, place) else { return Disclosure::Nothing };
         let shown = facts.index.shown_peers(&key, facts.object, facts.request.namespace_of(facts.object));
         // The message is made from this list even if it seems whole, as the index may have changed since the rule ran.
-        let is_whole = shown.len() == all.len();
+        let is_whole = shown.len() == all.len() && !peers.is_pairwise;
         let Some(shown) = Some(shown).filter(|shown| !shown.is_empty()).and_then(|it| facts.hold_peers(it).ok()) else {
             return Disclosure::Nothing;
         };
@@ -101,6 +102,7 @@ impl<'a> PeerFinder<'a> {
     pub fn find(
         &mut self,
         peers: &'a Peers,
+        choice: PeerChoice,
         scope: &Scope<'_, 'a>,
         place: &Place<'a, '_>,
     ) -> Result<Val<'a>, EvalFailure<'a>> {
@@ -111,7 +113,8 @@ impl<'a> PeerFinder<'a> {
         if let Some((_, list)) = self.0.as_ref().filter(|(last, _)| *last == key) {
             return Ok(*list);
         }
-        let found = scope.facts.index.peers(&key, scope.facts.object).map_err(|cause| scope.facts.unknown(&cause))?;
+        let found =
+            scope.facts.index.peers(&key, scope.facts.object, choice).map_err(|cause| scope.facts.unknown(&cause))?;
         let list = scope.facts.hold_peers(found)?;
         self.0 = Some((key, list));
         Ok(list)
