@@ -1,95 +1,90 @@
 #!/usr/bin/env bash
-# Times `crdgate check`, with its schemas and guardrails, against kubectl only reading and printing the same files.
+# Measures `crdgate check`: its time beside kubectl's, how its cost grows, and its memory.
 #
 #   benches/check.sh [BINARY]
 #
-# Without a binary it builds a release. It needs GNU time, and kubectl in KUBEBUILDER_ASSETS or on the PATH.
-# Each row is the fastest of RUNS runs (5). kubectl contacts no cluster.
+# Without a binary it builds a release. It needs GNU time, Python, and kubectl in KUBEBUILDER_ASSETS or on the PATH.
+# Each row is the fastest of RUNS runs (3), with at most 1 GiB of data. kubectl contacts no cluster.
 set -euo pipefail
 
+root=$(realpath "$(dirname "$0")/..")
 binary=${1:-}
 if [[ -z $binary ]]; then
-  root=$(dirname "$0")/..
   cargo build --release --locked --manifest-path "$root/Cargo.toml"
   binary=${CARGO_TARGET_DIR:-$root/target}/release/crdgate
 fi
-kubectl=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS/}kubectl
-export KUBECONFIG=/dev/null LC_ALL=C
+binary=$(realpath "$binary")
+export KUBECONFIG=/dev/null LC_ALL=C PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+cd "$work"
 
-# generate FOLDER COUNT: ten manifests a file, half of each built-in kind. One in a hundred has a mistake.
-generate() {
-  mkdir "$1"
-  awk -v folder="$1" -v count="$2" 'BEGIN {
-    for (n = 0; n < count; n++) {
-      file = sprintf("%s/%05d.yaml", folder, n / 10)
-      print "---\n" (n % 2 ? cluster(n) : stack(n)) > file
-      if (n % 10 == 9) close(file)
-    }
-  }
-  function stack(n) {
-    return "apiVersion: cloud.grafana.crossplane.io/v1alpha1\nkind: Stack\n" \
-      "metadata:\n  name: shop-" n "\n  labels:\n    app.kubernetes.io/part-of: shop\n" \
-      "spec:\n  forProvider:\n    name: Shop " n "\n    slug: " (n % 100 ? "shop" : "my-shop") n "\n" \
-      "    description: Dashboards and alerts for the web shop\n    regionSlug: eu\n" \
-      "    waitForReadinessTimeout: 10m\n    labels:\n      env: prod\n      team: shop\n" \
-      "  writeConnectionSecretToRef:\n    name: grafana-" n "\n    namespace: team-a"
-  }
-  function cluster(n) {
-    return "apiVersion: infrastructure.cluster.x-k8s.io/v1beta1\nkind: GCPManagedCluster\n" \
-      "metadata:\n  name: shop-" n "\n  namespace: team-a\n" \
-      "spec:\n  project: shop-" n "\n  region: europe-west4\n  additionalLabels:\n    team: shop\n" \
-      "  network:\n    name: shop\n    autoCreateSubnetworks: false\n    subnets:\n" \
-      "      - name: nodes\n        region: europe-west4\n        cidrBlock: 10.10.0.0/20\n" \
-      "        secondaryCidrBlocks:\n          pods: 10.20.0.0/16\n          services: 10.21.0.0/20\n" \
-      "      - name: proxy\n        region: europe-west4\n        cidrBlock: 10.30.0.0/23\n" \
-      "        purpose: REGIONAL_MANAGED_PROXY"
-  }'
+# input NAME COUNT: prints the folder that holds it.
+input() {
+  [[ -d $1-$2 ]] || "$root/benches/inputs.py" "$1" "$2" "$1-$2"
+  echo "$1-$2"
 }
 
-# measure LABEL EXPECTED COMMAND...: prints a row and sets `seconds`. The output must hold the expected text.
+# measure LABEL EXPECTED COMMAND...: prints a row, and sets `seconds` and `cpu`. The output must hold the expected text.
 measure() {
-  local label=$1 expected=$2 run cpu memory
+  local label=$1 expected=$2 run memory
   shift 2
-  for ((run = 0; run < ${RUNS:-5}; run++)); do
-    env time --quiet --append --output "$work/times" --format '%e %U %S %M' "$@" >"$work/output" || true
-    grep --quiet --fixed-strings "$expected" "$work/output" || {
+  for ((run = 0; run < ${RUNS:-3}; run++)); do
+    (ulimit -d 1048576 && env time --quiet --append --output times --format '%e %U %S %M' "$@" >output 2>&1) || true
+    grep --quiet --fixed-strings "$expected" output || {
       echo "error: $label did not print: $expected" >&2
       exit 1
     }
   done
-  read -r seconds cpu memory < <(sort --numeric-sort "$work/times" | awk 'NR == 1 {print $1, $2 + $3, $4 / 1024}')
-  rm "$work/times"
-  printf '| %-26s | %7.2f | %7.2f | %8.0f |\n' "$label" "$seconds" "$cpu" "$memory"
+  read -r seconds cpu memory < <(sort --numeric-sort times | awk 'NR == 1 {print $1, $2 + $3, $4 / 1024}')
+  rm times
+  printf '| %s | %.2f | %.2f | %.0f |\n' "$label" "$seconds" "$cpu" "$memory"
 }
 
 ratio() { awk "BEGIN {printf \"%.2f\", $1 / $2}"; }
 
-generate "$work/small" 10000
-generate "$work/large" 100000
-cat >"$work/deployment.yaml" <<'YAML'
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: shop}
-spec:
-  selector: {matchLabels: {app: shop}}
-  template:
-    metadata: {labels: {app: shop}}
-    spec: {containers: [{name: shop, image: shop, resources: {limits: {memory: 1Gi}}}]}
-YAML
-echo "| run, on $(nproc) cores            |  wall s |   CPU s | peak MiB |"
-echo "|----------------------------|--------:|--------:|---------:|"
-measure "kubectl, 10,000 manifests" '"shop-9999"' "$kubectl" label --local -f "$work/small" a=b -o json
+# grow LABEL NAME COUNT EXPECTED: notes how much more CPU ten times the input takes.
+growth=()
+grow() {
+  measure "$3 $1" "$4" "$binary" check "$(input "$2" "$3")"
+  local small=$cpu
+  measure "${3}0 $1" "$4" "$binary" check "$(input "$2" "${3}0")"
+  growth+=("$1: $(ratio "$cpu" "$small")")
+}
+
+echo "| run, on $(nproc) cores | wall, s | CPU, s | peak memory, MiB |"
+echo "|---|--:|--:|--:|"
+RUNS=1 measure "kubectl reads and prints 100000 manifests" '"shop-99999"' \
+  kubectl label --local -f "$(input mixed 100000)" a=b -o json
 reading=$seconds
-measure "check, 10,000 manifests" "9900 allowed, 100 denied" "$binary" check "$work/small"
-small=$seconds
-measure "check, 100,000 manifests" "99000 allowed, 1000 denied" "$binary" check "$work/large"
-large=$seconds
-measure "check, one Deployment" "1 allowed" "$binary" check "$work/deployment.yaml"
-echo
-echo "check takes $(ratio "$small" "$reading") of kubectl's time."
-echo "Ten times the manifests take $(ratio "$large" "$small") times as long."
+grow "manifests" mixed 10000 "00 denied, 0 skipped"
+checking=$seconds
+grow "Stacks with one slug" one-slug 2000 "0 allowed"
+grow "clusters on one subnet" one-subnet 2000 " 0 denied"
+grow "clusters with one range in different subnets" one-range 1000 "0 allowed"
+grow "findings in a List on one line" one-line 10000 "0 allowed"
+measure "30 folders, each with two links to the next" "1 allowed" "$binary" check "$(input links 30)/0"
+measure "200 MB of ConfigMaps" "2000 allowed" "$binary" check "$(input config-maps 2000)"
+measure "2000 CRDs of 50 kB" "2000 allowed" "$binary" check "$(input crds 2000)"
+measure "1 MB of documents with aliases" "aliases make the file too large" "$binary" check "$(input aliases 1000)"
+measure "an endless input" "larger than 250 MiB" "$binary" check /dev/zero
+measure "a Policy of 3000 large Unicode patterns" "too many Unicode classes" "$binary" check "$(input patterns 3000)"
+measure "a Policy of 290, just under the limit" "1 allowed" "$binary" check "$(input patterns 290)"
+measure "10000 Deployments under 60 admission policies" "10000 allowed" \
+  "$binary" check "$(input deployments 10000)" --admission "$(input admission 60)"
+
+# A stand-in for kustomize gives back what the real one printed, so that only crdgate's own time is left.
+built=$(input deployments 1000)
+echo "{resources: [$(cd "$built" && printf '%s, ' *.yaml)], buildMetadata: [originAnnotations]}" >"$built/kustomization.yaml"
+kubectl kustomize "$built" >printed
+mkdir tools
+printf '#!/bin/sh\nexec cat %s\n' "$work/printed" >tools/kustomize
+chmod +x tools/kustomize
+PATH=$work/tools:$PATH measure "--build of 1000 Deployments, without kustomize's time" "1000 allowed" "$binary" check --build "$built"
+measure "one Deployment" "1 allowed" "$binary" check "$(input deployments 1)"
+
+printf '\ncheck takes %s of the time that kubectl takes. Ten times the input multiplies the CPU by:\n\n' "$(ratio "$checking" "$reading")"
+printf -- '- %s\n' "${growth[@]}"
 awk "BEGIN {exit !($seconds <= 0.05)}" || {
   echo "error: one small file took more than 50 ms" >&2
   exit 1

@@ -2,8 +2,8 @@
 # Runs the benchmarks on loopback (Linux only) and prints Markdown tables. docs/performance.md has the method.
 # Arguments choose parts of the webhook's benchmark: benches/run.sh reviews start
 #
-# opa, etcd, kube-apiserver and kubectl come from KUBEBUILDER_ASSETS if it is set. Otherwise micromamba installs them
-# under target/.
+# opa, etcd, kube-apiserver, kubectl and helm come from KUBEBUILDER_ASSETS if it is set. Otherwise micromamba
+# installs them under target/.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 
@@ -16,9 +16,9 @@ need taskset "install util-linux"
 if [[ -z ${KUBEBUILDER_ASSETS:-} ]]; then
   KUBEBUILDER_ASSETS=$root/target/bench-tools/bin
   if [[ ! -x $KUBEBUILDER_ASSETS/opa ]]; then
-    need micromamba "install it, or put opa, etcd, kube-apiserver and kubectl in KUBEBUILDER_ASSETS"
+    need micromamba "install it, or put opa, etcd, kube-apiserver, kubectl and helm in KUBEBUILDER_ASSETS"
     micromamba create --yes --quiet --prefix "$root/target/bench-tools" --channel conda-forge \
-      kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd opa
+      kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd opa kubernetes-helm=4
   fi
 fi
 KUBEBUILDER_ASSETS=$(realpath "$KUBEBUILDER_ASSETS")

@@ -1,22 +1,20 @@
-//! What needs a real API server: peers, and the time that a whole write takes.
+//! What many stored Stacks cost a replica: as peers, and in reports.
 
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use crate::common::{Server, review};
-use crate::harness::{Cluster, builtin_crds, eventually, without_schema, yaml};
+use crate::harness::{Cluster, builtin_crds, eventually, without_schema};
 use crate::load::{Job, compare};
 use crate::scaling::print_slowdown;
-use crate::{quantile, recorded, servers, table};
+use crate::{recorded, servers, table};
 
-const GROUP: &str = "cloud.grafana.crossplane.io";
-const STACKS: &str = "/apis/cloud.grafana.crossplane.io/v1alpha1/stacks";
+pub const STACKS: &str = "/apis/cloud.grafana.crossplane.io/v1alpha1/stacks";
 const PEERS: usize = 10_000;
-const WRITES: usize = 1500;
 
 /// The recorded Stack under another name, which is also its slug and its Secret's.
-fn stack(name: &str) -> Value {
+pub fn stack(name: &str) -> Value {
     let mut stack = recorded("stack-create")["request"]["object"].take();
     stack["metadata"] = json!({"name": name});
     stack["spec"]["forProvider"]["slug"] = name.into();
@@ -55,58 +53,52 @@ pub fn peers() {
     println!("\nPeak memory: {:.1} MiB and {:.1} MiB.", few.memory("VmHWM"), many.memory("VmHWM"));
 }
 
-/// Four of the guardrails, for the Stacks with the label `judge: policy`.
-fn install_admission_policy(cluster: &Cluster) {
-    let policy = yaml(include_str!("../reviews/stack-policy.yaml"));
-    let selected = json!({"objectSelector": {"matchLabels": {"judge": "policy"}}});
-    let binding = json!({"metadata": {"name": "stack"},
-                         "spec": {"policyName": "stack", "validationActions": ["Deny"], "matchResources": selected}});
-    for (resource, object) in [("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)]
-    {
-        cluster.request("POST", &format!("/apis/admissionregistration.k8s.io/v1/{resource}"), Some(&object)).ok();
-    }
-}
-
-pub fn writes() {
+/// `OBJECTS` sets how many Stacks are stored. Each breaks a rule, which is the most that the writer can have to hold.
+pub fn reports() {
+    let count: usize = std::env::var("OBJECTS").map_or(50_000, |count| count.parse().unwrap());
     let cluster = Cluster::start();
     builtin_crds().iter().for_each(|crd| cluster.install_crd(crd));
-    install_admission_policy(&cluster);
-    let _server = cluster.serve(&[GROUP], &[]);
-    let selector =
-        json!([{"op": "add", "path": "/webhooks/0/objectSelector", "value": {"matchLabels": {"judge": "crdgate"}}}]);
-    for kind in ["mutatingwebhookconfiguration", "validatingwebhookconfiguration"] {
-        cluster.kubectl(&["patch", kind, "crdgate", "--type=json", "--patch", &selector.to_string()]).ok();
+    cluster.install_report_crds("openreports.io/v1alpha1", "Report");
+    let folder = tempfile::tempdir().unwrap();
+    for n in 0..200 {
+        let rule = json!({"id": "name", "field": "spec.forProvider.name", "rule": format!("size(self) < {}", 100 + n)});
+        let spec = json!({"targets": [{"group": "cloud.grafana.crossplane.io", "kind": "Stack"}], "rules": [rule]});
+        let policy = json!({"apiVersion": "crdgate.dev/v1alpha1", "kind": "Policy", "metadata": {"name": format!("p{n}")}, "spec": spec});
+        std::fs::write(folder.path().join(format!("{n}.json")), policy.to_string()).unwrap();
     }
-    let labelled = |name: &str, judge: &str| {
-        let mut stack = stack(name);
-        stack["metadata"]["labels"] = json!({"judge": judge});
-        stack
+    let serve = |flags: &[&str]| {
+        servers::crdgate_with(&[&["--cluster", "--namespace=default"], flags].concat(), |command| {
+            command.env("KUBECONFIG", cluster.path("admin.kubeconfig"));
+        })
     };
-    let judges = [
-        ("none", "nothing"),
-        ("policy", "a ValidatingAdmissionPolicy of four rules"),
-        ("crdgate", "crdgate, on both routes"),
-    ];
-    for (judge, _) in judges {
-        eventually("a bad slug gets past no judge", || {
-            let outcome = cluster.request("POST", &format!("{STACKS}?dryRun=All"), Some(&labelled("bad-slug", judge)));
-            let is_denied = outcome.messages.contains("denied") && outcome.messages.contains("Grafana Cloud");
-            let is_right = if judge == "none" { outcome.code == 201 } else { is_denied };
-            if is_right { Ok(()) } else { Err(outcome) }
+    let store = |numbers: std::ops::Range<usize>| {
+        let create = |n| drop(cluster.request("POST", STACKS, Some(&stack(&format!("bad-{n}")))).ok());
+        std::thread::scope(|scope| {
+            (0..4).for_each(|it| {
+                drop(scope.spawn({
+                    let numbers = numbers.clone();
+                    move || numbers.skip(it).step_by(4).for_each(create)
+                }))
+            })
         });
-    }
-
-    let mut times = judges.map(|_| Vec::new());
-    for n in 0..WRITES {
-        for ((judge, _), times) in judges.iter().zip(&mut times) {
-            let (stack, started) = (labelled(&format!("{judge}{n}"), judge), Instant::now());
-            cluster.request("POST", STACKS, Some(&stack)).ok();
-            times.push(started.elapsed().as_secs_f64() * 1e3);
-        }
-    }
-    table(&["a create judged by", "p50, ms", "p99, ms", "added to p50, ms"]);
-    let figures = times.map(|mut times| (quantile(&mut times, 0.5), quantile(&mut times, 0.99)));
-    for ((_, judge), (p50, p99)) in judges.iter().zip(figures) {
-        println!("| {judge} | {p50:.2} | {p99:.2} | {:.2} |", p50 - figures[0].0);
-    }
+    };
+    table(&["a replica with", "peak memory, MiB", "until the reports are whole, s"]);
+    store(0..count / 10);
+    let peak = serve(&["--policy", folder.path().to_str().unwrap()]).memory("VmHWM");
+    println!("| {} Stacks and 200 Policies | {peak:.0} | |", count / 10);
+    store(count / 10..count);
+    println!("| {count} Stacks | {:.0} | |", serve(&[]).memory("VmHWM"));
+    let (writer, started) = (serve(&["--reports"]), Instant::now());
+    eventually("the reports are written", || {
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        let reports = cluster.get("/apis/openreports.io/v1alpha1/clusterreports");
+        let failed: u64 =
+            reports["items"].as_array().unwrap().iter().filter_map(|it| it["summary"]["fail"].as_u64()).sum();
+        if failed == count as u64 { Ok(()) } else { Err(failed) }
+    });
+    println!(
+        "| {count} Stacks, writing the reports | {:.0} | {:.0} |",
+        writer.memory("VmHWM"),
+        started.elapsed().as_secs_f64()
+    );
 }

@@ -11,29 +11,33 @@ mod common;
 mod harness;
 
 mod cluster;
+mod fairness;
 mod floor;
 mod load;
 mod managed;
 mod scaling;
 mod servers;
 mod standalone;
+mod writes;
 
 use std::fs;
 
 use serde_json::Value;
 
-const PARTS: [(&str, fn()); 11] = [
+const PARTS: [(&str, fn()); 13] = [
     ("reviews", standalone::reviews),
     ("lone", standalone::lone),
     ("start", standalone::start),
     ("million", standalone::million),
     ("floods", standalone::floods),
+    ("fairness", fairness::run),
     ("policies", scaling::policies),
     ("sizes", scaling::sizes),
     ("subnets", scaling::subnets),
     ("peers", cluster::peers),
     ("managed", managed::run),
-    ("writes", cluster::writes),
+    ("reports", cluster::reports),
+    ("writes", writes::run),
 ];
 
 fn main() {

@@ -48,7 +48,7 @@ fn with_labels(count: usize) -> Value {
 }
 
 /// Subnets of three ranges each, none of which overlap.
-fn with_subnets(count: usize) -> Value {
+pub fn with_subnets(count: usize) -> Value {
     let subnet = |n: usize| {
         let range = |part: usize| format!("10.{}.{}.{}/26", n / 256, n % 256, part * 64);
         json!({"name": format!("s{n}"), "region": "europe-west4", "purpose": "PRIVATE_RFC_1918", "cidrBlock": range(0),

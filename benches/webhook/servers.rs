@@ -12,6 +12,8 @@ use tempfile::TempDir;
 use crate::common::{Client, DEADLINE, Server, repository, trusting};
 use crate::harness::tool;
 
+pub const OPA_PATH: &str = "/v0/data/admit/review";
+
 /// The numbers of the cores that this process may use.
 pub fn cores() -> Vec<usize> {
     let status = fs::read_to_string("/proc/self/status").unwrap();
@@ -36,6 +38,14 @@ pub fn pinned(core: Core, program: impl AsRef<OsStr>) -> Command {
     // Default logging, and no way to the user's own cluster.
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("KUBECONFIG", "/dev/null");
     command
+}
+
+/// Lets a running server use every core.
+pub fn unpinned(server: Server) -> Server {
+    let all = Vec::from_iter(cores().iter().map(usize::to_string)).join(",");
+    let arguments = ["--all-tasks", "--cpu-list", "--pid", &all, &server.pid().to_string()];
+    assert!(Command::new("taskset").args(arguments).output().unwrap().status.success());
+    server
 }
 
 pub fn free_address() -> SocketAddr {

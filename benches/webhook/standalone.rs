@@ -6,9 +6,8 @@ use serde_json::Value;
 
 use crate::common::{Answer, Server, chart_memory_limit, review};
 use crate::load::{Job, compare};
+use crate::servers::OPA_PATH;
 use crate::{quantile, recorded, servers, table};
-
-const OPA_PATH: &str = "/v0/data/admit/review";
 
 /// Makes sure that a server is judging: it must deny the recorded Stack once its slug is wrong.
 fn assert_denies_a_bad_slug(server: &Server, path: &str) {

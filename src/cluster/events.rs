@@ -80,7 +80,7 @@ fn event(write: &WriteSummary, findings: &Findings) -> serde_json::Result<Event>
     let note = if note.len() > 1024 { text::clip(&note, NOTE_LIMIT) } else { note.as_str().into() };
     serde_json::from_value(json!({
         // Kubernetes keeps the Events of a cluster-scoped object in `default`.
-        "metadata": {"generateName": "crdgate.", "namespace": if write.namespace.is_empty() { "default" } else { &write.namespace }},
+        "metadata": {"generateName": "crdgate-", "namespace": if write.namespace.is_empty() { "default" } else { &write.namespace }},
         "eventTime": format!("{:.6}", Timestamp::now()),
         "type": "Warning", "reason": "AdmissionDenied", "action": write.operation.as_str(), "note": note,
         "reportingController": "crdgate.dev/webhook", "reportingInstance": "crdgate",

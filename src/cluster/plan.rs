@@ -120,9 +120,12 @@ impl Planner<'_> {
 
     /// Whether an update of only the finalizers, or of a status that has no subresource, can get a finding.
     fn judges_bookkeeping(&self, resource: &Resource) -> bool {
+        // The packs hand whole objects to the functions on schemas, which counts as reading every field.
+        let own = || self.engine.policies().iter().filter(|policy| !policy.is_in_pack());
         let is_read = |path: &str| {
-            Selector::parse(path)
-                .is_ok_and(|path| !self.engine.policies_reading(&resource.kind, Operation::Update, &path).is_empty())
+            let reading =
+                Selector::parse(path).map(|it| self.engine.policies_reading(&resource.kind, Operation::Update, &it));
+            reading.is_ok_and(|names| own().any(|policy| names.contains(&policy.name)))
         };
         let has_plain_status = !resource.has_subresource("status");
         is_read("metadata.finalizers")
@@ -390,7 +393,7 @@ mod tests {
     #[test]
     fn a_write_of_only_finalizers_is_sent_only_for_a_rule_that_can_see_it() {
         for (rule, is_sent) in [
-            ("field: spec.size, rule: self < 3", false),
+            ("field: spec.size, rule: self < 3 || oldObject != null", false),
             ("field: metadata.finalizers, rule: size(self) < 3", true),
             ("operations: [UPDATE], rule: 'false'", true),
         ] {

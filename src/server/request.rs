@@ -197,8 +197,7 @@ mod tests {
         for (manager, is_move) in [("clusterctl", true), ("not-clusterctl", false)] {
             let mut create = update();
             create["request"]["operation"] = "CREATE".into();
-            create["request"]["userInfo"] = json!({"username": "admin"});
-            create["request"]["options"] = json!({});
+            create["request"]["oldObject"] = json!(null);
             create["request"]["object"]["metadata"]["managedFields"] = json!([{"manager": manager, "fieldsV1": {}}]);
             let (_, review) = parse(create.to_string().as_bytes(), Timestamp::UNIX_EPOCH).unwrap();
             assert_eq!(review.looks_like_restore(), is_move);

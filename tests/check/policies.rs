@@ -151,3 +151,13 @@ fn a_namespace_is_its_own_request_namespace_and_sees_its_stored_self() {
         repo.check(&format!("a.yaml --policy p.yaml {arguments}")).gives(0, &["a.yaml:1 allowed"]);
     }
 }
+
+#[test]
+fn a_policy_with_too_many_unicode_classes_is_refused_before_it_is_compiled() {
+    let with_rules = |count: usize| {
+        let rules = (0..count).map(|n| format!(r"{{id: r{n}, field: data.a, schema: {{pattern: '(?i)\pL\pN'}}}}, "));
+        check(&config_map_policy(&format!("rules: [{}]", String::from_iter(rules))), "")
+    };
+    assert_eq!(with_rules(5).code, 0);
+    assert_eq!(with_rules(500).says("too many Unicode classes").code, 1);
+}

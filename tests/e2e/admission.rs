@@ -64,7 +64,7 @@ fn policy_and_binding(random: &mut Rng, name: &str) -> [Value; 2] {
         one_of(random, "[{name: a}, {name: b, namespace: one}, {name: none}, {selector: {}, namespace: one}]");
     reference["parameterNotFoundAction"] = if random.u8(..12) == 0 { "Deny" } else { "Allow" }.into();
     let actions =
-        if random.u8(..8) == 0 { json!(["Deny"]) } else { one_of(random, "[[Warn], [Warn, Audit], [Audit]]") };
+        if random.u8(..4) == 0 { json!(["Deny"]) } else { one_of(random, "[[Warn], [Warn, Audit], [Audit]]") };
     let binding = json!({"policyName": name, "validationActions": actions, "paramRef": random.bool().then_some(reference),
                          "matchResources": random.bool().then(|| criteria(random, ""))});
     [("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)].map(|(kind, spec)| {

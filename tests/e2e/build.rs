@@ -230,7 +230,7 @@ fn an_application_is_followed_to_a_folder_a_kustomization_or_a_chart() {
         ("    path: chart\n    helm:\n      parameters: [{name: pull, value: Often}]\n", &["cluster/apps.yaml:10"]),
     ] {
         repo.write("cluster/apps.yaml", application(source).as_bytes());
-        repo.built("cluster").denies_at(i32::from(!places.is_empty()), places).says(r#"/shop"#);
+        repo.built("cluster").denies_at(i32::from(!places.is_empty()), places).says(r#""kind":"Deployment""#);
     }
     let release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: shop}\nspec:
   chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}\n  values:\n    pull: Often\n";

@@ -78,6 +78,12 @@ impl Node {
         let mut children = self.children();
         match self {
             Node::Variable(variable) if *variable == slot => paths.push(Vec::new()),
+            // `oldObject == null` reads no field.
+            Node::Equals(sides)
+                if sides.iter().any(|side| matches!(side, Node::Constant(Constant::Json(Value::Null)))) =>
+            {
+                children.retain(|child| !matches!(child, Node::Variable(_)));
+            }
             Node::Path(path) | Node::Has(path) if path.starts_at(slot) => {
                 paths.push(path.leading_names());
                 children.retain(|child| !std::ptr::eq(*child, &raw const path.base));

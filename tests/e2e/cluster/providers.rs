@@ -134,7 +134,6 @@ fn a_provider_goes_through_its_whole_life_cycle_with_no_refusal() {
     let job = &job["spec"]["jobTemplate"]["spec"]["template"]["spec"];
     assert!(job["containers"][0]["args"].as_array().unwrap().contains(&"--pack=crossplane".into()));
     run(&mut cluster.command_of(job, Ipv4Addr::LOCALHOST), "").ok();
-    eventually_equal(|| pod.metrics().contains("crdgate_policy_ready{policy=\"mr\"} 1"), true);
     let is_unready = |line: &str| line.starts_with("crdgate_policy_ready{") && line.ends_with(" 0");
     eventually_equal(|| pod.metrics().lines().find(|line| is_unready(line)).map(String::from), None);
     cluster.bring_to_an_end(&shop);

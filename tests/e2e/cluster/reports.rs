@@ -1,22 +1,10 @@
 //! PolicyReports, and the gauge of stored violations.
 
 use super::*;
-use crate::harness::{Release, without_schema};
+use crate::harness::Release;
 
 const OLD_API: &str = "/apis/wgpolicyk8s.io/v1alpha2";
 const NEW_API: &str = "/apis/openreports.io/v1alpha1";
-
-fn install_report_crds(cluster: &Cluster, api: &str, kind: &str) {
-    let (group, version) = api.trim_start_matches("/apis/").split_once('/').unwrap();
-    for (scope, kind) in [("Namespaced", kind.to_owned()), ("Cluster", format!("Cluster{kind}"))] {
-        let (mut crd, plural) = (without_schema(dial_crd()), kind.to_lowercase() + "s");
-        crd["metadata"]["name"] = format!("{plural}.{group}").into();
-        (crd["spec"]["group"], crd["spec"]["scope"]) = (group.into(), scope.into());
-        (crd["spec"]["names"], crd["spec"]["versions"][0]["name"]) =
-            (json!({"kind": kind, "plural": plural}), version.into());
-        cluster.install_crd(&crd);
-    }
-}
 
 /// `name policy/rule result` of each result in a collection of reports.
 fn results(cluster: &Cluster, collection: &str) -> Vec<String> {
@@ -45,27 +33,19 @@ fn one_replica_keeps_the_reports_and_writes_only_what_has_changed() {
 
     cluster.put_in_force(&dial_policy("house", "id: sized, field: spec.size, required: true, action: warn"));
     eventually_equal(|| pods[1].metric("crdgate_stored_violations", &["house/sized", "warn"]), 1.0);
-    install_report_crds(&cluster, OLD_API, "PolicyReport");
+    cluster.install_report_crds(OLD_API.trim_start_matches("/apis/"), "PolicyReport");
     eventually_equal(|| results(&cluster, &format!("{OLD_API}/clusterpolicyreports")), ["bad stack/slug-format fail"]);
     eventually_equal(|| results(&cluster, &format!("{OLD_API}/policyreports")), ["plain house/sized warn"]);
     assert_eq!(pods[1].log().matches("no reports are written").count(), 1);
 
-    let calls = |verb: &str| {
-        let metrics = cluster.request("GET", "/metrics", None).ok();
-        let own = metrics
-            .lines()
-            .filter(|line| line.starts_with("apiserver_request_total{") && line.contains("wgpolicyk8s.io"));
-        own.filter(|line| line.contains(verb))
-            .map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap())
-            .sum::<usize>()
-    };
+    let calls = |verb: &str| cluster.requests(&["wgpolicyk8s.io", verb]);
     let (lists, writes) = (calls("LIST"), calls("APPLY"));
     eventually_equal(|| calls("LIST") >= lists + 4, true);
     assert_eq!([writes, calls("APPLY")], [2, 2]);
 
     // The other replica takes over, prefers the newer API, and follows an object that is mended.
     pods.pop();
-    install_report_crds(&cluster, NEW_API, "Report");
+    cluster.install_report_crds(NEW_API.trim_start_matches("/apis/"), "Report");
     cluster.patch(&format!("{DIALS}/plain"), json!({"spec": {"size": 1}})).ok();
     eventually_equal(|| results(&cluster, &format!("{NEW_API}/clusterreports")), ["bad stack/slug-format fail"]);
     for collection in

@@ -252,6 +252,27 @@ impl Cluster {
         watches.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
     }
 
+    /// How many requests the API server has answered whose metric has all of these texts.
+    pub fn requests(&self, labels: &[&str]) -> usize {
+        let metrics = self.request("GET", "/metrics", None).ok();
+        let answered = metrics.lines().filter(|line| line.starts_with("apiserver_request_total{"));
+        let matching = answered.filter(|line| labels.iter().all(|label| line.contains(label)));
+        matching.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
+    }
+
+    /// Installs a kind of report and its cluster-scoped twin, both with no schema.
+    pub fn install_report_crds(&self, api_version: &str, kind: &str) {
+        let (group, version) = api_version.split_once('/').unwrap();
+        for (scope, kind) in [("Namespaced", kind.to_owned()), ("Cluster", format!("Cluster{kind}"))] {
+            let plural = kind.to_lowercase() + "s";
+            self.install_crd(&super::without_schema(json!({
+                "metadata": {"name": format!("{plural}.{group}")},
+                "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
+                         "versions": [{"name": version, "served": true, "storage": true}]},
+            })));
+        }
+    }
+
     /// Creates or changes a CRD, and waits until its kind is served.
     #[track_caller]
     pub fn install_crd(&self, crd: &Value) {

@@ -155,10 +155,7 @@ fn compiled<'a>(ev: &Evaluator<'a>, source: &str) -> Evaluated<'a, Rc<Searcher>>
     if let Some(searcher) = patterns.compiled.get(source) {
         return Ok(Rc::clone(searcher));
     }
-    // Unicode classes and case folding take far longer to read than the rest.
-    let classes = source.matches(r"\p").count() + source.matches(r"\P").count();
-    let folded = if source.contains("(?") && source.contains('i') { classes + source.matches('-').count() } else { 0 };
-    ev.tick_each(source.len() + 10 + 100 * classes + 1000 * folded, BUILD_TICKS)?;
+    ev.tick_each(source.len() + 10 + 100 * crate::pattern::unicode_cost(source), BUILD_TICKS)?;
     let searcher = recent_or_new(ev, source)?;
     ev.tick_each(searcher.pattern.weight() + 100, 2 * BUILD_TICKS)?;
     if patterns.compiled.len() == CACHE_LIMIT {

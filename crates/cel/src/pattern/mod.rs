@@ -139,6 +139,16 @@ impl Matcher {
     }
 }
 
+/// How many Unicode classes a text may hold, told without reading it as a pattern. They take far longer to read than
+/// the rest, and one that ignores case takes as long as eleven.
+pub fn unicode_cost(text: &str) -> usize {
+    let classes = text.matches(r"\p").count() + text.matches(r"\P").count();
+    let is_wide_range = |(at, _): &(usize, &str)| text[at + 1..].starts_with(|c: char| c == '\\' || !c.is_ascii());
+    let mut flags = text.split("(?").skip(1).filter_map(|rest| rest.split([':', ')']).next());
+    let ignores_case = flags.any(|flags| flags.contains('i'));
+    classes + if ignores_case { 10 * (classes + text.match_indices('-').filter(is_wide_range).count()) } else { 0 }
+}
+
 fn translate(source: &str) -> Result<(Node, Option<Alphabet>), PatternError> {
     let mut tree = parse::parse(source)?;
     let alphabet = Alphabet::shrink(&mut tree);

@@ -16,6 +16,7 @@ use crate::diagnostic::Diagnostic;
 use crate::finding::Action;
 use crate::json::{Text, Value};
 use crate::path::{FieldPath, Segment, Selector, Trail};
+use crate::pattern;
 use crate::schema::compile_keywords;
 use crate::syntax::names;
 use crate::text::{quote, show};
@@ -25,6 +26,9 @@ const VARIABLE_DEPTH: usize = 8;
 
 /// The most that a `spec` may [weigh](Value::weight). Compiled, each value can take a kilobyte.
 const WEIGHT_LIMIT: usize = 50_000;
+
+/// With more [Unicode classes](pattern::unicode_cost), compiling would hold a replica's other work up for over a second.
+const UNICODE_LIMIT: usize = 10_000;
 
 const CHECKS: [&str; 6] = ["schema", "rule", "findings", "required", "fixed", "unique"];
 const RULE_KEYS: [&str; 18] = [
@@ -84,6 +88,12 @@ fn policy(document: Part) -> Option<Policy> {
     ])?;
     if spec.value.weight() > WEIGHT_LIMIT {
         spec.mistake(format!("it has over {WEIGHT_LIMIT} values: split it into several policies"));
+        return None;
+    } else if unicode_cost(spec.value) > UNICODE_LIMIT {
+        let limit = format!("{UNICODE_LIMIT}, where one that ignores case counts as 11");
+        spec.mistake(format!(
+            "its patterns have too many Unicode classes, over {limit}: split it into several policies"
+        ));
         return None;
     }
     let (targets, lookups) = (targets(spec.list("targets")), lookups::compile_all(spec.list("lookups")));
@@ -405,4 +415,9 @@ fn why_it_never_fires(rule: &Rule, part: &Part) -> Option<String> {
     } else {
         None
     }
+}
+
+fn unicode_cost(value: &Value) -> usize {
+    let children = value.items().iter().chain(value.entries().map(|(_, child)| child));
+    pattern::unicode_cost(value.text()) + children.map(unicode_cost).sum::<usize>()
 }
