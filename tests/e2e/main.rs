@@ -11,6 +11,7 @@ mod common;
 mod differential;
 mod guardrails;
 mod harness;
+mod manual;
 mod native;
 mod render;
 #[allow(dead_code)]

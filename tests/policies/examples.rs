@@ -51,7 +51,32 @@ fn the_tutorial_can_be_followed_step_by_step() {
 
 #[test]
 fn the_policy_in_the_reference_passes_the_test_there() {
-    let whole =
-        blocks("docs/policies.md").into_iter().map(|(_, body)| body).filter(|body| body.starts_with("apiVersion"));
+    let blocks = ["docs/policies.md", "docs/policy-tests.md"].into_iter().flat_map(blocks);
+    let whole = blocks.map(|(_, body)| body).filter(|body| body.starts_with("apiVersion"));
     run(&[("all.yaml", &whole.collect::<Vec<_>>().join("---\n"))], "test all.yaml").says(0, " 0 failed");
+}
+
+/// The anchor that GitHub gives a heading.
+fn anchor(heading: &str) -> String {
+    let kept = heading.trim_start_matches('#').trim().chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+    kept.collect::<String>().to_lowercase().replace(' ', "-")
+}
+
+#[test]
+fn each_link_in_the_docs_leads_somewhere() {
+    let docs = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let mut broken = Vec::new();
+    for page in docs.chain(["README.md", "CHANGELOG.md"].map(repository)) {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = |text: String| text.lines().any(|it| it.starts_with('#') && anchor(it) == wanted);
+            if !target.exists() || !wanted.is_empty() && !fs::read_to_string(target).is_ok_and(has_heading) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert_eq!(broken, [""; 0]);
 }

@@ -22,6 +22,6 @@ cannot change at one instant. `lookup` finds nothing under `helm template`.
 {{- end }}
 {{- end }}
 {{- if and $blocks (ne $live $wanted) }}
-{{- fail (printf "changing crdgate's certificates from %s to %s would block writes. Throw the emergency switch, delete the Deployment, upgrade with --wait (and on Helm 4 --force-conflicts), then switch back: see Certificates in docs/cluster.md" $live $wanted) }}
+{{- fail (printf "changing crdgate's certificates from %s to %s would block writes. Throw the emergency switch, delete the Deployment, upgrade with --wait (and on Helm 4 --force-conflicts), then switch back: see Certificates in docs/access.md" $live $wanted) }}
 {{- end }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{- if (.Values.networkPolicy).enabled }}
 {{- if not .Values.networkPolicy.from }}
-{{- fail "networkPolicy.from must say where the API server's calls come from, or it would be shut out too: see docs/cluster.md" }}
+{{- fail "networkPolicy.from must say where the API server's calls come from, or it would be shut out too: see docs/access.md" }}
 {{- else if .Values.hostNetwork }}
 {{- fail "networkPolicy does not protect a pod on the host's network: set tls.clientCAConfigMap instead" }}
 {{- end -}}

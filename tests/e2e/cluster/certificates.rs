@@ -12,7 +12,7 @@ use rustls_pki_types::pem::PemObject;
 use super::*;
 use crate::harness::{Release, https_client, tls_provider};
 
-const SECRET: &str = "/api/v1/namespaces/crdgate/secrets/crdgate-ca";
+pub const SECRET: &str = "/api/v1/namespaces/crdgate/secrets/crdgate-ca";
 const SERVICE_NAME: &str = "crdgate.crdgate.svc";
 
 fn decoded(field: &Value) -> String {
@@ -36,7 +36,7 @@ fn handshake(address: std::net::SocketAddr, bundle: &str) -> std::io::Result<Vec
 }
 
 /// Repeats `check` for as long as `action` takes.
-fn throughout<T>(check: impl Fn() + Sync, action: impl FnOnce() -> T) -> T {
+pub fn throughout<T>(check: impl Fn() + Sync, action: impl FnOnce() -> T) -> T {
     struct Stop<'a>(&'a AtomicBool);
     impl Drop for Stop<'_> {
         fn drop(&mut self) {

@@ -17,6 +17,7 @@ mod providers;
 mod registration;
 mod reports;
 mod subresources;
+mod upgrade;
 mod wildcards;
 
 use std::fmt::Debug;
@@ -35,7 +36,7 @@ const DIALS: &str = "/apis/example.com/v1/namespaces/default/dials";
 /// Lets crdgate read the kind of [`dial_crd`].
 const READS_DIALS: &str = "rbac: {read: [{apiGroups: [example.com], resources: [dials]}]}";
 
-fn cluster_with_vendor_crds() -> Cluster {
+pub fn cluster_with_vendor_crds() -> Cluster {
     let cluster = Cluster::start();
     builtin_crds().iter().for_each(|crd| cluster.install_crd(crd));
     cluster
@@ -106,7 +107,7 @@ fn is_blocked(outcome: Outcome) -> bool {
 
 /// Runs the line as the manual has it.
 fn throw_emergency_switch(cluster: &Cluster, position: &str) {
-    let manual = std::fs::read_to_string(repository("docs/cluster.md")).unwrap();
+    let manual = std::fs::read_to_string(repository("docs/outage.md")).unwrap();
     let line =
         manual.lines().find(|line| line.contains("/webhooks/0/failurePolicy")).unwrap().replace("Ignore", position);
     cluster.kubectl(&line.split(' ').skip(1).map(|word| word.trim_matches('\'')).collect::<Vec<_>>()).ok();

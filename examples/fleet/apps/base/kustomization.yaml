@@ -1,0 +1,1 @@
+resources: [dashboards.yaml, shop.yaml]
