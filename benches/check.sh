@@ -69,7 +69,7 @@ measure "2000 CRDs of 50 kB" "2000 allowed" "$binary" check "$(input crds 2000)"
 measure "1 MB of documents with aliases" "aliases make the file too large" "$binary" check "$(input aliases 1000)"
 measure "an endless input" "larger than 250 MiB" "$binary" check /dev/zero
 measure "a Policy of 3000 large Unicode patterns" "too many Unicode classes" "$binary" check "$(input patterns 3000)"
-measure "a Policy of 290, just under the limit" "1 allowed" "$binary" check "$(input patterns 290)"
+measure "a Policy of 200, just under the limit" "1 allowed" "$binary" check "$(input patterns 200)"
 measure "10000 Deployments under 60 admission policies" "10000 allowed" \
   "$binary" check "$(input deployments 10000)" --admission "$(input admission 60)"
 

@@ -53,7 +53,7 @@ spec:
         secondaryCidrBlocks:
           pods: 10.20.0.0/16
           services: 10.21.0.0/20
-      - name: proxy
+      - name: {subnet}-proxy
         region: europe-west4
         cidrBlock: 10.30.0.0/23
         purpose: REGIONAL_MANAGED_PROXY

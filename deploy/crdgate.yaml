@@ -262,7 +262,7 @@ spec:
               app.kubernetes.io/component: webhook
       containers:
         - name: crdgate
-          image: "crdgate:0.1.0"
+          image: "crdgate:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false

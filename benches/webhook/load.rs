@@ -8,9 +8,9 @@ use crate::common::{Answer, Server};
 use crate::quantile;
 use crate::servers::{Core, pinned};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 /// The server's CPU time for one job in one round, in µs.
-const ROUND_CPU: f64 = 1e6;
+const ROUND_CPU: f64 = 5e5;
 
 /// A review that a server must allow.
 #[derive(Clone, Copy)]

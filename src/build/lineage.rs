@@ -30,7 +30,7 @@ pub struct LayerPatch {
 }
 
 /// A place that may have written a field.
-struct Candidate {
+struct PossibleAuthor {
     anchor: Anchor,
     /// How many steps of the field's path it has.
     depth: usize,
@@ -71,7 +71,7 @@ fn last_key(steps: &[Step]) -> &str {
 }
 
 /// Goes down a manifest or a patch along `steps`, from the one at `depth` on, for as long as it has them.
-fn follow(mut anchor: Anchor, object: &Value, steps: &[Step], mut depth: usize, is_manifest: bool) -> Candidate {
+fn follow(mut anchor: Anchor, object: &Value, steps: &[Step], mut depth: usize, is_manifest: bool) -> PossibleAuthor {
     while let Some(step) = steps.get(depth) {
         let next = match step {
             Step::Field(key) | Step::Key(key) => Some(anchor.at(key)),
@@ -83,13 +83,13 @@ fn follow(mut anchor: Anchor, object: &Value, steps: &[Step], mut depth: usize, 
             }),
         };
         let Some(next) = next.filter(|next| next.get().is_some()) else {
-            return Candidate { anchor, depth, is_exact: false };
+            return PossibleAuthor { anchor, depth, is_exact: false };
         };
         (anchor, depth) = (next, depth + 1);
     }
     // A null in a patch removes the field.
     let is_exact = value_at(object, steps).map_or(anchor.value().is_null(), |built| gives(anchor.value(), built));
-    Candidate { anchor, depth, is_exact }
+    PossibleAuthor { anchor, depth, is_exact }
 }
 
 /// Where a written list has an item of the built one.
@@ -135,7 +135,7 @@ impl LayerPatch {
         matches(kind, &object["kind"]) && (matches(name, first_name) || matches(name, final_name) || is_between())
     }
 
-    fn candidates(&self, object: &Value, steps: &[Step]) -> Vec<Candidate> {
+    fn candidates(&self, object: &Value, steps: &[Step]) -> Vec<PossibleAuthor> {
         if self.body.value().as_list().is_some() {
             return self.body.items().iter().filter_map(|it| operation_candidate(it, object, steps)).collect();
         }
@@ -149,7 +149,7 @@ impl LayerPatch {
     }
 }
 
-fn operation_candidate(operation: &Anchor, object: &Value, steps: &[Step]) -> Option<Candidate> {
+fn operation_candidate(operation: &Anchor, object: &Value, steps: &[Step]) -> Option<PossibleAuthor> {
     let (pointer, value) = (operation.at("path"), operation.at("value"));
     let parts: Vec<_> = pointer.text().split('/').skip(1).map(|it| it.replace("~1", "/").replace("~0", "~")).collect();
     let depth = parts.len();
@@ -166,9 +166,9 @@ fn operation_candidate(operation: &Anchor, object: &Value, steps: &[Step]) -> Op
         _ if !leads_there => None,
         "add" | "replace" => Some(follow(value, object, steps, depth, false)),
         "remove" if value_at(object, &steps[..depth]).is_none() => {
-            Some(Candidate { anchor: pointer, depth, is_exact: true })
+            Some(PossibleAuthor { anchor: pointer, depth, is_exact: true })
         }
-        "copy" | "move" => Some(Candidate { anchor: pointer, depth, is_exact: is_whole_field }),
+        "copy" | "move" => Some(PossibleAuthor { anchor: pointer, depth, is_exact: is_whole_field }),
         _ => None,
     }
 }

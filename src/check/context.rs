@@ -5,17 +5,17 @@ use std::sync::{Arc, OnceLock};
 use crdgate_core::catalogue::{Catalogue, Definition, Origin, SchemaSource, Summary};
 use crdgate_core::diagnostic::{self, Code, Diagnostic};
 use crdgate_core::engine::{Engine, Index};
-use crdgate_core::finding::{Action, Reason};
+use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::schema::{self, Gvk, Kind};
 use crdgate_core::{near_miss, policy, xrd};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::inventory::{Bookmark, Entry, Inventory};
+use super::inventory::{Entry, Inventory};
 use super::kinds::KindFacts;
-use super::objects::Provenance;
 use super::policies;
+use super::shelf::Bookmark;
 use crate::load::Sources;
 
 /// What one object tells about the cluster.
@@ -183,10 +183,11 @@ impl SchemaSource for InputCrd {
 }
 
 /// Gives a new CRD the mistakes that the first pass found in it.
-pub fn note_mistakes(entry: &Entry, origin: &mut Provenance) {
+pub fn note_mistakes(entry: &Entry, findings: &mut Findings) {
     let Some(Declaration::Crd(_, mistakes)) = entry.declaration.as_deref() else { return };
     for mistake in mistakes {
-        origin.note(Action::Deny, mistake.span.path.clone(), Reason::Invalid, &mistake.sentence());
+        let field = mistake.span.path.clone();
+        findings.push(Finding::new(RuleId::Schema, Action::Deny, field, Reason::Invalid, &mistake.sentence()));
     }
 }
 

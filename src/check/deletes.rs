@@ -1,7 +1,5 @@
 //! Judges what `--prune` removes, and what Kubernetes removes along with it.
 
-use std::convert::identity;
-
 use crdgate_core::engine::Operation;
 use crdgate_core::finding::{Finding, Findings};
 use crdgate_core::json::Value;
@@ -9,7 +7,6 @@ use crdgate_core::path::FieldPath;
 
 use super::context::{Declaration, Surroundings};
 use super::inventory::Entry;
-use super::objects::Object;
 use super::plan::Fate;
 use super::progress::Progress;
 use super::run::Run;
@@ -20,14 +17,14 @@ impl Run<'_> {
     /// The outcomes also tell of the old inputs that could not be read.
     pub fn judge_deletes(&self, progress: &Progress) -> Result<Vec<Outcome>, Changed> {
         let is_deleted = |number: usize| self.is_pruned(number);
-        self.old.revisit(is_deleted, |number, object| self.delete(number, object), identity, (progress, "checking"))
+        self.old.judge(is_deleted, |number, value, _| self.delete(number, value), (progress, "checking"))
     }
 
-    fn delete(&self, number: usize, Object { value, origin }: Object) -> Result<Outcome, Changed> {
+    fn delete(&self, number: usize, value: Value) -> Result<Outcome, Changed> {
         let entry = &self.old.entries[number];
         if self.leaves_out(&entry.kind) {
             let outcome = Outcome::left_out(Subject { is_deleted: true, ..Subject::of(&value) });
-            return Ok(self.counted_as(Operation::Delete, origin.place(outcome)));
+            return Ok(self.counted_as(Operation::Delete, outcome));
         }
         // The contents of what is terminating are going anyway.
         let is_terminating = !value["metadata"]["deletionTimestamp"].is_null();
@@ -42,7 +39,7 @@ impl Run<'_> {
             }
         }
         let outcome = if is_judged { Outcome::judged } else { Outcome::skipped };
-        let outcome = origin.place(outcome(Subject { is_deleted: true, ..subject }, &findings));
+        let outcome = outcome(Subject { is_deleted: true, ..subject }, &findings);
         Ok(self.counted_as(Operation::Delete, outcome))
     }
 

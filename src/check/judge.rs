@@ -1,14 +1,12 @@
 //! Gives each new object the verdict of the API server and the webhook together.
 
-use std::convert::identity;
-
 use crdgate_core::engine::{Operation, Scrutiny};
-use crdgate_core::finding::{Action, Finding, Findings, Reason};
+use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
+use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
 use crdgate_core::text::{self, quote};
 
 use super::context::{self, Surroundings};
-use super::objects::{Object, Provenance};
 use super::progress::Progress;
 use super::run::Run;
 use super::source::Changed;
@@ -17,32 +15,32 @@ use crate::report::{Outcome, Subject};
 
 impl Run<'_> {
     pub fn judge_writes(&self, progress: &Progress) -> Result<Vec<Outcome>, Changed> {
-        let judge = |number: usize, object| {
+        let judge = |number: usize, value, findings| {
             let operation = self.plan.writes[number].twin.map_or(Operation::Create, |_| Operation::Update);
-            self.write(number, object).map(|outcome| self.counted_as(operation, outcome))
+            self.write(number, value, findings).map(|outcome| self.counted_as(operation, outcome))
         };
-        self.new.revisit(|_| true, judge, identity, (progress, "checking"))
+        self.new.judge(|_| true, judge, (progress, "checking"))
     }
 
-    fn write(&self, number: usize, Object { mut value, mut origin }: Object) -> Result<Outcome, Changed> {
+    fn write(&self, number: usize, mut value: Value, mut findings: Findings) -> Result<Outcome, Changed> {
         let (entry, Surroundings { engine, index, .. }) = (&self.new.entries[number], &self.surroundings);
         if self.leaves_out(&entry.kind) {
-            return Ok(origin.place(Outcome::left_out(Subject::of(&value))));
+            return Ok(Outcome::left_out(Subject::of(&value)));
         }
         let facts = self.surroundings.facts(entry);
         let is_fragment = entry.bookmark.source().is_fragment;
-        context::note_mistakes(entry, &mut origin);
-        self.note_repeat(number, &mut origin);
+        context::note_mistakes(entry, &mut findings);
+        self.note_repeat(number, &mut findings);
         let about_kind = facts.finding(&entry.kind, self.settings.require_schema);
-        about_kind.into_iter().chain(manifest::too_large(&value)).for_each(|finding| origin.note_finding(finding));
+        about_kind.into_iter().chain(manifest::too_large(&value)).for_each(|finding| findings.push(finding));
         plan::settle_namespace(&mut value, entry);
-        let (subject, mut findings) = (Subject::of(&value), origin.findings());
+        let subject = Subject::of(&value);
         if let Some(error) = facts.broken_schema(number).or_else(|| self.ambiguity(number, &subject)) {
-            return Ok(origin.place(error));
+            return Ok(error);
         }
         let coverage = engine.coverage_of(&value);
         if !coverage.is_judged_offline() || facts.coverage.broken.is_some() {
-            return Ok(origin.place(Outcome::skipped(subject, &findings)));
+            return Ok(Outcome::skipped(subject, &findings));
         }
         let twin = self.twin_of(number)?;
         let mut warnings = manifest::nulls(&value, twin.as_ref(), engine.catalogue());
@@ -57,10 +55,10 @@ impl Run<'_> {
         findings.append(without_repeats(warnings, &findings));
         manifest::explain_variables(&mut findings, &variables, self.settings.paths.build);
         let outcome = if coverage.is_known_only_to_packs { Outcome::skipped } else { Outcome::judged };
-        Ok(origin.place(outcome(subject, &findings)))
+        Ok(outcome(subject, &findings))
     }
 
-    fn note_repeat(&self, number: usize, origin: &mut Provenance) {
+    fn note_repeat(&self, number: usize, findings: &mut Findings) {
         let Some(earlier) = self.plan.writes[number].repeats.map(|earlier| &self.new.entries[earlier]) else { return };
         // An overlay may give each its own name or namespace.
         if earlier.bookmark.source().is_fragment || self.new.entries[number].bookmark.source().is_fragment {
@@ -68,7 +66,8 @@ impl Run<'_> {
         }
         let (file, line) = (&earlier.bookmark.source().name, earlier.line);
         let message = format!("this object is also at {file}:{line}, and whichever is applied last replaces the other");
-        origin.note(Action::Warn, FieldPath::default().field("metadata").field("name"), Reason::Duplicate, &message);
+        let name = FieldPath::default().field("metadata").field("name");
+        findings.push(Finding::new(RuleId::Schema, Action::Warn, name, Reason::Duplicate, &message));
     }
 
     /// The error for an object that may be an update of several old ones.

@@ -14,27 +14,25 @@ impl Run<'_> {
     pub fn index_lookups(&self, progress: &Progress) -> Result<(), Changed> {
         let (Surroundings { engine, index, .. }, stage) = (&self.surroundings, (progress, "indexing"));
         let is_looked_up = |entry| self.surroundings.facts(entry).is_looked_up;
-        self.old.revisit(
+        self.old.each_value(
             |number| self.plan.fates[number] == Fate::Unmentioned && is_looked_up(&self.old.entries[number]),
             |number, object| {
-                let stored = self.as_stored(number, object.value);
+                let stored = self.as_stored(number, object);
                 match self.is_pruned(number) {
                     true => index.delete_for_lookups(engine, &stored),
                     false => index.put_for_lookups(engine, &engine.as_stored(&stored)),
                 }
                 Ok(())
             },
-            drop,
             stage,
         )?;
-        self.new.revisit(
+        self.new.each_value(
             |number| !self.plan.writes[number].is_superseded && is_looked_up(&self.new.entries[number]),
             |number, object| {
-                let stored = self.to_be_stored(self.write_of(number, object.value, self.twin_of(number)?));
+                let stored = self.to_be_stored(self.write_of(number, object, self.twin_of(number)?));
                 stored.iter().for_each(|stored| index.put_for_lookups(engine, stored));
                 Ok(())
             },
-            drop,
             stage,
         )?;
         index.lookups().set_extent(Extent::Inputs);

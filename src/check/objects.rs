@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crdgate_core::document::{self, Document, Position, Positions, ReadError};
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
-use crdgate_core::path::FieldPath;
 use crdgate_core::{native, near_miss, secret, text};
 
 use super::source::{Changed, Source};
@@ -37,12 +36,9 @@ struct Note {
 }
 
 impl Provenance {
-    pub fn note(&mut self, action: Action, field: FieldPath, reason: Reason, message: &str) {
-        self.note_finding(Finding::new(RuleId::Schema, action, field, reason, message));
-    }
-
-    pub fn note_finding(&mut self, finding: Finding) {
-        self.notes.push(Note { finding, position: None });
+    /// Whether it was read from a file, and nothing was found on the way.
+    pub fn is_plain(&self) -> bool {
+        self.built.is_none() && self.notes.is_empty()
     }
 
     pub fn findings(&self) -> Findings {
@@ -56,7 +52,7 @@ impl Provenance {
         self.built.as_ref().map_or_else(|| self.positions.line(), |built| built.start.line())
     }
 
-    /// Gives an outcome this file, and its findings their positions. Every outcome about an object passes through here,
+    /// Gives an outcome this file, and its findings their positions. Every finding about an object passes through here,
     /// so this also conceals a Secret's values in the findings that were made outside the engine.
     pub fn place(&self, outcome: Outcome) -> Outcome {
         // A key may be written three times, so each note serves once.
@@ -134,9 +130,8 @@ fn identify(document: Document, source: &Source) -> Option<Input> {
     }
     if let Some(field) = damaged_field {
         let message = "holds bytes that are not UTF-8, which kubectl turns into \u{fffd}: save the file as UTF-8";
-        origin.note_finding(
-            Finding::new(RuleId::Schema, Action::Warn, field, Reason::Invalid, message).quoting_no_value(),
-        );
+        let finding = Finding::new(RuleId::Schema, Action::Warn, field, Reason::Invalid, message).quoting_no_value();
+        origin.notes.push(Note { finding, position: None });
     }
     Some(Ok(Object { value, origin }))
 }

@@ -19,10 +19,10 @@ impl Run<'_> {
             let coverage = &self.surroundings.facts(entry).coverage;
             coverage.peers.is_some() || coverage.varies_by_object
         };
-        self.old.revisit(
+        self.old.each_value(
             |number| self.plan.fates[number] != Fate::NeverStored && has_peers(&self.old.entries[number]),
             |number, object| {
-                let stored = self.as_stored(number, object.value);
+                let stored = self.as_stored(number, object);
                 let stored = engine.as_stored(&stored);
                 former.put(engine, &stored);
                 if self.plan.fates[number] == Fate::Unmentioned && !self.is_pruned(number) {
@@ -30,17 +30,15 @@ impl Run<'_> {
                 }
                 Ok(())
             },
-            drop,
             (progress, "indexing"),
         )?;
-        self.new.revisit(
+        self.new.each_value(
             |number| !self.plan.writes[number].is_superseded && has_peers(&self.new.entries[number]),
             |number, object| {
-                let stored = self.to_be_stored(self.write_of(number, object.value, self.twin_of(number)?));
+                let stored = self.to_be_stored(self.write_of(number, object, self.twin_of(number)?));
                 stored.iter().for_each(|stored| index.put(engine, stored));
                 Ok(())
             },
-            drop,
             (progress, "indexing"),
         )?;
         if !self.old.entries.is_empty() {

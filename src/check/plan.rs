@@ -38,7 +38,7 @@ pub enum Fate {
 }
 
 /// The group, kind, namespace and name.
-type Identity<'e> = [&'e str; 4];
+type ObjectIdentity<'e> = [&'e str; 4];
 
 impl Plan {
     /// It also gives each entry the namespace that kubectl would send. Where nothing tells it, it stays unknown.
@@ -158,7 +158,7 @@ fn pair_by_file((new, news): (&Inventory, &[usize]), (old, olds): (&Inventory, &
 }
 
 /// The numbers of the objects with each identity, in order.
-fn by_identity(side: &Inventory) -> HashMap<Identity<'_>, Vec<usize>> {
+fn by_identity(side: &Inventory) -> HashMap<ObjectIdentity<'_>, Vec<usize>> {
     let mut numbers = HashMap::<_, Vec<usize>>::default();
     for (number, identity) in side.objects().filter_map(|(number, entry)| Some((number, identity(entry)?))) {
         numbers.entry(identity).or_default().push(number);
@@ -167,7 +167,7 @@ fn by_identity(side: &Inventory) -> HashMap<Identity<'_>, Vec<usize>> {
 }
 
 /// What two versions of an object have in common. None for one with no name, which is never written twice.
-fn identity(entry: &Entry) -> Option<Identity<'_>> {
+fn identity(entry: &Entry) -> Option<ObjectIdentity<'_>> {
     let namespace = if entry.namespace.is_empty() { "default" } else { &entry.namespace };
     (!entry.name.is_empty()).then_some([&entry.kind.group, &entry.kind.kind, namespace, &entry.name])
 }

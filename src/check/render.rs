@@ -41,16 +41,16 @@ pub fn render(
     }
     plan::settle_namespaces(&mut inputs, &surroundings, namespace);
     let (Surroundings { engine, index, .. }, entries) = (&surroundings, &inputs.entries);
-    let put = |number: usize, Object { mut value, .. }| {
+    let put = |number: usize, mut value| {
         plan::settle_namespace(&mut value, &entries[number]);
         let mut review = Review::of(Some(value), None, now);
         engine.fill(&mut review, index);
         review.object.iter().for_each(|stored| index.put_for_lookups(engine, stored));
         Ok(())
     };
-    inputs.revisit(|number| surroundings.facts(&entries[number]).is_looked_up, put, drop, (&progress, "indexing"))?;
+    inputs.each_value(|number| surroundings.facts(&entries[number]).is_looked_up, put, (&progress, "indexing"))?;
     index.lookups().set_extent(Extent::Inputs);
-    let visit = |number: usize, Object { value, mut origin }| {
+    let visit = |number: usize, Object { value, origin }| {
         let (entry, subject) = (&inputs.entries[number], Subject::of(&value));
         let (facts, mut found) = (surroundings.facts(entry), Findings::default());
         if facts.coverage.broken.is_some() {
@@ -62,9 +62,10 @@ pub fn render(
         if mistakes.denies() {
             return Ok(Rendered { text: None, outcome: origin.place(Outcome::judged(subject, &mistakes)) });
         }
-        context::note_mistakes(entry, &mut origin);
-        facts.finding(&entry.kind, false).into_iter().for_each(|finding| origin.note_finding(finding));
-        origin.findings().iter().for_each(|note| found.push(Finding { action: Action::Warn, ..note.clone() }));
+        let mut notes = origin.findings();
+        context::note_mistakes(entry, &mut notes);
+        facts.finding(&entry.kind, false).into_iter().for_each(|finding| notes.push(finding));
+        notes.iter().for_each(|note| found.push(Finding { action: Action::Warn, ..note.clone() }));
         let filled = fill(entry, value, &surroundings, now, &mut found);
         let outcome = origin.place(Outcome::judged(subject, &found));
         let mut text = print(&filled, &origin.positions);

@@ -14,7 +14,7 @@ use super::progress::Progress;
 use super::source::Changed;
 use super::{apply, gaps};
 use crate::load::Sources;
-use crate::report::Outcome;
+use crate::report::{self, Outcome};
 use crate::selection::SkippedKind;
 
 pub struct Settings {
@@ -36,7 +36,7 @@ pub fn check(settings: &Settings, sources: &Sources, warnings: &mut Vec<Diagnost
         let judged = check_cluster(inputs, settings, sources, &progress, &mut own);
         own.retain(|warning| !warnings.contains(warning));
         warnings.extend(own);
-        outcomes.extend(judged?);
+        report::append(&mut outcomes, judged?);
     }
     Ok(outcomes)
 }

@@ -23,8 +23,8 @@ pub struct Args {
     #[arg(long, value_name = "NS", value_parser = flags::dns_label)]
     namespace: Option<String>,
     /// YAML documents, or JSON with one object a line
-    #[arg(long, value_enum, default_value_t = Format::Yaml)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = RenderFormat::Yaml)]
+    format: RenderFormat,
     #[command(flatten)]
     kubernetes: flags::Kubernetes,
     #[command(flatten)]
@@ -32,17 +32,17 @@ pub struct Args {
 }
 
 #[derive(clap::ValueEnum, Clone, Copy)]
-enum Format {
+enum RenderFormat {
     Yaml,
     Json,
 }
 
-impl Format {
+impl RenderFormat {
     fn print(self, object: &Value, positions: &Positions) -> Vec<u8> {
         match self {
             // Each begins with a separator, so that the outputs of two runs can be joined.
-            Format::Yaml => format!("---\n{}", document::to_yaml_as_written(object, positions)).into_bytes(),
-            Format::Json => {
+            RenderFormat::Yaml => format!("---\n{}", document::to_yaml_as_written(object, positions)).into_bytes(),
+            RenderFormat::Json => {
                 let mut line = Vec::new();
                 // Writing to memory cannot fail.
                 let _ = document::write_json(&mut line, object);

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use crate::config::ConfigFlags;
 use crate::load::{Loaded, Sources};
 use crate::{cluster, report};
-use entry::Entry;
+use entry::RuleEntry;
 
 /// Prose is wrapped at this many characters.
 const WIDTH: usize = 100;
@@ -39,7 +39,7 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
     } else {
         report::warn(&engine.expired_overrides(now));
     }
-    let mut entries = Entry::all(engine.policies(), now);
+    let mut entries = RuleEntry::all(engine.policies(), now);
     let text = match args.id {
         None => list(&entries),
         Some(id) if let Some(entry) = entries.iter().find(|entry| entry.id() == id) => explain(entry),
@@ -65,9 +65,9 @@ fn is_named(policy: &Policy, name: &str) -> bool {
     policy.name == name || policy.id_prefix() == name
 }
 
-fn list(entries: &[Entry]) -> String {
+fn list(entries: &[RuleEntry]) -> String {
     let heading = ["ID", "ACTION", "OPERATIONS", "OVERRIDES"].map(String::from);
-    let row = |entry: &Entry| [entry.id().into(), entry.action().into(), entry.operations(), entry.override_note()];
+    let row = |entry: &RuleEntry| [entry.id().into(), entry.action().into(), entry.operations(), entry.override_note()];
     let rows: Vec<_> = [heading].into_iter().chain(entries.iter().map(row)).collect();
     let [id_width, action_width, operations_width] =
         [0, 1, 2].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
@@ -77,7 +77,7 @@ fn list(entries: &[Entry]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn explain(entry: &Entry) -> String {
+fn explain(entry: &RuleEntry) -> String {
     let mut text = format!("{}\n\n", entry.id());
     if let Some(reason) = entry.reason() {
         reason.lines().for_each(|paragraph| text += &(wrapped(paragraph) + "\n"));

@@ -23,7 +23,7 @@ use super::watch::{Backoff, Mirror, Task, changed, publish, sleep_for};
 use crate::replica::State;
 use crate::replica::metrics::Reload;
 
-pub struct Inputs {
+pub struct KeeperInputs {
     pub given: watch::Receiver<Arc<Engine>>,
     pub resources: ServedKinds,
     pub apis_down: watch::Receiver<Vec<String>>,
@@ -64,8 +64,8 @@ impl Keeper {
         }
     }
 
-    pub async fn run(mut self, inputs: Inputs) {
-        let Inputs { mut given, mut resources, mut apis_down, mut crds, mut policies } = inputs;
+    pub async fn run(mut self, inputs: KeeperInputs) {
+        let KeeperInputs { mut given, mut resources, mut apis_down, mut crds, mut policies } = inputs;
         let task = Task::new("crds", &self.state);
         let mut view = View::new(given.borrow().clone());
         let (mut targeted, mut was_complete, mut backoff) = (BTreeSet::new(), None, Backoff::default());

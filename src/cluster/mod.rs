@@ -60,7 +60,7 @@ pub use self::audit::{AuditScope, audit, with_stored_policies};
 use self::claims::Claims;
 use self::configuration::Shortfall;
 use self::index::FeedState;
-use self::keeper::{Inputs, Keeper};
+use self::keeper::{Keeper, KeeperInputs};
 use self::limiter::CallLimiter;
 use self::namespaces::NamespaceCheck;
 use self::peer_check::PeerCheck;
@@ -226,7 +226,7 @@ fn spawn_tasks(
         keeper.peers.lagging(),
     );
     reports.into_iter().for_each(|writer| task("reports").supervise(writer.run()));
-    task("policies").supervise(keeper.run(Inputs { given, resources, apis_down, crds, policies }));
+    task("policies").supervise(keeper.run(KeeperInputs { given, resources, apis_down, crds, policies }));
     let first_sync = task("first-sync");
     async move {
         let synced = async {

@@ -13,7 +13,7 @@ use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 
 use super::entries::{self, EntryPair};
 use super::rules::WriteSet;
-use super::subresources::{self, Passage};
+use super::subresources::{self, SubresourceEffect};
 use super::{api, rights};
 
 /// An uninstall deletes one of each, and the chart's match conditions let those deletes through an outage.
@@ -171,7 +171,7 @@ impl Planner<'_> {
             if let Some(entry) = further {
                 self.add(entry, resource, "", operation);
                 for subresource in subresources {
-                    let is_eviction = subresource.passage == Passage::Eviction;
+                    let is_eviction = subresource.passage == SubresourceEffect::Eviction;
                     self.add(
                         entry,
                         resource,
@@ -189,10 +189,10 @@ impl Planner<'_> {
             for subresource in subresources {
                 let name = subresource.name;
                 match subresource.passage {
-                    Passage::Spec => self.plan_write(resource, name, Operation::Update, denial),
-                    Passage::Metadata => self.add(entries::METADATA, resource, name, Operation::Update),
-                    Passage::Scale => self.plan_write(resource, name, Operation::Update, None),
-                    Passage::Eviction => {
+                    SubresourceEffect::Spec => self.plan_write(resource, name, Operation::Update, denial),
+                    SubresourceEffect::Metadata => self.add(entries::METADATA, resource, name, Operation::Update),
+                    SubresourceEffect::Scale => self.plan_write(resource, name, Operation::Update, None),
+                    SubresourceEffect::Eviction => {
                         self.add(entries::USERS, resource, name, Operation::Create);
                         self.add(entries::CONTROLLERS, resource, name, Operation::Create);
                     }

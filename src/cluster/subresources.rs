@@ -20,13 +20,13 @@ use crate::replica::checks::{Amendment, ClusterCheck, ClusterStep, Unavailable};
 /// The API server waits 3 s for a call that may fail open.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 
-/// The chart's match condition for [`Passage::Metadata`] compares the same fields.
+/// The chart's match condition for [`SubresourceEffect::Metadata`] compares the same fields.
 const METADATA: &[&str] =
     &["metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences"];
 
 /// What a write to a subresource can do to its parent.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Passage {
+pub enum SubresourceEffect {
     /// It changes a part of the spec, and its review holds the parent.
     Spec,
     /// It is meant for something else, but Kubernetes' own kinds let it change the metadata too.
@@ -37,16 +37,20 @@ pub enum Passage {
 
 pub struct Subresource {
     pub name: &'static str,
-    pub passage: Passage,
+    pub passage: SubresourceEffect,
     /// The fields that it can change.
     fields: &'static [&'static str],
 }
 
 static SUBRESOURCES: [Subresource; 7] = [
-    Subresource { name: "ephemeralcontainers", passage: Passage::Spec, fields: &["spec.ephemeralContainers"] },
+    Subresource {
+        name: "ephemeralcontainers",
+        passage: SubresourceEffect::Spec,
+        fields: &["spec.ephemeralContainers"],
+    },
     Subresource {
         name: "resize",
-        passage: Passage::Spec,
+        passage: SubresourceEffect::Spec,
         fields: &[
             "spec.resources",
             "spec.containers[*].resources",
@@ -55,33 +59,35 @@ static SUBRESOURCES: [Subresource; 7] = [
             "spec.initContainers[*].resizePolicy",
         ],
     },
-    Subresource { name: "status", passage: Passage::Metadata, fields: METADATA },
-    Subresource { name: "finalize", passage: Passage::Metadata, fields: METADATA },
-    Subresource { name: "approval", passage: Passage::Metadata, fields: METADATA },
+    Subresource { name: "status", passage: SubresourceEffect::Metadata, fields: METADATA },
+    Subresource { name: "finalize", passage: SubresourceEffect::Metadata, fields: METADATA },
+    Subresource { name: "approval", passage: SubresourceEffect::Metadata, fields: METADATA },
     // A CRD chooses its own field.
-    Subresource { name: "scale", passage: Passage::Scale, fields: &[] },
-    Subresource { name: "eviction", passage: Passage::Eviction, fields: &[] },
+    Subresource { name: "scale", passage: SubresourceEffect::Scale, fields: &[] },
+    Subresource { name: "eviction", passage: SubresourceEffect::Eviction, fields: &[] },
 ];
 
 impl Subresource {
     /// What a write to it is for the parent.
     pub fn operation(&self) -> Operation {
-        if self.passage == Passage::Eviction { Operation::Delete } else { Operation::Update }
+        if self.passage == SubresourceEffect::Eviction { Operation::Delete } else { Operation::Update }
     }
 
     /// Whether its review lacks the parent, which must then be fetched.
     pub fn needs_parent(&self) -> bool {
-        matches!(self.passage, Passage::Scale | Passage::Eviction)
+        matches!(self.passage, SubresourceEffect::Scale | SubresourceEffect::Eviction)
     }
 
     /// The policies with a rule that a write to it could otherwise get round.
     pub fn policies(&self, engine: &Engine, parent: &Resource) -> Vec<Text> {
         let fields: Vec<_> = match self.passage {
             _ if !parent.has_subresource(self.name) => Vec::new(),
-            Passage::Eviction => return engine.policies_judging(&parent.kind, Operation::Delete),
-            Passage::Metadata if !engine.catalogue().is_native(&parent.kind) => Vec::new(),
-            Passage::Scale => replicas_field(engine, parent).into_iter().collect(),
-            Passage::Spec | Passage::Metadata => self.fields.iter().flat_map(|path| Selector::parse(path)).collect(),
+            SubresourceEffect::Eviction => return engine.policies_judging(&parent.kind, Operation::Delete),
+            SubresourceEffect::Metadata if !engine.catalogue().is_native(&parent.kind) => Vec::new(),
+            SubresourceEffect::Scale => replicas_field(engine, parent).into_iter().collect(),
+            SubresourceEffect::Spec | SubresourceEffect::Metadata => {
+                self.fields.iter().flat_map(|path| Selector::parse(path)).collect()
+            }
         };
         fields.iter().flat_map(|field| engine.policies_reading(&parent.kind, Operation::Update, field)).collect()
     }
@@ -110,12 +116,12 @@ impl ClusterCheck for ParentCheck {
     fn before(&self, route: Route, review: &Review) -> Option<ClusterStep<Option<Amendment>>> {
         let subresource = SUBRESOURCES.iter().find(|it| route == Route::Validate && review.sub_resource == it.name)?;
         let amendment: Amendment = match subresource.passage {
-            Passage::Spec => Arc::new(|review| review.sub_resource = Text::default()),
-            Passage::Metadata if self.task.state.engine.load().catalogue().is_native(&review.kind) => {
+            SubresourceEffect::Spec => Arc::new(|review| review.sub_resource = Text::default()),
+            SubresourceEffect::Metadata if self.task.state.engine.load().catalogue().is_native(&review.kind) => {
                 Arc::new(as_update_of_metadata)
             }
-            Passage::Metadata => return None,
-            Passage::Scale | Passage::Eviction => return self.fetch_parent(subresource, review),
+            SubresourceEffect::Metadata => return None,
+            SubresourceEffect::Scale | SubresourceEffect::Eviction => return self.fetch_parent(subresource, review),
         };
         Some(Box::pin(std::future::ready(Ok(Some(amendment)))))
     }
@@ -134,7 +140,7 @@ impl ParentCheck {
         }
         let scaling = match subresource.passage {
             // A Scale leaves out a count of zero.
-            Passage::Scale => Some((
+            SubresourceEffect::Scale => Some((
                 replicas_field(&engine, &parent)?,
                 review.object.as_ref()?["spec"]["replicas"].as_i64().unwrap_or(0),
             )),

@@ -39,7 +39,7 @@ impl ClusterRuns {
             Some(name) => error.context(format!("cluster {}", printable(name))),
             None => error,
         });
-        self.outcomes.extend(outcomes?.into_iter().map(|outcome| outcome.in_cluster(cluster.clone())));
+        append(&mut self.outcomes, outcomes?.into_iter().map(|outcome| outcome.in_cluster(cluster.clone())).collect());
         Ok(())
     }
 
@@ -52,6 +52,11 @@ impl ClusterRuns {
         };
         self.warnings.iter().map(named).collect()
     }
+}
+
+/// Most commands have only one list of outcomes, and a copy of that would double their memory.
+pub fn append(all: &mut Vec<Outcome>, more: Vec<Outcome>) {
+    if all.is_empty() { *all = more } else { all.extend(more) }
 }
 
 /// `cluster prod`, or `clusters prod, staging`

@@ -18,7 +18,7 @@ use crdgate_core::engine::Operation;
 use crdgate_core::finding::Action;
 use crdgate_core::text::counted;
 
-pub use clusters::ClusterRuns;
+pub use clusters::{ClusterRuns, append};
 pub use outcome::{Outcome, Subject, Verdict};
 
 /// How to report.

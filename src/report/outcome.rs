@@ -131,6 +131,14 @@ impl Outcome {
         Outcome { file: Some(file), ..self }
     }
 
+    pub fn on_line(self, line: usize) -> Outcome {
+        Outcome { line: Some(line), ..self }
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.remarks.is_empty()
+    }
+
     pub fn in_cluster(self, name: Option<Arc<str>>) -> Outcome {
         Outcome { clusters: name.into_iter().collect(), ..self }
     }

@@ -26,7 +26,8 @@ fn steps(page: &str) -> Vec<Step> {
             steps.extend(commands.lines().map(|line| Step { command: line.into(), output: None }));
         } else if let Some(session) = block.strip_prefix("console") {
             let exchanges = session.split("\n$ ").skip(1).map(|it| it.split_once('\n').unwrap_or((it, "")));
-            steps.extend(exchanges.map(|(command, shown)| Step { command: command.into(), output: Some(shown.into()) }));
+            steps
+                .extend(exchanges.map(|(command, shown)| Step { command: command.into(), output: Some(shown.into()) }));
         }
     }
     steps.retain(|step| !BUILD_TOOLS.iter().any(|tool| step.command.starts_with(tool)));
@@ -73,9 +74,13 @@ impl Terminal {
     fn shell(&self, line: &str) -> Command {
         let [helm, assets] = ["HELM", "KUBEBUILDER_ASSETS"].map(|name| PathBuf::from(std::env::var(name).unwrap()));
         let folders = [Path::new(env!("CARGO_BIN_EXE_crdgate")).parent().unwrap(), &assets, helm.parent().unwrap()];
-        let path = std::env::join_paths(folders.map(PathBuf::from).into_iter().chain(std::env::split_paths(env!("PATH"))));
+        let path =
+            std::env::join_paths(folders.map(PathBuf::from).into_iter().chain(std::env::split_paths(env!("PATH"))));
         let mut shell = Command::new("bash");
-        shell.args(["-o", "pipefail", "-c", &format!("exec 2>&1; {line}")]).current_dir(&self.working_folder).env_clear();
+        shell
+            .args(["-o", "pipefail", "-c", &format!("exec 2>&1; {line}")])
+            .current_dir(&self.working_folder)
+            .env_clear();
         shell.env("PATH", path.unwrap()).env("HOME", self.home.path()).env("KUBECONFIG", &self.kubeconfig);
         shell
     }

@@ -7,7 +7,7 @@ use crdgate_core::policy::{self, Effect, FieldDefault, Filling, Heading, Overrid
 use crdgate_core::text::show;
 use jiff::Timestamp;
 
-pub struct Entry<'p> {
+pub struct RuleEntry<'p> {
     pub policy: &'p Policy,
     subject: Described<'p>,
     /// Those in force, each with its policy, from the one that wins down to the first that always matches.
@@ -21,9 +21,9 @@ enum Described<'p> {
     Rule(&'p Rule),
 }
 
-impl<'p> Entry<'p> {
+impl<'p> RuleEntry<'p> {
     /// `policies` are in order of name.
-    pub fn all(policies: &'p [Arc<Policy>], now: Timestamp) -> Vec<Entry<'p>> {
+    pub fn all(policies: &'p [Arc<Policy>], now: Timestamp) -> Vec<RuleEntry<'p>> {
         let in_force: Vec<_> =
             policy::ranked_overrides(policies).filter(|(_, entry)| !entry.has_expired(now)).collect();
         let mut entries = Vec::new();
@@ -31,7 +31,7 @@ impl<'p> Entry<'p> {
             for subject in
                 policy.defaults.iter().map(Described::Default).chain(policy.rules.iter().map(Described::Rule))
             {
-                let mut entry = Entry { policy, subject, overrides: Vec::new(), now };
+                let mut entry = RuleEntry { policy, subject, overrides: Vec::new(), now };
                 entry.overrides = in_force.iter().copied().filter(|(_, other)| other.names(entry.id())).collect();
                 if let Some(last) = entry.overrides.iter().position(|(_, other)| other.when.is_none()) {
                     entry.overrides.truncate(last + 1);
@@ -193,7 +193,7 @@ work in `check`, `audit` and `serve --cluster`, and find nothing in a standalone
     fn page() -> String {
         let engine = Sources::default().with_packs_by_default().load().unwrap().engine;
         let policies = engine.policies();
-        let entries = Entry::all(policies, Timestamp::UNIX_EPOCH);
+        let entries = RuleEntry::all(policies, Timestamp::UNIX_EPOCH);
         let code = |texts: Vec<String>| texts.iter().map(|text| format!("`{text}`")).collect::<Vec<_>>();
         let mut page = INTRODUCTION.to_owned();
         let (packs, guardrails): (Vec<_>, Vec<_>) = policies.iter().partition(|policy| policy.is_in_pack());

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::json::JsonEvents;
-use super::position::Extent;
+use super::position::WrittenExtent;
 use super::scalar::WrittenScalar;
 use super::split::{Chunk, ChunkSyntax};
 use super::yaml::YamlEvents;
@@ -54,14 +54,19 @@ pub fn value(text: &str, chunk: &Chunk, alias_allowance: &mut usize) -> Result<B
 }
 
 /// Reads a document again for where its values are. Most have no finding, and never need that.
-pub fn places(text: &str, chunk: &Chunk) -> Extent {
-    let mut root = Extent::default();
+pub fn places(text: &str, chunk: &Chunk) -> WrittenExtent {
+    let mut root = WrittenExtent::default();
     // It was read once without a fault.
     let _ = build(text, chunk, &mut { usize::MAX }, Some(&mut root));
     root
 }
 
-fn build(text: &str, chunk: &Chunk, allowance: &mut usize, place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
+fn build(
+    text: &str,
+    chunk: &Chunk,
+    allowance: &mut usize,
+    place: Option<&mut WrittenExtent>,
+) -> Result<Built, SyntaxFault> {
     let range = chunk.range.clone();
     if range.len() > SIZE_LIMIT && !text[range.clone()].contains("items") {
         return Err(SyntaxFault::too_large(range.start));
@@ -79,7 +84,7 @@ fn build_yaml(
     text: &str,
     range: Range<usize>,
     allowance: &mut usize,
-    mut place: Option<&mut Extent>,
+    mut place: Option<&mut WrittenExtent>,
 ) -> Result<Built, SyntaxFault> {
     let mut text = Cow::Borrowed(&text[range.clone()]);
     // Each repair costs another reading, so all of them together get what the largest document takes.
@@ -116,7 +121,7 @@ struct At<'a> {
 }
 
 impl<E: Events> ValueBuilder<E> {
-    fn run(events: E, range: Range<usize>, place: Option<&mut Extent>) -> Result<Built, SyntaxFault> {
+    fn run(events: E, range: Range<usize>, place: Option<&mut WrittenExtent>) -> Result<Built, SyntaxFault> {
         let mut builder =
             ValueBuilder { events, built: Built::default(), object_start: range.start, object_duplicates: 0, open: 0 };
         let first = builder.next()?;
@@ -156,7 +161,7 @@ impl<E: Events> ValueBuilder<E> {
         Ok(Some(self.next()?).filter(|event| !matches!(event.token, Token::End)))
     }
 
-    fn node(&mut self, first: Event, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
+    fn node(&mut self, first: Event, at: At, mut place: Option<&mut WrittenExtent>) -> Result<Value, SyntaxFault> {
         let Event { token, span } = first;
         if let Some(place) = &mut place {
             place.begin(span.clone(), matches!(token, Token::Scalar(_)));
@@ -171,7 +176,7 @@ impl<E: Events> ValueBuilder<E> {
         }
     }
 
-    fn list(&mut self, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
+    fn list(&mut self, at: At, mut place: Option<&mut WrittenExtent>) -> Result<Value, SyntaxFault> {
         let mut items = Vec::new();
         while let Some(first) = self.next_inside()? {
             items.push(self.item(first, items.len(), at, place.as_deref_mut())?);
@@ -179,13 +184,19 @@ impl<E: Events> ValueBuilder<E> {
         Ok(Value::List(items))
     }
 
-    fn item(&mut self, first: Event, index: usize, at: At, list: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
+    fn item(
+        &mut self,
+        first: Event,
+        index: usize,
+        at: At,
+        list: Option<&mut WrittenExtent>,
+    ) -> Result<Value, SyntaxFault> {
         let inside = At { trail: &at.trail.index(index), depth: at.depth + 1, is_items: false };
         self.node(first, inside, list.map(|list| list.child(Text::default(), 0..0)))
     }
 
     /// The objects of a List. Each has the limits to itself, and one that is past them costs the others nothing.
-    fn items(&mut self, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
+    fn items(&mut self, at: At, mut place: Option<&mut WrittenExtent>) -> Result<Value, SyntaxFault> {
         let (mut items, level) = (Vec::new(), self.open);
         self.built.item_starts.clear();
         self.built.refused_items.clear();
@@ -213,7 +224,7 @@ impl<E: Events> ValueBuilder<E> {
         }
     }
 
-    fn map(&mut self, at: At, mut place: Option<&mut Extent>) -> Result<Value, SyntaxFault> {
+    fn map(&mut self, at: At, mut place: Option<&mut WrittenExtent>) -> Result<Value, SyntaxFault> {
         let mut map = Map::default();
         // Keys that only a merge has set: writing one is no duplicate.
         let mut merged = foldhash::HashSet::default();
@@ -250,8 +261,8 @@ impl<E: Events> ValueBuilder<E> {
     }
 
     /// The entries that a `<<` brings. Of several maps, the first that has a key gives its value.
-    fn merge(&mut self, at: At, offset: usize, place: Option<&mut Extent>) -> Result<Map, SyntaxFault> {
-        let mut places = Extent::default();
+    fn merge(&mut self, at: At, offset: usize, place: Option<&mut WrittenExtent>) -> Result<Map, SyntaxFault> {
+        let mut places = WrittenExtent::default();
         let first = self.next()?;
         let inside = At { depth: at.depth + 1, is_items: false, ..at };
         let (maps, places) = match self.node(first, inside, place.is_some().then_some(&mut places))? {

@@ -139,34 +139,34 @@ fn excerpt(text: &str, line_start: usize, earliest: usize, marked: Range<usize>)
 
 /// Where a value and all that it holds were written.
 #[derive(Default)]
-pub struct Extent {
+pub struct WrittenExtent {
     /// Empty for a list's item and for the root.
     key: Range<usize>,
     /// The scalar, or only the start of a list or map.
     value: Range<usize>,
     is_scalar: bool,
     /// In the order in which they were set, so the last of a name counts.
-    children: Vec<(Text, Extent)>,
+    children: Vec<(Text, WrittenExtent)>,
 }
 
-impl Extent {
+impl WrittenExtent {
     pub fn begin(&mut self, value: Range<usize>, is_scalar: bool) {
         (self.value, self.is_scalar, self.children) = (value, is_scalar, Vec::new());
     }
 
-    pub fn child(&mut self, name: Text, key: Range<usize>) -> &mut Extent {
-        &mut self.children.push_mut((name, Extent { key, ..Extent::default() })).1
+    pub fn child(&mut self, name: Text, key: Range<usize>) -> &mut WrittenExtent {
+        &mut self.children.push_mut((name, WrittenExtent { key, ..WrittenExtent::default() })).1
     }
 
-    pub fn merge(&mut self, other: Extent) {
+    pub fn merge(&mut self, other: WrittenExtent) {
         self.children.extend(other.children);
     }
 
-    pub fn into_children(self) -> impl Iterator<Item = Extent> {
+    pub fn into_children(self) -> impl Iterator<Item = WrittenExtent> {
         self.children.into_iter().map(|(_, place)| place)
     }
 
-    fn get(&self, step: &Step) -> Option<&Extent> {
+    fn get(&self, step: &Step) -> Option<&WrittenExtent> {
         let child = match step {
             Step::Field(name) | Step::Key(name) => self.children.iter().rfind(|(held, _)| held == name),
             Step::Index(index) => self.children.get(*index),
@@ -188,7 +188,7 @@ struct DocumentLayout {
     item_starts: Vec<usize>,
     /// The indices of the items that are past a limit, in order.
     refused_items: Vec<usize>,
-    root: OnceLock<Extent>,
+    root: OnceLock<WrittenExtent>,
 }
 
 /// Finds the fields of one object in its file.
@@ -264,7 +264,7 @@ impl Positions {
         self.layout.passage.position(self.nearest(path).0.head())
     }
 
-    fn nearest(&self, path: &FieldPath) -> (&Extent, bool) {
+    fn nearest(&self, path: &FieldPath) -> (&WrittenExtent, bool) {
         let DocumentLayout { passage, chunk, root, .. } = &*self.layout;
         let mut place = root.get_or_init(|| build::places(passage.source.text(), chunk));
         for step in self.prefix.0.iter().chain(&path.0) {

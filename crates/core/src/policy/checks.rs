@@ -9,8 +9,8 @@ use crdgate_cel::Expect;
 use foldhash::HashMap;
 
 use super::expression::{Expression, Slot};
-use super::index::PeerChoice;
-use super::listed::{self, Listed};
+use super::listed::{self, ListedFinding};
+use super::peer_table::PeerChoice;
 use super::peers::PeerFinder;
 use super::places::{Past, Place};
 use super::rule_set::Terms;
@@ -33,7 +33,7 @@ pub enum Fault<'a, 'f> {
     Keywords(&'f [&'f Finding], usize),
     False,
     /// One item of the rule's `findings`.
-    Listed(&'f Listed),
+    Listed(&'f ListedFinding),
     Duplicate {
         key: &'f Value,
         first: &'f FieldPath,
@@ -66,7 +66,7 @@ pub fn run<'a>(rule: &'a Rule, terms: &Terms, scope: &Scope<'_, 'a>, report: Fau
         false if root.old.is_some() && (rule.is_transition || rule.schema.is_some() || shows_old()) => Past::Paired,
         false => Past::Ignored,
     };
-    let mut run = Run { rule, scope, report, is_fixed, when: None, peers: Default::default(), seen: None };
+    let mut run = RuleRun { rule, scope, report, is_fixed, when: None, peers: Default::default(), seen: None };
     let mut fields = rule.heading.fields.iter().enumerate().filter(|(_, field)| field.is_for(scope.facts.request.kind));
     let _ = fields.try_for_each(|(field, path)| {
         // A kind that cannot have the field is not asked for it.
@@ -83,7 +83,7 @@ impl Rule {
     }
 }
 
-struct Run<'r, 'a> {
+struct RuleRun<'r, 'a> {
     rule: &'a Rule,
     scope: &'r Scope<'r, 'a>,
     report: FaultSink<'r, 'a>,
@@ -98,7 +98,7 @@ struct Run<'r, 'a> {
 
 type Checked<'a, T = ()> = Result<T, (&'static str, EvalFailure<'a>)>;
 
-impl<'a> Run<'_, 'a> {
+impl<'a> RuleRun<'_, 'a> {
     fn visit(&mut self, place: &Place<'a, '_>, field: usize) -> ControlFlow<()> {
         // A failure is reported with the place's peers, so that its message can keep the hidden ones out.
         let place = &mut { *place };

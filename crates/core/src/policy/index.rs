@@ -1,12 +1,13 @@
 //! What policies know of other objects: peers and namespaces. Whoever calls the engine keeps it filled.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use foldhash::HashMap;
 
 use super::LookupTables;
+use super::peer_table::{Peer, PeerChoice, PeerTable, choose};
 use crate::catalogue::Resource;
 use crate::json::{Map, Text, Value};
 use crate::schema::Gvk;
@@ -45,101 +46,6 @@ pub struct Index {
 
 type PeerFilter = dyn Fn(&ObjectId) -> bool + Send + Sync;
 
-/// Peers sort by the hash of their `peers.value` first, so that those with one value lie together.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Peer {
-    value_hash: u64,
-    id: Arc<ObjectId>,
-    /// What a rule sees of it.
-    view: Arc<Value>,
-}
-
-impl Peer {
-    fn rank(&self) -> (u64, &ObjectId) {
-        (self.value_hash, &self.id)
-    }
-}
-
-/// Which of the peers under a key a rule gets.
-#[derive(Clone, Copy)]
-pub(super) enum PeerChoice {
-    All,
-    /// One for each value, and at most this many.
-    Distinct(usize),
-}
-
-/// What a rule sees of the chosen peers other than `own`, in the order of their names.
-fn choose(mut peers: &[Peer], own: &ObjectId, choice: PeerChoice) -> Vec<Arc<Value>> {
-    let mut chosen = Vec::new();
-    match choice {
-        PeerChoice::All => chosen.extend(peers.iter().filter(|peer| *peer.id != *own)),
-        PeerChoice::Distinct(limit) => {
-            while let Some(first) = peers.first().filter(|_| chosen.len() < limit) {
-                let alike;
-                (alike, peers) = peers.split_at(peers.partition_point(|peer| peer.value_hash == first.value_hash));
-                chosen.extend(alike.iter().find(|peer| *peer.id != *own));
-            }
-        }
-    }
-    chosen.sort_by_key(|peer| &peer.id);
-    chosen.into_iter().map(|peer| Arc::clone(&peer.view)).collect()
-}
-
-/// The peers of one rule.
-#[derive(Default)]
-struct PeerTable {
-    by_key: HashMap<Arc<Value>, Vec<Peer>>,
-    /// Each key of an object, with its `value_hash` there.
-    by_object: BTreeMap<Arc<ObjectId>, Vec<(Arc<Value>, u64)>>,
-    /// In a table of the peers before a change: `by_key` as it is after that change.
-    after_change: HashMap<Arc<Value>, Vec<Peer>>,
-    /// Why the table may lack objects.
-    unknown: Option<Arc<str>>,
-}
-
-impl PeerTable {
-    /// The peers under a key, other than `own`.
-    ///
-    /// An old object that a change leaves with the same key and value also gets the peers that the change brings. A
-    /// conflict with one of those then counts as its old fault, so only the one that arrives is denied, as in a cluster.
-    fn others(&self, key: &Value, own: &ObjectId, choice: PeerChoice) -> Vec<Arc<Value>> {
-        let peers = self.by_key.get(key).map_or(&[][..], Vec::as_slice);
-        let is_own = |peer: &&Peer| *peer.id == *own;
-        match self.after_change.get(key).filter(|later| later.iter().find(is_own) == peers.iter().find(is_own)) {
-            None => choose(peers, own, choice),
-            Some(later) => {
-                let mut both = [peers, later].concat();
-                both.sort_by(|one, other| one.rank().cmp(&other.rank()));
-                both.dedup();
-                choose(&both, own, choice)
-            }
-        }
-    }
-
-    fn remove(&mut self, id: &ObjectId) {
-        for (key, value_hash) in self.by_object.remove(id).unwrap_or_default() {
-            let Some(peers) = self.by_key.get_mut(&key) else { continue };
-            if let Ok(position) = peers.binary_search_by(|peer| peer.rank().cmp(&(value_hash, id))) {
-                peers.remove(position);
-            }
-            if peers.is_empty() {
-                self.by_key.remove(&key);
-            }
-        }
-    }
-
-    fn insert(&mut self, id: &Arc<ObjectId>, key: Value, value: Value) {
-        // This hasher has no random seed, so `peers[0]` is the same on every replica and run.
-        let (key, value_hash) = (Arc::new(key), BuildHasherDefault::<DefaultHasher>::new().hash_one(&value));
-        let view = [("name", id.name.as_str().into()), ("namespace", id.namespace.as_str().into()), ("value", value)];
-        let peer = Peer { value_hash, id: Arc::clone(id), view: Arc::new(Value::from_iter(view)) };
-        // Most keys belong to one object.
-        let peers = self.by_key.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
-        peers.insert(peers.partition_point(|other| other.rank() < peer.rank()), peer);
-        self.by_object.entry(id.clone()).or_insert_with(|| Vec::with_capacity(1)).push((key, value_hash));
-    }
-}
-
 /// A resource to read, and the fingerprints of the rules whose peers it gives.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PeerSource {
@@ -156,7 +62,7 @@ impl Index {
         let former = Index { lookups: self.lookups.clone(), ..former };
         write(&former.namespaces).clone_from(&read(&self.namespaces));
         for (rule, table) in read(&self.peers).iter() {
-            write(&former.peers).entry(*rule).or_default().after_change = table.by_key.clone();
+            write(&former.peers).entry(*rule).or_default().foresee(table);
         }
         self.before_change.get_or_init(|| Box::new(former));
     }
@@ -226,8 +132,8 @@ impl Index {
         let mut gone = Vec::new();
         for rule in &source.rules {
             let tables = read(&self.peers);
-            let from_first = tables.get(rule).into_iter().flat_map(|it| it.by_object.range::<ObjectId, _>(&first..));
-            let of_kind = from_first.map(|(id, _)| id).take_while(|id| id.group == group && id.kind == kind);
+            let from_first = tables.get(rule).into_iter().flat_map(|table| table.objects_from(&first));
+            let of_kind = from_first.take_while(|id| id.group == group && id.kind == kind);
             gone.extend(of_kind.filter(|id| !keep(id)).cloned());
         }
         gone.iter().for_each(|id| self.remove_from(source, id));
@@ -259,12 +165,12 @@ impl Index {
             tables.entry(*rule).or_default().remove(&id);
         }
         for ((rule, key), value) in entries.into_iter().filter(|((rule, _), _)| rules.contains(rule)) {
-            tables.entry(rule).or_default().insert(&id, key, value);
+            tables.entry(rule).or_default().insert(&id, &key, &value);
         }
     }
 
-    fn with_peers<T>(&self, (rule, key): &PeerKey, look: impl FnOnce(&[Peer]) -> T) -> T {
-        look(read(&self.peers).get(rule).and_then(|table| table.by_key.get(key)).map_or(&[], Vec::as_slice))
+    fn with_peers<T>(&self, (rule, key): &PeerKey, look: impl FnOnce(&[Arc<Peer>]) -> T) -> T {
+        look(read(&self.peers).get(rule).map_or(&[], |table| table.with_key(key)))
     }
 
     /// The objects with this key, other than `object`. An error says why they are not known.
@@ -279,9 +185,6 @@ impl Index {
         if let Some(cause) = &table.unknown {
             return Err(cause.clone());
         }
-        if !table.by_key.contains_key(key) {
-            return Ok(Vec::new());
-        }
         Ok(table.others(key, &ObjectId::of(object), choice))
     }
 
@@ -291,7 +194,7 @@ impl Index {
             (|id: &ObjectId| self.shown.as_ref().is_none_or(|is_shown| is_shown(id)), ObjectId::of(object));
         self.with_peers(key, |peers| {
             let shown =
-                peers.iter().filter(|Peer { id, .. }| **id != own && (id.namespace == namespace || is_shown(id)));
+                peers.iter().filter(|peer| peer.id.namespace == namespace || *peer.id != own && is_shown(&peer.id));
             choose(&Vec::from_iter(shown.cloned()), &own, PeerChoice::All)
         })
     }

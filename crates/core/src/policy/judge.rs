@@ -87,7 +87,7 @@ impl RuleSet {
                         let is_used_up = excuses.get(&key).is_none_or(|left| *left == 0);
                         if is_used_up && matches!(fault, Fault::Keywords(..)) && rule.comes_closer(place) {
                             // The fault of the value that it replaces excuses it.
-                            key.0 = Identity::Place { key: place.key, value: place.old };
+                            key.0 = FindingIdentity::Place { key: place.key, value: place.old };
                         }
                         if let Some(left) = excuses.get_mut(&key) {
                             excused = fault.count().min(*left);
@@ -114,7 +114,7 @@ impl RuleSet {
 
 /// Two faults of a rule, one before an update and one after it, count as the same if they have the same identity.
 #[derive(PartialEq, Eq, Hash)]
-enum Identity<'a> {
+enum FindingIdentity<'a> {
     Place { key: Option<&'a Text>, value: Option<&'a Value> },
     Absent { key: Option<&'a Text>, field: usize },
     Computed(Value),
@@ -152,7 +152,7 @@ impl Rule {
     }
 
     /// Runs the rule on the stored object, and counts its faults by key. Each one excuses one fault of the new object.
-    fn excuses<'a>(&'a self, terms: &Terms, scope: &Scope<'_, 'a>) -> HashMap<(Identity<'a>, bool), usize> {
+    fn excuses<'a>(&'a self, terms: &Terms, scope: &Scope<'_, 'a>) -> HashMap<(FindingIdentity<'a>, bool), usize> {
         let mut counts = HashMap::default();
         checks::run(self, terms, scope, &mut |place, fault| {
             *counts.entry(self.excuse_key(scope, place, &fault)).or_default() += fault.count()
@@ -161,22 +161,27 @@ impl Rule {
     }
 
     /// The identity, and whether an expression failed to evaluate. Such a failure must not excuse a real violation.
-    fn excuse_key<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> (Identity<'a>, bool) {
+    fn excuse_key<'a>(
+        &'a self,
+        scope: &Scope<'_, 'a>,
+        place: &Place<'a, '_>,
+        fault: &Fault,
+    ) -> (FindingIdentity<'a>, bool) {
         (self.identity(scope, place, fault), matches!(fault, Fault::Failed(..)))
     }
 
     /// The result of the rule's own `identity`. If it has none, or that fails to evaluate, the kind of fault decides.
-    fn identity<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> Identity<'a> {
+    fn identity<'a>(&'a self, scope: &Scope<'_, 'a>, place: &Place<'a, '_>, fault: &Fault) -> FindingIdentity<'a> {
         if matches!(fault, Fault::Failed(_, failure) if failure.is_cost_limit()) {
-            return Identity::OverBudget;
+            return FindingIdentity::OverBudget;
         }
         match (self.identity.as_ref().map(|identity| scope.json(identity, place)), fault) {
-            (Some(Ok(identity)), _) => Identity::Computed(identity),
-            (_, Fault::Duplicate { key, .. }) => Identity::Computed((*key).clone()),
-            (_, Fault::Listed(item)) => Identity::Computed(item.message.as_str().into()),
-            (_, Fault::Absent(field)) => Identity::Absent { key: place.key, field: *field },
-            _ if place.trail.is_root() => Identity::WholeObject,
-            _ => Identity::Place { key: place.key, value: place.value },
+            (Some(Ok(identity)), _) => FindingIdentity::Computed(identity),
+            (_, Fault::Duplicate { key, .. }) => FindingIdentity::Computed((*key).clone()),
+            (_, Fault::Listed(item)) => FindingIdentity::Computed(item.message.as_str().into()),
+            (_, Fault::Absent(field)) => FindingIdentity::Absent { key: place.key, field: *field },
+            _ if place.trail.is_root() => FindingIdentity::WholeObject,
+            _ => FindingIdentity::Place { key: place.key, value: place.value },
         }
     }
 

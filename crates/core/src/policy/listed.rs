@@ -8,19 +8,19 @@ use crate::path::{FieldPath, Step};
 const MALFORMED: Error = Error::Message(&"the result must be a list of strings, or of maps with `message` and `at`");
 
 #[derive(PartialEq, Eq, Hash)]
-pub struct Listed {
+pub struct ListedFinding {
     /// Relative to the rule's place.
     pub at: FieldPath,
     pub message: String,
 }
 
 /// `place` is the value at the rule's place. An item that is listed twice counts once.
-pub fn read(result: &Value, place: &Value) -> Result<Vec<Listed>, Error<'static>> {
+pub fn read(result: &Value, place: &Value) -> Result<Vec<ListedFinding>, Error<'static>> {
     let (mut listed, mut seen) = (Vec::new(), foldhash::HashSet::default());
     for item in result.as_list().ok_or(MALFORMED)?.iter().filter(|item| seen.insert(*item)) {
         let message = item.as_str().or(item["message"].as_str()).ok_or(MALFORMED)?;
         let keys = if item["at"].is_null() { &[] } else { item["at"].as_list().ok_or(MALFORMED)? };
-        listed.push(Listed { at: existing_part(keys, place), message: message.trim().into() });
+        listed.push(ListedFinding { at: existing_part(keys, place), message: message.trim().into() });
     }
     Ok(listed)
 }

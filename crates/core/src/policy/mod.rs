@@ -14,6 +14,7 @@ mod lint;
 mod listed;
 mod lookups;
 mod overrides;
+mod peer_table;
 mod peers;
 mod places;
 mod reader;

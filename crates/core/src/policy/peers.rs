@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use crdgate_cel::{REVIEW_BUDGET, Val};
 use foldhash::HashMap;
 
-use super::index::PeerChoice;
 use super::index::PeerKey;
+use super::peer_table::PeerChoice;
 use super::places::{Past, Place};
 use super::scope::{EvalFailure, Facts, Scope, Store};
 use super::{Context, Peers, Request, Rule, RuleSet};

@@ -15,7 +15,7 @@ const SCHEMA_COST: u64 = 50;
 /// What one result of `walk` costs, apart from its texts.
 const ENTRY_COST: u64 = 100;
 
-type Evaluated<'a, T = Val<'a>> = Result<T, Error<'a>>;
+pub type Evaluated<'a, T = Val<'a>> = Result<T, Error<'a>>;
 
 #[derive(Clone, Copy)]
 pub enum SchemaFact {
@@ -73,7 +73,7 @@ impl SchemaFact {
                 let Val::Str(words) = rest.get(1).copied().unwrap_or(Val::Str("")) else {
                     return Err(Error::NoSuchOverload);
                 };
-                let mut walk = Walk { facts, words, found: Vec::new() };
+                let mut walk = FieldWalk { facts, words, found: Vec::new() };
                 walk.map(root, object, &keys, &Trail::ROOT)?;
                 Ok(Val::list(facts.evaluator.arena().alloc_slice_copy(&walk.found)))
             }
@@ -195,14 +195,14 @@ fn validate(root: &Node, object: &Value) -> Value {
 }
 
 /// Collects the fields that an object sets and its schema describes.
-struct Walk<'w, 'a> {
+struct FieldWalk<'w, 'a> {
     facts: &'w Facts<'a>,
     /// What a description must contain.
     words: &'w str,
     found: Vec<Val<'a>>,
 }
 
-impl<'a> Walk<'_, 'a> {
+impl<'a> FieldWalk<'_, 'a> {
     /// `to_start` is what is left of the path below which fields count.
     fn value(&mut self, node: &Node, value: &'a Value, to_start: &[Text], at: &Trail) -> Evaluated<'a, ()> {
         if let Value::Map(map) = value {

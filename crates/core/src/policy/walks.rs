@@ -3,7 +3,7 @@
 
 use crdgate_cel::{Error, HostFunction, Shape, Val};
 
-use super::schema_facts::{as_map, keys_in, split};
+use super::schema_facts::{Evaluated, as_map, keys_in, split};
 use super::scope::Facts;
 use crate::json::{Map, Value};
 use crate::path::{Segment, Selector};
@@ -11,8 +11,6 @@ use crate::xrd;
 
 /// What one listed part costs, apart from its keys.
 const PART_COST: u64 = 20;
-
-type Evaluated<'a, T = Val<'a>> = Result<T, Error<'a>>;
 
 #[derive(Clone, Copy)]
 pub enum WalkFunction {

@@ -14,25 +14,30 @@ pub fn check_value(node: &Node, value: &Value, at: &Trail, findings: &mut Findin
 
 /// Checks a value, and lets stay what is invalid but no different from `old`.
 pub fn check(node: &Node, value: &Value, old: Option<&Value>, at: &Trail, findings: &mut Findings) {
-    Walk::new(findings, 0).node(node, value, old, at);
+    KeywordWalk::new(findings, 0).node(node, value, old, at);
 }
 
 /// Like [`check`] for a write to /status, whose messages name fields from `status` down.
 pub fn check_status(node: &Node, value: &Value, old: Option<&Value>, at: &Trail, findings: &mut Findings) {
-    Walk::new(findings, 1).node(node, value, old, at);
+    KeywordWalk::new(findings, 1).node(node, value, old, at);
 }
 
 /// Whether all that is wrong with `value` was wrong with `old`, and no number or size is further past its bound.
 pub fn is_no_worse(node: &Node, value: &Value, old: &Value) -> bool {
     let mut findings = Findings::default();
-    Walk { allows_progress: true, ..Walk::new(&mut findings, 0) }.node(node, value, Some(old), &Trail::ROOT);
+    KeywordWalk { allows_progress: true, ..KeywordWalk::new(&mut findings, 0) }.node(
+        node,
+        value,
+        Some(old),
+        &Trail::ROOT,
+    );
     !findings.denies()
 }
 
 /// Whether an object breaks no keyword and plainly has no unknown field. Then its past cannot matter.
 pub fn is_flawless(root: &Node, object: &Value) -> bool {
     let mut findings = Findings::default();
-    let mut walk = Walk { is_trial: true, ..Walk::new(&mut findings, 0) };
+    let mut walk = KeywordWalk { is_trial: true, ..KeywordWalk::new(&mut findings, 0) };
     // Their metadata has a schema of its own.
     !root.holds.embedded_resources && {
         walk.node(root, object, None, &Trail::ROOT);
@@ -40,7 +45,7 @@ pub fn is_flawless(root: &Node, object: &Value) -> bool {
     }
 }
 
-struct Walk<'f> {
+struct KeywordWalk<'f> {
     findings: &'f mut Findings,
     hidden_steps: usize,
     /// For [`is_flawless`]: it looks no further than the first flaw.
@@ -68,9 +73,9 @@ impl Attempt {
     }
 }
 
-impl<'f> Walk<'f> {
+impl<'f> KeywordWalk<'f> {
     fn new(findings: &'f mut Findings, hidden_steps: usize) -> Self {
-        Walk { findings, hidden_steps, is_trial: false, allows_progress: false, met_undescribed: false }
+        KeywordWalk { findings, hidden_steps, is_trial: false, allows_progress: false, met_undescribed: false }
     }
 
     fn node(&mut self, node: &Node, value: &Value, old: Option<&Value>, at: &Trail) -> Score {
@@ -255,8 +260,10 @@ impl<'f> Walk<'f> {
         for choice in &limits.all_of {
             let mark = self.findings.mark();
             // Not as a trial: what a choice leaves undescribed is not pruned.
-            let mut walk =
-                Walk { allows_progress: self.allows_progress, ..Walk::new(self.findings, self.hidden_steps) };
+            let mut walk = KeywordWalk {
+                allows_progress: self.allows_progress,
+                ..KeywordWalk::new(self.findings, self.hidden_steps)
+            };
             score += walk.node(choice, value, baseline, at);
             failing += usize::from(self.findings.denies_since(mark));
         }
@@ -281,8 +288,10 @@ impl<'f> Walk<'f> {
         let (mut fitting, mut best) = (0, None::<Attempt>);
         for choice in choices {
             let mut findings = Findings::default();
-            let mut walk =
-                Walk { allows_progress: self.allows_progress, ..Walk::new(&mut findings, self.hidden_steps) };
+            let mut walk = KeywordWalk {
+                allows_progress: self.allows_progress,
+                ..KeywordWalk::new(&mut findings, self.hidden_steps)
+            };
             let score = walk.node(choice, value, baseline, at);
             let fits = !findings.denies();
             if fitting == 0 && (fits || best.as_ref().is_none_or(|best| score > best.score)) {

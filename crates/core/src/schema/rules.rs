@@ -125,22 +125,22 @@ pub fn check<'a>(
     evaluator: &Evaluator<'a>,
     findings: &mut Findings,
 ) {
-    let _ = Walk { evaluator, findings }.place(RuleSite { node: root, value: object, old }, None, &Trail::ROOT);
+    let _ = RuleWalk { evaluator, findings }.place(RuleSite { node: root, value: object, old }, None, &Trail::ROOT);
 }
 
-struct Walk<'w, 'a> {
+struct RuleWalk<'w, 'a> {
     evaluator: &'w Evaluator<'a>,
     findings: &'w mut Findings,
 }
 
-impl<'a> Walk<'_, 'a> {
+impl<'a> RuleWalk<'_, 'a> {
     /// `anchor` is the nearest place above that has an old value. It decides on ratcheting for those that have none.
-    fn place(&mut self, place: RuleSite<'a>, anchor: Option<&Anchor<'a>>, at: &Trail) -> Result<(), Stop> {
+    fn place(&mut self, place: RuleSite<'a>, anchor: Option<&RuleAnchor<'a>>, at: &Trail) -> Result<(), Stop> {
         let RuleSite { node, value, old } = place;
         if !node.holds.rules || value.is_null() {
             return Ok(());
         }
-        let own_anchor = old.map(|old| Anchor { node, value, old, is_unchanged: Default::default() });
+        let own_anchor = old.map(|old| RuleAnchor { node, value, old, is_unchanged: Default::default() });
         let anchor = own_anchor.as_ref().or(anchor).filter(|_| ratchet::reaches(at));
         if let Some(rules) = &node.rules {
             rules.rules.iter().try_for_each(|rule| self.rule(rule, &rules.shape, place, anchor, at))?;
@@ -165,7 +165,7 @@ impl<'a> Walk<'_, 'a> {
         rule: &'a Rule,
         shape: &'a Shape,
         place: RuleSite<'a>,
-        anchor: Option<&Anchor>,
+        anchor: Option<&RuleAnchor>,
         at: &Trail,
     ) -> Result<(), Stop> {
         let (is_transition, old) = (rule.program.uses(OLD_SELF), place.old.filter(|old| !old.is_null()));
@@ -185,7 +185,7 @@ impl<'a> Walk<'_, 'a> {
         let type_name = || quote(if place.node.type_ == Type::IntOrString { "" } else { place.node.type_.name() });
         match run(&rule.program) {
             Ok(Val::Bool(true)) => {}
-            Ok(_) if !is_transition && anchor.is_some_and(Anchor::is_unchanged) => {}
+            Ok(_) if !is_transition && anchor.is_some_and(RuleAnchor::is_unchanged) => {}
             Ok(_) => self.findings.deny_by_rule(rule.reason, || {
                 let message = match rule.message_program.as_ref().map(run) {
                     Some(Ok(Val::Str(text))) if is_usable(text.trim()) => text.trim().into(),
@@ -212,7 +212,7 @@ impl<'a> Walk<'_, 'a> {
     }
 }
 
-struct Anchor<'a> {
+struct RuleAnchor<'a> {
     node: &'a Node,
     value: &'a Value,
     old: &'a Value,
@@ -220,7 +220,7 @@ struct Anchor<'a> {
     is_unchanged: std::cell::OnceCell<bool>,
 }
 
-impl Anchor<'_> {
+impl RuleAnchor<'_> {
     fn is_unchanged(&self) -> bool {
         *self.is_unchanged.get_or_init(|| ratchet::is_unchanged(self.node, self.value, self.old))
     }

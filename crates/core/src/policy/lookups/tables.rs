@@ -22,10 +22,10 @@ pub enum Extent {
 
 /// Clones share their contents.
 #[derive(Clone, Default)]
-pub struct LookupTables(Arc<RwLock<Contents>>);
+pub struct LookupTables(Arc<RwLock<AllTables>>);
 
 #[derive(Default)]
-struct Contents {
+struct AllTables {
     extent: Extent,
     /// By a lookup's fingerprint.
     tables: HashMap<u64, LookupTable>,
@@ -116,7 +116,7 @@ impl LookupTables {
         look(contents.tables.get(&lookup).unwrap_or(&LookupTable::default()), contents.extent)
     }
 
-    fn change(&self, change: impl FnOnce(&mut Contents)) {
+    fn change(&self, change: impl FnOnce(&mut AllTables)) {
         change(&mut self.0.write().unwrap_or_else(PoisonError::into_inner));
     }
 }

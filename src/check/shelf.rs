@@ -1,0 +1,102 @@
+//! A source whose objects can be had again, in order or one at a time.
+
+use std::sync::atomic::{AtomicIsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crdgate_core::json::Value;
+use lz4_flex::block::{compress_prepend_size, decompress_size_prepended};
+use rayon::prelude::*;
+
+use super::objects::{self, Object, Provenance};
+use super::source::{Changed, Source};
+use crate::report::Outcome;
+
+/// A source with more JSON than this is not kept. Reading it again lets all threads share its objects.
+const KEPT_SOURCE_BYTES: isize = 64 << 10;
+
+pub struct Shelf {
+    pub source: Source,
+    /// The objects of a small source, as compressed lines of JSON. Those parse ten times as fast as YAML.
+    kept: OnceLock<Box<[u8]>>,
+    /// The objects of any source as JSON. Empty until a [`Bookmark`] asks for one.
+    fetched: Mutex<Vec<Box<str>>>,
+}
+
+/// An object with its place among those of its source, or the report on what could not be read.
+type Counted = Result<(usize, Object), Box<Outcome>>;
+
+impl Shelf {
+    pub fn new(source: Source) -> Arc<Shelf> {
+        Arc::new(Shelf { source, kept: OnceLock::new(), fetched: Mutex::default() })
+    }
+
+    /// The first reading. It gives what `note` makes of each object, and None for each error.
+    ///
+    /// The objects are kept if nothing was found in reading them, and if there is `room` for the bytes.
+    pub fn survey<T: Send>(
+        self: &Arc<Self>,
+        room: &AtomicIsize,
+        note: impl Fn(Bookmark, &Object) -> T + Sync,
+    ) -> Result<Vec<Option<T>>, Changed> {
+        let take = |room: &AtomicIsize, bytes: usize| room.fetch_sub(bytes.cast_signed(), Ordering::Relaxed) > 0;
+        let own_room = AtomicIsize::new(KEPT_SOURCE_BYTES.min(room.load(Ordering::Relaxed)));
+        let read = self.map(|input| {
+            let Ok((ordinal, object)) = input else { return Some((None, None)) };
+            let may_be_kept = object.origin.is_plain() && take(&own_room, 0);
+            let json = may_be_kept.then(|| object.value.to_string()).filter(|json| take(&own_room, json.len()));
+            Some((Some(note(Bookmark { shelf: Arc::clone(self), ordinal }, &object)), json))
+        })?;
+        let (notes, lines): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+        if let Some(lines) = lines.into_iter().collect::<Option<Vec<_>>>().filter(|_| take(&own_room, 0)) {
+            let kept = self.kept.get_or_init(|| compress_prepend_size(lines.join("\n").as_bytes())[..].into());
+            take(room, kept.len());
+        }
+        Ok(notes)
+    }
+
+    pub fn kept(&self) -> Option<Vec<Value>> {
+        let json = decompress_size_prepended(self.kept.get()?).ok()?;
+        json.split(|byte| *byte == b'\n').map(|line| Value::from_json(line).ok()).collect()
+    }
+
+    /// Where each of its objects was written.
+    pub fn origins(&self) -> Result<Vec<Provenance>, Changed> {
+        Ok(objects::read(&self.source)?.flatten().map(|object| object.origin).collect())
+    }
+
+    /// Reads the source. Each thread holds one document at a time, and the results are in the source's order.
+    pub fn map<T: Send>(&self, convert: impl Fn(Counted) -> Option<T> + Sync) -> Result<Vec<T>, Changed> {
+        let mut ordinals = 0..;
+        let inputs = objects::read(&self.source)?;
+        let counted = inputs.map(|input| input.map(|object| (ordinals.next().unwrap_or_default(), object)));
+        let mut results: Vec<_> =
+            counted.enumerate().par_bridge().filter_map(|(place, input)| Some((place, convert(input)?))).collect();
+        results.sort_unstable_by_key(|(place, _)| *place);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}
+
+/// The way back to one object, for another that needs it: an old twin, or a CRD.
+#[derive(Clone)]
+pub struct Bookmark {
+    shelf: Arc<Shelf>,
+    ordinal: usize,
+}
+
+impl Bookmark {
+    pub fn source(&self) -> &Source {
+        &self.shelf.source
+    }
+
+    /// A source of many objects, such as a dump, is parsed once for all of them. One of a single object is not kept.
+    pub fn fetch(&self) -> Result<Value, Changed> {
+        let mut fetched = self.shelf.fetched.lock().unwrap_or_else(PoisonError::into_inner);
+        if fetched.is_empty() {
+            *fetched = objects::read(self.source())?.flatten().map(|object| object.value.to_string().into()).collect();
+        }
+        let json = if fetched.len() == 1 { fetched.pop() } else { fetched.get(self.ordinal).cloned() };
+        drop(fetched);
+        let value = json.and_then(|json| Value::from_json(json.as_bytes()).ok());
+        value.ok_or_else(|| Changed(Arc::clone(&self.source().name)))
+    }
+}
