@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use crdgate_core::admission::{AdmissionSet, Purpose, is_meant_as_admission};
 use crdgate_core::catalogue::Catalogue;
 use crdgate_core::diagnostic::{Code, Diagnostic};
@@ -35,8 +35,15 @@ impl AdmissionSource {
         let (mut errors, mut seen) = (Vec::new(), foldhash::HashSet::default());
         let listed = self.paths.iter().map(|path| files::list(path)).collect::<Result<Vec<_>, _>>()?.concat();
         for file in listed.iter().filter(|file| seen.insert(fs::canonicalize(file).unwrap_or_else(|_| file.into()))) {
+            let bytes = files::read_kept(file).with_context(|| shown(file))?;
+            // A cluster without policies gives an empty List, so this is a dump that failed.
+            ensure!(
+                !bytes.trim_ascii().is_empty(),
+                "{}: it is empty; did the command that wrote it fail?",
+                shown(file)
+            );
             let mut has_crd = false;
-            for document in document::read(&files::read_kept(file).with_context(|| shown(file))?) {
+            for document in document::read(&bytes) {
                 let objects = document.map_err(|error| errors.push(unparsable(file, &error)));
                 for object in objects.into_iter().flat_map(Document::into_objects) {
                     has_crd |= is_crd(&object.value);

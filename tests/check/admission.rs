@@ -53,6 +53,14 @@ fn a_denial_points_at_the_field_that_the_expression_read() {
 }
 
 #[test]
+fn an_empty_dump_stops_the_run_but_an_empty_list_does_not() {
+    let repo = repo("\n");
+    assert_eq!(repo.check("shop.yaml --admission vap").says("policy.yaml: it is empty").code, 2);
+    repo.write("vap/policy.yaml", b"{apiVersion: v1, kind: List, items: []}");
+    repo.check("shop.yaml --admission vap").gives(0, &["shop.yaml:1 allowed"]);
+}
+
+#[test]
 fn a_param_among_the_inputs_wins() {
     let repo = repo(POLICY);
     repo.write("more.yaml", PARAM.replace('3', "9").as_bytes());

@@ -5,6 +5,8 @@ use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde_json::json;
+
 use crate::cluster::cluster_with_vendor_crds;
 use crate::common::Server;
 use crate::harness::{Cluster, Release, eventually, repository, run};
@@ -112,8 +114,8 @@ fn the_install_can_be_followed() {
     let cluster = cluster_with_vendor_crds();
     let (mut terminal, mut running) = (Terminal::open(Some(&cluster)), Vec::new());
     for step in steps("docs/cluster.md") {
-        // There is no kubelet to wait for: the harness starts the pod.
-        let command = step.command.replace(" --wait", "");
+        // There is nothing to wait for: the harness starts the pod, and no controller empties a namespace.
+        let command = step.command.replace(" --wait", "").replace("kubectl delete", "kubectl delete --wait=false");
         terminal.take(&Step { command, output: step.output });
         if step.command.starts_with("helm install") {
             let release = Release::installed(&cluster);
@@ -128,6 +130,9 @@ fn the_pages_on_a_running_install_can_be_followed() {
     let cluster = cluster_with_vendor_crds();
     let release = Release::install(&cluster, "");
     let _pods: [_; 1] = release.start(&cluster);
+    for namespace in ["shop", "blog"] {
+        cluster.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})).ok();
+    }
     for page in ["docs/audit.md", "docs/outage.md", "docs/admission.md", "docs/packs.md"] {
         Terminal::open(Some(&cluster)).follow(page);
     }

@@ -107,6 +107,7 @@ fn reviews_that_all_differ_leave_memory_flat() {
         }
         server.memory("RssAnon")
     };
-    let (before, after) = (memory_after(5000..6000), memory_after(6000..10_000));
-    assert!(after - before < 1.5, "{before} MiB grew to {after}");
+    // Keeping one name of each review would add 0.57 MiB in every round. The allocator's own growth comes in steps.
+    let memory = [0, 1, 2, 3].map(|round| memory_after(5000 + round * 1500..6500 + round * 1500));
+    assert!(memory.windows(2).any(|pair| pair[1] - pair[0] < 0.3), "it grew in every round: {memory:?} MiB");
 }
