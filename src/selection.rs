@@ -31,7 +31,15 @@ impl Exclusion {
                 quote(glob)
             ));
         }
-        let whole = if trimmed.contains('/') { trimmed.to_owned() } else { format!("**/{trimmed}") };
+        // A leading `/` stands for the folder, unless the glob is a whole path.
+        let is_in_folder = |rest: &&str| {
+            rest.split('/').next().is_some_and(|top| !Path::new("/").join(top).exists() || folder.join(top).exists())
+        };
+        let whole = match trimmed.strip_prefix('/').filter(is_in_folder) {
+            Some(rest) if !Path::new(trimmed).starts_with(paths::real(folder)) => format!("./{rest}"),
+            _ if trimmed.contains('/') => trimmed.to_owned(),
+            _ => format!("**/{trimmed}"),
+        };
         let mut parts = Path::new(whole.strip_suffix("/**").unwrap_or(&whole)).components().peekable();
         let mut base = paths::real(folder);
         base.extend(std::iter::from_fn(|| parts.next_if(|part| !matches!(part, Component::Normal(_)))));
@@ -145,6 +153,8 @@ mod tests {
             ("../other/a", "../other/a/c.yaml", true),
             ("*/a", "../a/c.yaml", false),
             ("/nowhere/repo/a", "a/c.yaml", true),
+            ("/a/c.yaml", "a/c.yaml", true),
+            ("/a", "x/a/c.yaml", false),
             ("repo", "a/c.yaml", false),
             ("test", "testdata/c.yaml", false),
         ] {

@@ -11,6 +11,7 @@ use crdgate_core::text::quote;
 use tempfile::TempDir;
 
 use crate::check::Settings;
+use crate::config::{ClusterConfig, Config};
 use crate::load::shown;
 use crate::report::Outcome;
 use crate::{files, git, paths};
@@ -41,13 +42,26 @@ impl MergeBase {
         Ok(MergeBase { repository, export, scratch })
     }
 
+    /// The paths that the merge base's config lists for the cluster, and that the work tree no longer has.
+    pub fn removed_paths(&self, config: &Config, cluster: &ClusterConfig) -> Vec<PathBuf> {
+        let former = config.file.as_deref().and_then(|file| Config::read(&self.twin_of(file)?).ok());
+        let namesakes = former.into_iter().flat_map(|it| it.clusters).filter(|it| it.name == cluster.name);
+        let paths = namesakes.flat_map(|it| it.paths).filter_map(|it| self.name_in_work_tree(it.to_str()?));
+        paths.map(PathBuf::from).filter(|path| !path.exists()).collect()
+    }
+
+    /// None for a path outside the repository.
+    fn twin_of(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.export.join(paths::real(path).strip_prefix(&self.repository).ok()?))
+    }
+
     /// Gives a run its old side. A path may be missing on either side, but not on both.
     pub fn add_to(&self, settings: &mut Settings) -> anyhow::Result<()> {
         let mut kept = Vec::new();
         for path in std::mem::take(&mut settings.paths.new) {
             ensure!(!files::is_pipe(&path), "--since cannot compare a pipe: give the old objects with --old");
-            let twin = paths::real(&path).strip_prefix(&self.repository).map(|inner| self.export.join(inner));
-            let twin = twin.map_err(|_| anyhow!("{} is outside the repository that --since reads", shown(&path)))?;
+            let outside = || anyhow!("{} is outside the repository that --since reads", shown(&path));
+            let twin = self.twin_of(&path).ok_or_else(outside)?;
             let was_there = twin.is_dir() || files::read(&twin).is_ok_and(|it| document::read(&it).next().is_some());
             kept.extend((path.exists() || !was_there).then_some(path));
             settings.paths.old.extend(was_there.then(|| paths::tidy(&twin)));

@@ -77,6 +77,20 @@ impl Applier {
         self.kind != ApplierKind::Kustomization || self.object.value["spec"]["prune"].as_bool() == Some(true)
     }
 
+    /// Whether all its objects are deleted with it.
+    pub fn prunes_when_deleted(&self) -> bool {
+        match self.object.value["spec"]["deletionPolicy"].text() {
+            "Orphan" => false,
+            "Delete" | "WaitForTermination" => true,
+            _ => self.prunes(),
+        }
+    }
+
+    /// Whether it deletes an object and creates it again, if the API server refuses an update.
+    pub fn forces(&self) -> bool {
+        self.object.value["spec"]["force"].as_bool() == Some(true)
+    }
+
     pub fn plan(&self, outlook: &Outlook, workshop: &Workshop) -> Job {
         let job = match self.kind {
             ApplierKind::Kustomization => FluxJob::plan(&self.object, outlook, workshop).map(Job::Flux),

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use crdgate_core::json::Value;
 
-use super::anchor::Anchor;
+use super::anchor::{Anchor, WrittenFile};
+use super::argo_settings::ToolSettings;
 use super::flux_source::from_root;
-use super::helm::{CHART_FILE, HelmBuild};
+use super::helm::{CHART_FILE, HelmBuild, Parameter};
 use super::home::{self, shown_url};
 use super::job::{Harvest, Obstacle};
 use super::kustomize::{self, Builder, FILE_NAMES, KustomizeBuild};
@@ -73,17 +74,23 @@ impl ArgoJob<'_> {
         if source.at("plugin").get().is_some() {
             return Err(source.at("plugin").unchecked("a plugin builds this, and none is run".into()));
         }
-        let folder = tree.find(Path::new(""), from_root(path.text())).map_err(|fault| fault.at(&path, path.text()))?;
+        let is_pinned = !["", "HEAD", "main", "master"].contains(&source.value()["targetRevision"].text());
+        let folder = match tree.find(Path::new(""), from_root(path.text())) {
+            Err(PathFault::Missing) if is_pinned => Err(PathFault::Elsewhere),
+            found => found,
+        };
+        let folder = folder.map_err(|fault| fault.at(&path, path.text()))?;
+        let settings = |tool| ToolSettings::of(tool, (self.application, source), tree, &folder.path);
         let has =
             |names: &[&str]| source.at("directory").get().is_none() && tree.file_in(&folder.path, names).is_some();
         if !folder.is_folder {
             Err(path.failed("this is a file, and Argo CD needs a folder".into()))
         } else if has(&[CHART_FILE]) && source.at("kustomize").get().is_none() {
-            self.render_chart(&folder.path, &source.at("helm"), harvest)
+            self.render_chart(&folder.path, &settings("helm")?, harvest)
         } else if has(&FILE_NAMES) {
             let build =
                 KustomizeBuild { tree, folder: &folder.path, builder: Builder::Argo, tools: self.workshop.tools };
-            for built in build.run(harvest, |stager, draft| self.edit(&source.at("kustomize"), stager, draft)) {
+            for built in build.run(harvest, |stager, draft| self.edit(&settings("kustomize")?, stager, draft)) {
                 let (document, lineage) = built.finish();
                 harvest.objects.push(BuiltObject::new(document, lineage, self.namespace()));
             }
@@ -93,38 +100,42 @@ impl ArgoJob<'_> {
         }
     }
 
-    fn edit(&self, settings: &Anchor, stager: &mut Stager, draft: &mut Draft) -> Result<(), Obstacle> {
-        let (strings, given) = (["namespace", "namePrefix", "nameSuffix"].map(|key| (key, key)), settings.value());
+    fn edit(&self, settings: &ToolSettings, stager: &mut Stager, draft: &mut Draft) -> Result<(), Obstacle> {
+        let strings = ["namespace", "namePrefix", "nameSuffix"].map(|key| (key, key));
         kustomize::add_settings((stager, draft), self.tree(), |key| settings.at(key), strings)?;
-        given["images"].items().iter().for_each(|image| kustomize::set_image(draft, &image_entry(image.text())));
-        for replicas in given["replicas"].items() {
+        for image in settings.at("images").items() {
+            kustomize::set_image(draft, &image_entry(&settings.expand(image.text())));
+        }
+        for replicas in settings.at("replicas").value().items() {
             let count = replicas["count"].text().parse().map_or_else(|_| replicas["count"].clone(), Value::Int);
             draft.append("replicas", [Value::from_iter([("name", replicas["name"].clone()), ("count", count)])]);
         }
-        if let Some(pairs) = given.get("commonLabels") {
-            let is_on = |key: &str| given[key].as_bool() == Some(true);
+        if let Some(pairs) = settings.at("commonLabels").get() {
+            let expanded = |value: &Value| Value::from(settings.expand(value.text()).as_str());
+            let pairs = Value::from_iter(pairs.entries().map(|(key, value)| (key.as_str(), expanded(value))));
+            let is_on = |key| settings.at(key).is_true();
             let selectors = ("includeSelectors", Value::Bool(!is_on("labelWithoutSelector")));
             let templates = ("includeTemplates", Value::Bool(is_on("labelIncludeTemplates")));
-            draft.append("labels", [Value::from_iter([("pairs", pairs.clone()), selectors, templates])]);
+            draft.append("labels", [Value::from_iter([("pairs", pairs), selectors, templates])]);
         }
-        if let Some(mut annotations) = given["commonAnnotations"].as_map().cloned() {
+        if let Some(mut annotations) = settings.at("commonAnnotations").value().as_map().cloned() {
             let own = draft.fields.get("commonAnnotations").into_iter().flat_map(Value::entries);
             let own: Vec<_> = own.filter(|(key, _)| !annotations.contains_key(key)).collect();
             own.into_iter().for_each(|(key, value)| drop(annotations.insert(key.clone(), value.clone())));
             draft.fields.insert("commonAnnotations", Value::Map(annotations));
         }
-        stager.end_layer(draft, settings.clone());
+        settings.layers().iter().for_each(|layer| stager.end_layer(draft, layer.clone()));
         Ok(())
     }
 
-    fn render_chart(&self, folder: &Path, settings: &Anchor, harvest: &mut Harvest) -> Result<(), Obstacle> {
+    fn render_chart(&self, folder: &Path, settings: &ToolSettings, harvest: &mut Harvest) -> Result<(), Obstacle> {
         if !settings.at("fileParameters").items().is_empty() {
             return Err(settings.at("fileParameters").unchecked("fileParameters are not followed".into()));
         }
         let mut values = Vec::new();
         for file in settings.at("valueFiles").items() {
             let (start, path) = self.start_of(&file, folder)?;
-            match self.tree().find(start, path) {
+            match self.tree().find(start, settings.expand(path)) {
                 Err(PathFault::Missing) if settings.at("ignoreMissingValueFiles").is_true() => {}
                 found => values.extend(self.tree().read(&found.map_err(|it| it.at(&file, path))?.path)?.documents()?),
             }
@@ -134,13 +145,16 @@ impl ArgoJob<'_> {
             Some(_) => vec![object],
             None => text.inline().ok_or_else(|| text.failed("these values are no YAML".into()))?,
         });
+        let (release, namespace) = (settings.at("releaseName"), settings.at("namespace"));
+        let parameter = |anchor: Anchor| Parameter { value: settings.expand(anchor.at("value").text()), anchor };
         let build = HelmBuild {
             tree: self.tree(),
             folder,
-            release: or(settings.value()["releaseName"].text(), self.application.name()),
-            namespace: or(settings.value()["namespace"].text(), self.namespace()),
+            release: or(release.text(), self.application.name()),
+            namespace: or(namespace.text(), self.namespace()),
             values,
-            parameters: settings.at("parameters").items(),
+            parameters: settings.at("parameters").items().into_iter().map(parameter).collect(),
+            api_versions: settings.at("apiVersions").items().iter().map(|it| it.text().into()).collect(),
             has_crds: !settings.at("skipCrds").is_true(),
         };
         build.run(self.workshop.tools, harvest)
@@ -152,7 +166,8 @@ impl ArgoJob<'_> {
         if text.contains("://") {
             return Err(file.unchecked(format!("{} is outside this repository", shown_url(text))));
         }
-        let Some((name, path)) = text.strip_prefix('$').and_then(|rest| rest.split_once('/')) else {
+        let reference = text.strip_prefix('$').filter(|rest| !rest.trim_start_matches('{').starts_with("ARGOCD_"));
+        let Some((name, path)) = reference.and_then(|rest| rest.split_once('/')) else {
             return Ok((if text.starts_with('/') { root } else { chart }, from_root(text)));
         };
         let source = self.sources().into_iter().find(|source| source.value()["ref"].text() == name);
@@ -176,15 +191,27 @@ impl ArgoJob<'_> {
                 let entry = found.map_err(|fault| Obstacle::Failed(spot, format!("it {fault}")))?;
                 let file = tree.read(&entry.path)?;
                 harvest.reached.insert(entry.path);
-                // Argo CD passes over a file that does not look like a manifest.
-                if ["apiVersion", "kind", "metadata"].iter().all(|key| file.text().contains(key)) {
-                    let manifests = file.documents()?.into_iter();
-                    harvest.objects.extend(manifests.filter_map(|it| BuiltObject::of_manifest(it, self.namespace())));
-                }
+                let manifests = manifests_in(&file)?.into_iter();
+                harvest.objects.extend(manifests.filter_map(|it| BuiltObject::of_manifest(it, self.namespace())));
             }
         }
         Ok(())
     }
+}
+
+/// Argo CD passes over a file that does not look like a manifest. One with a misspelt key is kept, so that it is reported.
+fn manifests_in(file: &Arc<WrittenFile>) -> Result<Vec<Anchor>, Obstacle> {
+    let text = file.text();
+    if text.contains("+argocd:skip-file-rendering") {
+        return Ok(Vec::new());
+    } else if ["apiVersion", "kind", "metadata"].iter().all(|key| text.contains(key)) {
+        return file.documents();
+    }
+    let is_meant = |it: &Anchor| {
+        let has = |key| it.at(key).get().is_some();
+        has("metadata") && (has("apiVersion") || has("kind"))
+    };
+    Ok(file.documents().unwrap_or_default().into_iter().filter(is_meant).collect())
 }
 
 /// From `[NAME=]IMAGE[:TAG][@DIGEST]`, as `kustomize edit set image` takes it.

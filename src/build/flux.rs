@@ -65,11 +65,10 @@ impl FluxJob {
     /// For a folder with no kustomization, Flux makes one of every YAML file and every kustomization below it.
     fn add_all_manifests(&self, tree: Tree, stager: &mut Stager, draft: &mut Draft) -> Result<(), Obstacle> {
         let is_plain = |_: &Path, folder: &Path| tree.file_in(folder, &FILE_NAMES).is_none();
-        let is_in_source = |path: &Path| tree.artifact.is_some() || !self.source.root.ignores(tree.repository, path);
         for (way, found) in tree.walk(&draft.folder, is_plain) {
             let is_yaml = has_extension(&way, &["yaml", "yml"]);
             match found {
-                Ok(entry) if (entry.is_folder || is_yaml) && is_in_source(&entry.path) => {
+                Ok(entry) if (entry.is_folder || is_yaml) && !tree.is_ignored(&entry.path) => {
                     let staged = stager.resource(draft, &entry, None)?;
                     draft.append("resources", [staged]);
                 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crdgate_core::engine::UNKNOWN_MARK;
+use crdgate_core::json::Value;
 use crdgate_core::text::quote;
 
 use super::anchor::Anchor;
@@ -25,7 +26,7 @@ pub struct FluxSource {
 
 impl FluxSource {
     pub fn tree<'t>(&'t self, repository: &'t Repository) -> Tree<'t> {
-        Tree { repository, artifact: self.artifact.as_ref() }
+        Tree { repository, artifact: self.artifact.as_ref(), source: Some(&self.root) }
     }
 
     /// What the path at `anchor` leads to. Flux never leaves the source, whatever the path says.
@@ -80,7 +81,9 @@ impl SourceFinder<'_> {
             return Err(reference.unchecked(format!("{source} is outside this repository")));
         };
         let ignore = spec.and_then(|spec| spec["ignore"].as_str()).map(String::from);
-        Ok(FluxSource { root: SourceRoot { folder, ignore }, artifact: None })
+        let target = |it: &Value| without_dots(or(it["toPath"].text(), it["repository"]["name"].text()).as_ref());
+        let included = spec.into_iter().flat_map(|spec| spec["include"].items()).filter_map(target).collect();
+        Ok(FluxSource { root: SourceRoot { folder, ignore, included }, artifact: None })
     }
 
     /// Any repository has a root, so that path tells nothing.

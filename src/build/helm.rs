@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crdgate_core::document;
+use crdgate_core::native::{self, Release};
 
 use super::anchor::{Anchor, WrittenFile};
 use super::job::{Harvest, Obstacle};
 use super::object::{BuiltObject, Lineage};
-use super::template::{Template, ValueSource};
+use super::template::{Chart, Template, ValueSource};
 use super::tool::{Tool, Tools, WorkCopy};
-use super::tree::Tree;
+use super::tree::{Tree, has_extension};
 
 pub const CHART_FILE: &str = "Chart.yaml";
 /// How deep charts may depend on each other by `file://`.
@@ -24,9 +25,17 @@ pub struct HelmBuild<'h> {
     pub namespace: &'h str,
     /// Maps of values, of which a later one wins.
     pub values: Vec<Anchor>,
-    /// Each has a `name`, a `value` and perhaps `forceString`, as in Argo CD.
-    pub parameters: Vec<Anchor>,
+    pub parameters: Vec<Parameter>,
+    /// What the chart is told that the cluster serves, besides Kubernetes' own kinds.
+    pub api_versions: Vec<String>,
     pub has_crds: bool,
+}
+
+/// One of Argo CD's, with a `name`, a `value` and perhaps `forceString`.
+pub struct Parameter {
+    pub anchor: Anchor,
+    /// With its variables filled in.
+    pub value: String,
 }
 
 /// The files of a chart in the copy, by their paths there.
@@ -41,13 +50,14 @@ impl HelmBuild<'_> {
         let mut copy = WorkCopy::new().map_err(|error| failed(format!("no temporary folder can be made: {error}")))?;
         let arguments = self.stage(&files, &mut copy, tools);
         let arguments = arguments.map_err(|error| failed(format!("cannot be copied for the build: {error}")))?;
-        let output = tools.run(Tool::Helm, &arguments, &copy).map_err(|fault| {
-            let may_hold_secret = files.iter().any(|(_, file)| file.text().contains("kind: Secret"));
-            failed(copy.explain("helm template", &fault, may_hold_secret))
-        })?;
+        let may_hold_secret = files.iter().any(|(path, file)| is_packed(path) || may_make_secret(&file.text()));
+        let output = tools.run(Tool::Helm, &arguments, &copy);
+        let output = output.map_err(|fault| failed(copy.explain("helm template", &fault, may_hold_secret)))?;
 
         let file_at = |path: &Path| files.iter().find(|(held, _)| held == path).map(|(_, file)| file);
         let values = self.value_sources(file_at(Path::new("values.yaml")));
+        let reads_cluster = files.iter().any(|(path, file)| is_packed(path) || file.text().contains("lookup "));
+        let chart = Arc::new(Chart { values, may_hold_secret, reads_cluster });
         for part in output.split("---\n# Source: ").skip(1) {
             let (source, text) = part.split_once('\n').unwrap_or_default();
             // The source begins with the chart's name. A packed dependency has no file of its own.
@@ -57,7 +67,7 @@ impl HelmBuild<'_> {
                 let unreadable =
                     |error: document::ReadError| failed(format!("helm printed no YAML: {}", error.message));
                 for document in document.map_err(unreadable)?.into_objects() {
-                    let template = Template { file: Arc::clone(file), values: Arc::clone(&values) };
+                    let template = Template { file: Arc::clone(file), chart: Arc::clone(&chart) };
                     harvest.objects.push(BuiltObject::new(document, Lineage::Template(template), self.namespace));
                 }
             }
@@ -87,7 +97,7 @@ impl HelmBuild<'_> {
         for dependency in declarations.iter().flat_map(|it| it.at("dependencies").items()) {
             let (name, url) = (dependency.at("name"), dependency.at("repository"));
             let place = into.join("charts").join(Path::new(name.text()).file_name().unwrap_or_default());
-            if files.iter().any(|(path, _)| path.to_string_lossy().starts_with(&*place.to_string_lossy())) {
+            if files.iter().any(|(path, _)| path.starts_with(&place) || is_package_of(path, &place)) {
                 continue;
             }
             let path = url.text().strip_prefix("file://").ok_or(Obstacle::RemoteChart)?;
@@ -111,29 +121,54 @@ impl HelmBuild<'_> {
         flag("include-crds", &self.has_crds.to_string());
         Some(self.namespace).filter(|it| !it.is_empty()).into_iter().for_each(|it| flag("namespace", it));
         tools.kubernetes.into_iter().for_each(|release| flag("kube-version", &format!("{release}.0")));
+        // Without these, a chart that asks for a kind falls back on one that was removed long ago.
+        for kind in native::stable_kinds(tools.kubernetes.unwrap_or(Release::NEWEST)) {
+            flag("api-versions", &format!("{0},{0}/{1}", kind.api_version(), kind.kind));
+        }
+        self.api_versions.iter().for_each(|version| flag("api-versions", version));
         for (number, values) in self.values.iter().enumerate() {
             let path = Path::new("..").join(format!("values-{number}.json"));
             copy.write(&path, values.value().to_string().as_bytes(), None)?;
             flag("values", &copy.whole(&path).to_string_lossy());
         }
-        for parameter in self.parameters.iter().map(Anchor::value) {
-            let value = parameter["value"].text();
+        for Parameter { anchor, value } in &self.parameters {
+            let parameter = anchor.value();
             // Argo CD lets a comma separate only the items of a list in braces.
             let value =
                 if value.starts_with('{') { value.into() } else { value.replace("\\,", ",").replace(',', "\\,") };
-            let name = if parameter["forceString"].as_bool() == Some(true) { "set-string" } else { "set" };
+            let is_string = ["forceString", "forcestring"].iter().any(|key| anchor.at(key).is_true());
+            let name = if is_string { "set-string" } else { "set" };
             flag(name, &format!("{}={value}", parameter["name"].text()));
         }
         Ok(arguments)
     }
 
-    fn value_sources(&self, own: Option<&Arc<WrittenFile>>) -> Arc<[ValueSource]> {
+    fn value_sources(&self, own: Option<&Arc<WrittenFile>>) -> Vec<ValueSource> {
         let own = own.and_then(|file| file.documents().ok()).unwrap_or_default();
         let maps = own.into_iter().chain(self.values.iter().cloned());
-        let parameters = self.parameters.iter().map(|parameter| ValueSource {
+        let parameters = self.parameters.iter().map(|Parameter { anchor: parameter, .. }| ValueSource {
             keys: parameter.value()["name"].text().split('.').map(String::from).collect(),
             anchor: parameter.at("value"),
         });
         maps.map(|anchor| ValueSource { keys: Vec::new(), anchor }).chain(parameters).collect()
     }
+}
+
+fn is_packed(path: &Path) -> bool {
+    has_extension(path, &["tgz"])
+}
+
+/// Whether the file is `NAME-VERSION.tgz`, where `place` ends with the name.
+fn is_package_of(path: &Path, place: &Path) -> bool {
+    let (whole, name) = (path.to_string_lossy(), format!("{}-", place.display()));
+    let version = whole.strip_prefix(&name).unwrap_or_default().trim_start_matches('v');
+    is_packed(path) && version.starts_with(|first: char| first.is_ascii_digit())
+}
+
+/// Whether a template has a `kind` that is Secret, or that an action gives.
+fn may_make_secret(template: &str) -> bool {
+    template.lines().any(|line| {
+        line.split_once("kind").is_some_and(|(_, rest)| rest.contains("Secret"))
+            || line.starts_with("kind:") && line.contains("{{")
+    })
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crdgate_core::engine::count_unknown;
+use ring::digest::{SHA256, digest};
 
 use super::anchor::Anchor;
 use super::flux_source::{FluxSource, SourceFinder};
@@ -71,12 +72,23 @@ impl HelmReleaseJob {
         let build = HelmBuild {
             tree,
             folder: &self.source.find(workshop.repository, &chart.at("chart"))?.path,
-            release: or(spec.value()["releaseName"].text(), &usual_name),
+            release: &shortened(or(spec.value()["releaseName"].text(), &usual_name)),
             namespace: or(target, self.release.namespace()),
             values,
             parameters: Vec::new(),
+            api_versions: Vec::new(),
             has_crds: spec.value()["install"]["crds"].text() != "Skip",
         };
         build.run(workshop.tools, harvest)
     }
+}
+
+/// Helm takes names of up to 53 bytes, so Flux ends a longer one with a hash.
+fn shortened(name: &str) -> String {
+    if name.len() <= 53 {
+        return name.into();
+    }
+    let hash = digest(&SHA256, name.as_bytes());
+    let digits: Vec<_> = hash.as_ref().iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+    format!("{}-{}", &name[..name.floor_char_boundary(40)], digits.concat())
 }

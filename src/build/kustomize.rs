@@ -22,6 +22,15 @@ use super::tree::{PathFault, Tree};
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const ORIGIN_ANNOTATION: &str = "config.kubernetes.io/origin";
 
+/// kustomize's words for what no further resource could mend.
+const FAULTS_OF_OWN_FILES: [&str; 5] = [
+    "already registered id",
+    "MalformedYAMLError",
+    "missing Resource metadata",
+    "missing metadata.name",
+    "missing kind",
+];
+
 /// Who runs kustomize.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Builder {
@@ -103,7 +112,7 @@ impl KustomizeBuild<'_> {
             match stager.suspect.take() {
                 Some(suspect) => suspect,
                 // A patch may be for an object that was left out.
-                None if !stager.gaps.is_empty() => {
+                None if !stager.gaps.is_empty() && !fault.is_one_of(&FAULTS_OF_OWN_FILES) => {
                     Obstacle::Unchecked(self.spot(), format!("without the parts that lie elsewhere, {message}"))
                 }
                 None => self.failed(message),

@@ -29,6 +29,17 @@ pub struct LayerPatch {
     pub target: Value,
 }
 
+impl Layer {
+    /// Whether a replacement or a var takes a Secret's value to other objects.
+    pub fn copies_from_secret(&self) -> bool {
+        let settings = self.settings.value();
+        // A file of replacements holds one, or a list.
+        let in_files = self.patches.iter().map(|it| it.body.value()).flat_map(|it| it.items().iter().chain([it]));
+        let mut copies = settings["replacements"].items().iter().chain(settings["vars"].items()).chain(in_files);
+        copies.any(|copy| ["source", "objref"].iter().any(|key| copy[key]["kind"].text() == "Secret"))
+    }
+}
+
 /// A place that may have written a field.
 struct PossibleAuthor {
     anchor: Anchor,
@@ -50,7 +61,23 @@ pub fn author(manifest: &Anchor, layers: &[Arc<Layer>], object: &Value, field: &
         }
     }
     let setting = || layers.iter().rev().find_map(|layer| setting(&layer.settings, object, steps));
-    if best.is_exact { best.anchor } else { setting().unwrap_or(best.anchor) }
+    let replacement = || layers.iter().rev().find_map(|layer| replacement(&layer.settings, object, steps));
+    let other = || setting().or_else(replacement).or_else(|| literal(manifest, steps));
+    if best.is_exact { best.anchor } else { other().unwrap_or(best.anchor) }
+}
+
+/// The target of a replacement that has the object's kind, and a path that ends like the field's.
+fn replacement(settings: &Anchor, object: &Value, steps: &[Step]) -> Option<Anchor> {
+    let targets = settings.at("replacements").items().into_iter().flat_map(|it| it.at("targets").items());
+    let targets = targets.filter(|it| ["", object["kind"].text()].contains(&it.value()["select"]["kind"].text()));
+    let mut paths = targets.flat_map(|target| target.at("fieldPaths").items());
+    paths.find(|path| path.text().rsplit('.').next() == Some(last_key(steps)))
+}
+
+/// The `key=value` of a generator that gave this entry of `data`.
+fn literal(generator: &Anchor, steps: &[Step]) -> Option<Anchor> {
+    let mut literals = generator.at("literals").items().into_iter();
+    literals.find(|it| it.text().split_once('=').is_some_and(|(key, _)| steps.len() == 2 && key == last_key(steps)))
 }
 
 /// A finding about a label is at the whole map, to which many files add. This leads to the first that is malformed.

@@ -9,6 +9,7 @@
 mod anchor;
 mod applier;
 mod argo;
+mod argo_settings;
 mod envsubst;
 mod flux;
 mod flux_source;
@@ -39,6 +40,7 @@ use crdgate_core::native::Release;
 use crdgate_core::text::counted;
 
 pub use anchor::Spot;
+use applier::Applier;
 use job::Obstacle;
 pub use object::BuiltObject;
 use repository::Repository;
@@ -65,9 +67,7 @@ pub struct Side<'s> {
 
 /// One input of a run.
 pub enum Product {
-    Object(Arc<BuiltObject>),
-    /// An old object that its tool leaves in the cluster, even if the new side does not have it.
-    Kept(Arc<BuiltObject>),
+    Object(Arc<BuiltObject>, Handling),
     /// A file or a pipe that is applied as it is written.
     File {
         path: PathBuf,
@@ -77,6 +77,15 @@ pub enum Product {
         spot: Spot,
         message: String,
     },
+}
+
+/// What the tool that applies an object does with it.
+#[derive(Clone, Copy)]
+pub struct Handling {
+    /// It leaves this old object in the cluster, even if the new side does not have it.
+    pub is_kept: bool,
+    /// It deletes the object and creates it again, if the API server refuses an update.
+    pub is_forced: bool,
 }
 
 /// The new and the old inputs that go to one cluster.
@@ -108,8 +117,12 @@ pub fn build(
     for batch in &new_batches {
         deliveries.entry(&batch.destination).or_default().new.extend(new.products(batch, |_| false));
     }
+    let successors: BTreeMap<_, _> =
+        new_batches.iter().filter_map(|batch| batch.applier.as_ref()).map(|it| (it.identity(), it)).collect();
+    let prunes = |old: &Applier| successors.get(&old.identity()).map_or(old.prunes_when_deleted(), |new| new.prunes());
     for batch in &old_batches {
-        let is_kept = !batch.prunes || batch.owners.iter().any(|owner| hidden.contains(&owner));
+        let is_kept =
+            !batch.applier.as_ref().is_none_or(prunes) || batch.owners.iter().any(|owner| hidden.contains(&owner));
         let products = old.products(batch, |object| is_kept || object.opts_out_of_pruning());
         deliveries.entry(&batch.destination).or_default().old.extend(products);
     }
@@ -156,7 +169,12 @@ impl Side<'_> {
             Obstacle::Failed(spot, message) => Some(Product::Failure { spot, message }),
             _ => None,
         });
-        objects.map(|it| if is_kept(&it) { Product::Kept(it) } else { Product::Object(it) }).chain(failures).collect()
+        let is_forced = batch.applier.as_ref().is_some_and(Applier::forces);
+        let product = |object: Arc<BuiltObject>| {
+            let handling = Handling { is_kept: is_kept(&object), is_forced };
+            Product::Object(object, handling)
+        };
+        objects.map(product).chain(failures).collect()
     }
 }
 

@@ -57,7 +57,8 @@ impl BuiltObject {
             Lineage::Manifest(manifest, layers) => lineage::author(manifest, layers, &self.value, field).locate(part),
             Lineage::Template(template) => template.locate(&self.value, field, part),
         };
-        (if secret::is_held_by(&self.value) { spot.without_excerpt() } else { spot }, file)
+        let is_near_secret = matches!(&self.lineage, Lineage::Template(template) if template.chart.may_hold_secret);
+        (if is_near_secret || secret::is_held_by(&self.value) { spot.without_excerpt() } else { spot }, file)
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
@@ -73,10 +74,22 @@ impl BuiltObject {
         or(self.value["metadata"]["namespace"].text(), &self.default_namespace)
     }
 
-    /// Whether it tells Flux or Argo CD never to delete it.
+    /// Whether kustomize may have copied a Secret's value into it.
+    pub fn may_copy_from_secret(&self) -> bool {
+        matches!(&self.lineage, Lineage::Manifest(_, layers) if layers.iter().any(|layer| layer.copies_from_secret()))
+    }
+
+    /// A chart's Secret often takes its values from the stored one, and makes random ones only where there is none.
+    pub fn may_keep_stored_values(&self) -> bool {
+        matches!(&self.lineage, Lineage::Template(template) if template.chart.reads_cluster) && self.is("", "Secret")
+    }
+
+    /// Whether it tells Flux, Helm or Argo CD never to delete it.
     pub fn opts_out_of_pruning(&self) -> bool {
-        let argo_options = self.value["metadata"]["annotations"]["argocd.argoproj.io/sync-options"].text();
+        let annotations = &self.value["metadata"]["annotations"];
+        let argo_options = annotations["argocd.argoproj.io/sync-options"].text();
         is_disabled(&self.value, "kustomize.toolkit.fluxcd.io/prune")
+            || matches!(self.lineage, Lineage::Template(_)) && annotations["helm.sh/resource-policy"].text() == "keep"
             || argo_options.split(',').any(|option| option.trim() == "Prune=false")
     }
 }

@@ -55,9 +55,17 @@ impl Root {
             if self.is_in_folder && (says("kind", "Component") || says("type", "library")) {
                 return Ok(());
             } else if !is_kustomization {
-                let (values, parameters) = Default::default();
-                let build =
-                    HelmBuild { tree, folder, release: "release", namespace: "", values, parameters, has_crds: true };
+                let (values, parameters, api_versions) = Default::default();
+                let build = HelmBuild {
+                    tree,
+                    folder,
+                    release: "release",
+                    namespace: "",
+                    values,
+                    parameters,
+                    api_versions,
+                    has_crds: true,
+                };
                 return build.run(workshop.tools, harvest);
             }
             let build = KustomizeBuild { tree, folder, builder: Builder::Person, tools: workshop.tools };

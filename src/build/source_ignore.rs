@@ -16,6 +16,8 @@ pub struct SourceRoot {
     pub folder: PathBuf,
     /// The source's `spec.ignore`, which takes the place of Flux's own list.
     pub ignore: Option<String>,
+    /// The folders that its `spec.include` fills from other repositories.
+    pub included: Vec<PathBuf>,
 }
 
 impl SourceRoot {

@@ -189,7 +189,11 @@ impl<'s> Stager<'s> {
         if path.is_empty() {
             return Err(anchor.failed("this must be a path".into()));
         }
-        self.tree.find(folder, path).map_err(|fault| fault.at(anchor, path))
+        let found = self.tree.find(folder, path).map_err(|fault| fault.at(anchor, path))?;
+        if !found.is_folder && self.tree.is_ignored(&found.path) {
+            return Err(anchor.failed(format!("Flux leaves {} out of the source: see its .sourceignore", quote(path))));
+        }
+        Ok(found)
     }
 
     /// Stages a file of manifests or a base, and returns the path that the draft must name it by.

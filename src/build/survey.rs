@@ -33,10 +33,9 @@ pub struct Batch {
     pub owners: Vec<String>,
     /// The cluster that it goes to. It is empty for the one that the roots go to.
     pub destination: String,
-    pub prunes: bool,
     /// Some for a root that is applied just as its file has it.
     pub plain_file: Option<(PathBuf, bool)>,
-    applier: Option<Applier>,
+    pub applier: Option<Applier>,
     /// The numbers of the batches that lead to it, from its root to itself.
     chain: Vec<usize>,
 }
@@ -54,15 +53,7 @@ pub fn survey(paths: &[PathBuf], workshop: &Workshop) -> Vec<Batch> {
         let plain_file =
             is_as_written.then(|| (PathBuf::from(&*workshop.repository.name(&root.file)), root.is_in_folder));
         let (owners, destination, chain) = Default::default();
-        surveyor.add(Batch {
-            harvest: harvest.into(),
-            owners,
-            destination,
-            prunes: true,
-            plain_file,
-            applier: None,
-            chain,
-        });
+        surveyor.add(Batch { harvest: harvest.into(), owners, destination, plain_file, applier: None, chain });
     }
     surveyor.follow_appliers();
     let mut batches = surveyor.without_superseded();
@@ -122,7 +113,6 @@ impl Surveyor<'_> {
                     harvest: Arc::clone(&harvests[&key]),
                     owners: [owners.clone(), vec![applier.identity()]].concat(),
                     destination: Some(applier.destination()).filter(|it| !it.is_empty()).unwrap_or(destination.clone()),
-                    prunes: applier.prunes(),
                     plain_file: None,
                     chain: chain.clone(),
                     applier: Some(applier),
@@ -188,13 +178,5 @@ fn report_waiting_cycles(batches: &mut Vec<Batch>) {
         Err(at.failed(format!("this makes a cycle, as these wait for each other: {}", names.join(", "))))
     });
     let (owners, destination, chain) = Default::default();
-    batches.push(Batch {
-        harvest: harvest.into(),
-        owners,
-        destination,
-        prunes: true,
-        plain_file: None,
-        applier: None,
-        chain,
-    });
+    batches.push(Batch { harvest: harvest.into(), owners, destination, plain_file: None, applier: None, chain });
 }

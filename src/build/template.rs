@@ -12,8 +12,17 @@ use super::anchor::{Anchor, Part, Spot, WrittenFile, value_at};
 
 pub struct Template {
     pub file: Arc<WrittenFile>,
+    pub chart: Arc<Chart>,
+}
+
+/// What the templates of one build share.
+pub struct Chart {
     /// From the chart's own to the one that wins.
-    pub values: Arc<[ValueSource]>,
+    pub values: Vec<ValueSource>,
+    /// Then any line of its values may hold a Secret's value.
+    pub may_hold_secret: bool,
+    /// A template calls `lookup`, which finds nothing offline.
+    pub reads_cluster: bool,
 }
 
 #[derive(Clone)]
@@ -33,7 +42,8 @@ impl Template {
     pub fn locate(&self, object: &Value, field: &FieldPath, part: Part) -> (Spot, Option<Arc<WrittenFile>>) {
         let text = self.file.text();
         let lines: Vec<_> = text.lines().collect();
-        let (line, depth) = descend(&lines, document_start(&lines, object), &field.0);
+        let value = value_at(object, &field.0).map_or("", Value::text);
+        let (line, depth) = descend(&lines, document_start(&lines, object), &field.0, value);
         let is_whole_path = depth == field.0.len();
         let from_values = (!is_whole_path || part == Part::Value) && value_at(object, &field.0).is_some();
         let references = references(&lines, line, is_whole_path).filter(|_| from_values);
@@ -46,7 +56,7 @@ impl Template {
 
     /// Where the value under these keys, and then these steps, is set.
     fn written(&self, keys: &[&str], rest: &[Step]) -> Option<Anchor> {
-        self.values.iter().rev().find_map(|source| {
+        self.chart.values.iter().rev().find_map(|source| {
             let steps = keys.iter().map(|key| Step::Field((*key).into())).chain(rest.iter().cloned());
             let mut steps = steps.map(|step| if let Step::Key(key) = step { Step::Field(key) } else { step });
             source.keys.iter().all(|key| steps.next() == Some(Step::Field(key.into()))).then_some(())?;
@@ -82,8 +92,9 @@ fn document_start(lines: &[&str], object: &Value) -> usize {
     (start..lines.len()).find(|index| is_yaml(lines[*index])).unwrap_or(start)
 }
 
-/// The line of the deepest step that the template spells out, and how many steps lead there.
-fn descend(lines: &[&str], start: usize, steps: &[Step]) -> (usize, usize) {
+/// The line of the deepest step that the template spells out, and how many steps lead there. Where the branches
+/// of an `if` each have a key, the one with the field's `value` is taken.
+fn descend(lines: &[&str], start: usize, steps: &[Step], value: &str) -> (usize, usize) {
     let (mut line, mut from, mut parent_column) = (start, start, None);
     for (depth, step) in steps.iter().enumerate() {
         let block = (from..lines.len()).take_while(|index| !lines[*index].starts_with("---"));
@@ -92,12 +103,14 @@ fn descend(lines: &[&str], start: usize, steps: &[Step]) -> (usize, usize) {
             .take_while(|index| Some(key_column(lines[*index])) > parent_column)
             .collect();
         let column = block.first().map(|first| key_column(lines[*first]));
-        let mut children = block.into_iter().filter(|index| Some(key_column(lines[*index])) == column);
+        let children = block.into_iter().filter(|index| Some(key_column(lines[*index])) == column);
         let found = match step {
-            Step::Field(key) | Step::Key(key) => children.find(|index| {
-                let written = lines[*index][key_column(lines[*index])..].split_once(':').map(|(key, _)| key);
-                written.is_some_and(|written| written.trim_matches(['"', '\'']) == *key)
-            }),
+            Step::Field(key) | Step::Key(key) => {
+                let is = |written: &str, text: &str| written.trim().trim_matches(['"', '\'']) == text;
+                let pairs = children.filter_map(|it| Some((it, lines[it][key_column(lines[it])..].split_once(':')?)));
+                let with_key = pairs.filter(|(_, (written, _))| is(written, key));
+                with_key.min_by_key(|(_, (_, written))| !is(written, value)).map(|(index, _)| index)
+            }
             // A loop writes one item for many.
             Step::Index(index) => children.filter(|it| lines[*it].trim_start().starts_with('-')).take(index + 1).last(),
         };

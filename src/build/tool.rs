@@ -45,6 +45,12 @@ pub enum ToolFault {
     NotRun(#[from] io::Error),
 }
 
+impl ToolFault {
+    pub fn is_one_of(&self, complaints: &[&str]) -> bool {
+        matches!(self, ToolFault::Refused(said) if complaints.iter().any(|complaint| said.contains(complaint)))
+    }
+}
+
 impl Tools {
     pub fn new(kubernetes: Option<Release>) -> Tools {
         Tools { kubernetes, deadline: Instant::now() + RUN_TIME, missing: OnceLock::new() }

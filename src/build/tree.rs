@@ -10,6 +10,7 @@ use crdgate_core::text::quote;
 use super::anchor::{Anchor, Spot, WrittenFile};
 use super::job::Obstacle;
 use super::repository::{Repository, without_dots};
+use super::source_ignore::SourceRoot;
 use crate::files;
 
 /// The files of a generated artifact: the path of each, and the repository's file that it is a copy of.
@@ -20,6 +21,8 @@ pub type ArtifactFiles = Arc<BTreeMap<PathBuf, PathBuf>>;
 pub struct Tree<'t> {
     pub repository: &'t Repository,
     pub artifact: Option<&'t ArtifactFiles>,
+    /// Some for a source of Flux, which may have fewer or more files than the repository.
+    pub source: Option<&'t SourceRoot>,
 }
 
 #[derive(Clone)]
@@ -32,6 +35,8 @@ pub struct TreeEntry {
 pub enum PathFault {
     #[error("does not exist")]
     Missing,
+    #[error("comes from another repository or revision")]
+    Elsewhere,
     #[error("leads out of the repository, where a build reads nothing")]
     Outside,
     #[error("cannot be read: {0}")]
@@ -48,7 +53,8 @@ impl From<io::Error> for PathFault {
 impl PathFault {
     /// The failure of a path that is written at `anchor`.
     pub fn at(&self, anchor: &Anchor, path: &str) -> Obstacle {
-        anchor.failed(format!("{} {self}", quote(path)))
+        let message = format!("{} {self}", quote(path));
+        if matches!(self, PathFault::Elsewhere) { anchor.unchecked(message) } else { anchor.failed(message) }
     }
 }
 
@@ -57,7 +63,7 @@ pub type Visit = (PathBuf, Result<TreeEntry, PathFault>);
 
 impl<'t> Tree<'t> {
     pub fn of(repository: &'t Repository) -> Tree<'t> {
-        Tree { repository, artifact: None }
+        Tree { repository, artifact: None, source: None }
     }
 
     pub fn find(&self, folder: &Path, way: impl AsRef<Path>) -> Result<TreeEntry, PathFault> {
@@ -67,7 +73,11 @@ impl<'t> Tree<'t> {
             let is_folder = *first != path;
             return first.starts_with(&path).then_some(TreeEntry { path, is_folder }).ok_or(PathFault::Missing);
         }
-        let real = fs::canonicalize(self.repository.root.join(path))?;
+        let is_included = |source: &SourceRoot| source.included.iter().any(|folder| path.starts_with(folder));
+        let real = match fs::canonicalize(self.repository.root.join(&path)) {
+            Err(_) if self.source.is_some_and(is_included) => return Err(PathFault::Elsewhere),
+            real => real?,
+        };
         let path = real.strip_prefix(&self.repository.root).map_err(|_| PathFault::Outside)?.to_owned();
         // Git keeps the credentials of a CI job there.
         if path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
@@ -79,10 +89,15 @@ impl<'t> Tree<'t> {
         }
     }
 
+    /// Whether the file is in the repository, and not in the source.
+    pub fn is_ignored(&self, file: &Path) -> bool {
+        self.artifact.is_none() && self.source.is_some_and(|source| source.ignores(self.repository, file))
+    }
+
     /// The first of these files that a folder has.
     pub fn file_in(&self, folder: &Path, names: &[&str]) -> Option<Result<PathBuf, PathFault>> {
         names.iter().find_map(|name| match self.find(folder, name) {
-            Ok(TreeEntry { is_folder: true, .. }) | Err(PathFault::Missing) => None,
+            Ok(TreeEntry { is_folder: true, .. }) | Err(PathFault::Missing | PathFault::Elsewhere) => None,
             found => Some(found.map(|entry| entry.path)),
         })
     }

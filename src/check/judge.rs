@@ -1,6 +1,6 @@
 //! Gives each new object the verdict of the API server and the webhook together.
 
-use crdgate_core::engine::{Operation, Scrutiny};
+use crdgate_core::engine::{Operation, Scrutiny, fields_with_variables};
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
@@ -8,6 +8,7 @@ use crdgate_core::text::{self, quote};
 
 use super::context::{self, Surroundings};
 use super::progress::Progress;
+use super::recreation::Recreation;
 use super::run::Run;
 use super::source::Changed;
 use super::{manifest, plan, policies};
@@ -23,12 +24,13 @@ impl Run<'_> {
     }
 
     fn write(&self, number: usize, mut value: Value, mut findings: Findings) -> Result<Outcome, Changed> {
-        let (entry, Surroundings { engine, index, .. }) = (&self.new.entries[number], &self.surroundings);
+        let (entry, engine) = (&self.new.entries[number], &self.surroundings.engine);
         if self.leaves_out(&entry.kind) {
             return Ok(Outcome::left_out(Subject::of(&value)));
         }
         let facts = self.surroundings.facts(entry);
-        let is_fragment = entry.bookmark.source().is_fragment;
+        let twin = self.twin_of(number)?;
+        let baseline = self.baseline.as_ref().filter(|_| twin.as_ref() == Some(&value));
         context::note_mistakes(entry, &mut findings);
         self.note_repeat(number, &mut findings);
         let about_kind = facts.finding(&entry.kind, self.settings.require_schema);
@@ -42,20 +44,42 @@ impl Run<'_> {
         if !coverage.is_judged_offline() || facts.coverage.broken.is_some() {
             return Ok(Outcome::skipped(subject, &findings));
         }
-        let twin = self.twin_of(number)?;
         let mut warnings = manifest::nulls(&value, twin.as_ref(), engine.catalogue());
         match twin {
             // A cluster admits a Policy whose spec has not changed, and tells of its mistakes in its status.
             Some(_) => warnings.append(policies::mistakes(entry, &self.surroundings)),
             None => policies::taken_name(entry, engine).into_iter().for_each(|denial| findings.push(denial)),
         }
-        let variables = manifest::fields_with_variables(&value);
-        let scrutiny = if is_fragment { Scrutiny::Fragment } else { Scrutiny::Whole };
-        findings.append(engine.admit_with(scrutiny, &mut self.write_of(number, value, twin), index));
+        let variables = fields_with_variables(&value);
+        let admitted = self.admit(number, value, twin);
+        findings.append(match baseline {
+            Some(baseline) => baseline.excuse(&entry.kind, admitted),
+            None => admitted,
+        });
         findings.append(without_repeats(warnings, &findings));
         manifest::explain_variables(&mut findings, &variables, self.settings.paths.build);
         let outcome = if coverage.is_known_only_to_packs { Outcome::skipped } else { Outcome::judged };
         Ok(outcome(subject, &findings))
+    }
+
+    fn admit(&self, number: usize, value: Value, twin: Option<Value>) -> Findings {
+        let (entry, Surroundings { engine, index, .. }) = (&self.new.entries[number], &self.surroundings);
+        let source = entry.bookmark.source();
+        let scrutiny = if source.is_fragment { Scrutiny::Fragment } else { Scrutiny::Whole };
+        let admit = |value, twin| engine.admit_with(scrutiny, &mut self.write_of(number, value, twin), index);
+        // Deleting a custom resource may destroy what it stands for, so its update is never excused.
+        let may_be_recreated = twin.is_some() && engine.catalogue().is_native(&entry.kind);
+        let Some(recreation) = may_be_recreated.then(|| Recreation::of(&value, source)).flatten() else {
+            return admit(value, twin);
+        };
+        let as_update = admit(value.clone(), twin);
+        let Some(refusal) = as_update.with_action(Action::Deny).find(|it| it.rule == RuleId::Schema) else {
+            return as_update;
+        };
+        let mut as_create = admit(value, None);
+        let warning = recreation.warning(&entry.kind.kind, &refusal.field).filter(|_| !as_create.denies());
+        warning.into_iter().for_each(|warning| as_create.push(warning));
+        as_create
     }
 
     fn note_repeat(&self, number: usize, findings: &mut Findings) {

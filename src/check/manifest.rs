@@ -1,7 +1,6 @@
 //! What goes wrong with a manifest on its way into the API server, where no webhook sees it.
 
 use crdgate_core::catalogue::Catalogue;
-use crdgate_core::engine::UNKNOWN_MARK;
 use crdgate_core::finding::{Action, Finding, Findings, Reason, RuleId};
 use crdgate_core::json::Value;
 use crdgate_core::path::{FieldPath, Trail};
@@ -66,19 +65,7 @@ fn find_nulls(node: &Node, value: &Value, old: Option<&Value>, at: &Trail, findi
     }
 }
 
-/// The fields that hold a `${NAME}`.
-pub fn fields_with_variables(manifest: &Value) -> Vec<FieldPath> {
-    fn find(value: &Value, at: &Trail, found: &mut Vec<FieldPath>) {
-        found.extend((value.text().contains("${") && !value.text().contains(UNKNOWN_MARK)).then(|| at.path()));
-        value.entries().for_each(|(key, member)| find(member, &at.field(key), found));
-        value.items().iter().enumerate().for_each(|(index, item)| find(item, &at.index(index), found));
-    }
-    let mut found = Vec::new();
-    find(manifest, &Trail::ROOT, &mut found);
-    found
-}
-
-/// Tells the findings about those fields how to have the variables filled in.
+/// Tells the findings about the fields with a `${NAME}` how to have the variables filled in.
 pub fn explain_variables(findings: &mut Findings, fields: &[FieldPath], is_built: bool) {
     let advice = match is_built {
         true => "; no postBuild of a Flux Kustomization fills this variable in",

@@ -8,6 +8,7 @@
 //! 2. The second takes each object from its [`shelf`] again, judges or renders it, and keeps only the result.
 
 mod apply;
+mod baseline;
 mod context;
 mod deletes;
 mod fragments;
@@ -24,6 +25,7 @@ mod peers;
 mod plan;
 mod policies;
 mod progress;
+mod recreation;
 mod render;
 mod run;
 mod shelf;

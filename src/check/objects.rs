@@ -108,8 +108,9 @@ fn broken(error: &ReadError, file: &Arc<str>) -> Box<Outcome> {
 fn identify(document: Document, source: &Source) -> Option<Input> {
     let damaged_field = document.damaged_field();
     let Document { value, positions, duplicate_keys } = document;
-    let holds_secret = positions.may_hold_secret() && secret::is_held_by(&value);
     let built = source.built_object().cloned();
+    let holds_secret = positions.may_hold_secret() && secret::is_held_by(&value)
+        || built.as_ref().is_some_and(|built| built.may_copy_from_secret());
     let mut origin = Provenance { file: Arc::clone(&source.name), positions, built, notes: Vec::new(), holds_secret };
     if let Some(missing) = ["apiVersion", "kind"].into_iter().find(|key| value[key].text().is_empty()) {
         // With two of these it is a manifest with a mistake, and not a Chart.yaml or a values file.

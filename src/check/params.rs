@@ -12,7 +12,7 @@ impl Run<'_> {
     pub fn add_params(&mut self) -> Result<(), Changed> {
         let engine = &self.surroundings.engine;
         let (mut admission, mut has_any) = (engine.admission().clone(), false);
-        let is_param = |(_, entry): &(usize, &Entry)| engine.admission().reads_as_param(&entry.kind, &entry.name);
+        let is_param = |(_, entry): &(usize, &Entry)| engine.admission().depends_on(&entry.kind, &entry.name);
         for (number, entry) in self.old.objects().filter(is_param) {
             if self.plan.fates[number] != Fate::NeverStored {
                 admission.add_stored_param(&self.as_stored(number, entry.bookmark.fetch()?), engine.catalogue());

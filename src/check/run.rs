@@ -6,6 +6,7 @@ use crdgate_core::json::Value;
 use crdgate_core::schema::Gvk;
 use jiff::Timestamp;
 
+use super::baseline::Baseline;
 use super::context::{Declaration, Surroundings};
 use super::inputs::{InputPaths, Inputs};
 use super::inventory::Inventory;
@@ -20,6 +21,8 @@ use crate::selection::SkippedKind;
 pub struct Settings {
     pub paths: InputPaths,
     pub prune: bool,
+    /// The old side is the merge base of `--since`.
+    pub has_baseline: bool,
     pub namespace: Option<String>,
     /// As in [`Review::user_info`].
     pub user_info: Value,
@@ -62,7 +65,8 @@ fn check_cluster(
     }
     warnings.extend(gaps::kinds_missing_from_dump(&new, &old, &surroundings));
     let plan = Plan::of(&mut new, &mut old, &surroundings, settings.namespace.as_deref());
-    let mut run = Run { settings, new, old, surroundings, plan, prunes, now: Timestamp::now() };
+    let baseline = settings.has_baseline.then(|| Baseline::of(&new, &old, &plan)).transpose()?;
+    let mut run = Run { settings, new, old, surroundings, plan, baseline, prunes, now: Timestamp::now() };
     run.add_params()?;
     warnings.extend(run.surroundings.engine.expired_overrides(run.now));
     run.index_lookups(progress)?;
@@ -79,6 +83,7 @@ pub struct Run<'r> {
     pub old: Inventory,
     pub surroundings: Surroundings,
     pub plan: Plan,
+    pub baseline: Option<Baseline>,
     /// Whether an object that is only old is deleted. Otherwise it stays, as a peer.
     prunes: bool,
     now: Timestamp,

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use crdgate_core::diagnostic::{Code, Diagnostic};
 use crdgate_core::text;
 
-use crate::build::{BuiltObject, Product};
+use crate::build::{BuiltObject, Handling, Product};
 use crate::{files, paths};
 
 pub const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -69,7 +69,7 @@ impl Source {
     pub fn of_product(product: Product) -> Source {
         let name = match &product {
             Product::File { path, is_in_folder } => return Source::open(path.clone(), *is_in_folder),
-            Product::Object(object) | Product::Kept(object) => &object.start.file,
+            Product::Object(object, _) => &object.start.file,
             Product::Failure { spot, .. } => &spot.file,
         };
         let empty = Source::held(Arc::clone(name), Ok(Vec::new()));
@@ -78,14 +78,18 @@ impl Source {
 
     pub fn built_object(&self) -> Option<&Arc<BuiltObject>> {
         match self.product.as_deref()? {
-            Product::Object(object) | Product::Kept(object) => Some(object),
+            Product::Object(object, _) => Some(object),
             _ => None,
         }
     }
 
     /// Whether its object stays in the cluster when the new side no longer has it.
     pub fn is_never_pruned(&self) -> bool {
-        matches!(self.product.as_deref(), Some(Product::Kept(_)))
+        matches!(self.product.as_deref(), Some(Product::Object(_, Handling { is_kept: true, .. })))
+    }
+
+    pub fn is_forced(&self) -> bool {
+        matches!(self.product.as_deref(), Some(Product::Object(_, Handling { is_forced: true, .. })))
     }
 
     /// None if it is no file.

@@ -82,7 +82,12 @@ pub fn run(args: Args, sources: &Sources) -> anyhow::Result<ExitCode> {
         runs.add(cluster.name.as_deref(), |warnings| {
             let sources = args.kubernetes.added_to(&config.sources_for(cluster, &sources));
             let mut settings = args.settings(&config, cluster);
-            base.iter().try_for_each(|base| base.add_to(&mut settings))?;
+            if let Some(base) = &base {
+                if args.paths.is_empty() {
+                    settings.paths.new.extend(base.removed_paths(&config, cluster));
+                }
+                base.add_to(&mut settings)?;
+            }
             let mut outcomes = check::with_threads(|| check::check(&settings, &sources, warnings));
             base.iter().for_each(|base| base.translate(outcomes.as_mut().unwrap_or(&mut Vec::new()), warnings));
             outcomes
@@ -131,6 +136,7 @@ impl Args {
                 variables: cluster.variables.clone(),
             },
             prune: self.prune,
+            has_baseline: self.since.is_some(),
             namespace: self.namespace.clone().or_else(|| cluster.namespace.clone()),
             user_info: user_info(self.user.as_deref().unwrap_or_default(), self.groups.clone()),
             require_schema: self.require_schema || config.require_schema,

@@ -28,6 +28,7 @@ pub struct ConfigFlags {
 /// Its paths lead from the working folder. The default stands for no file.
 #[derive(Default)]
 pub struct Config {
+    pub file: Option<PathBuf>,
     /// The folder of the file.
     pub folder: Option<PathBuf>,
     pub kubernetes: Option<Release>,
@@ -57,8 +58,7 @@ impl ConfigFlags {
         let Some(file) = self.config.clone().or_else(|| if self.no_config { None } else { nearest() }) else {
             return Ok(Config::default());
         };
-        let bytes = files::read(&file).with_context(|| load::shown(&file))?;
-        read::config(&file, &bytes).map_err(|mistakes| load::refusal(&mistakes))
+        Config::read(&file)
     }
 }
 
@@ -70,6 +70,12 @@ fn nearest() -> Option<PathBuf> {
 }
 
 impl Config {
+    pub fn read(file: &Path) -> anyhow::Result<Config> {
+        let bytes = files::read(file).with_context(|| load::shown(file))?;
+        let config = read::config(file, &bytes).map_err(|mistakes| load::refusal(&mistakes))?;
+        Ok(Config { file: Some(file.to_owned()), ..config })
+    }
+
     /// The file's lists and then those of the flags, so that a flag's schema wins.
     pub fn sources(&self, flags: &Sources) -> anyhow::Result<Sources> {
         let sources = Sources {

@@ -76,6 +76,7 @@ impl ConfigReader<'_> {
         let mut names = Vec::new();
         let clusters = document.list("clusters").into_iter().filter_map(|part| self.cluster(part, &mut names));
         Some(Config {
+            file: None,
             folder: Some(self.folder.clone()),
             kubernetes: self.release(&document),
             schemas: each(&document, "schemas", |text| self.schema(text)),

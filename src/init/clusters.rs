@@ -103,22 +103,30 @@ impl<'f> RepositoryMap<'f> {
             && self.files.iter().any(|file| file.applies_others && is_within(&file.path, &root.folder()))
     }
 
-    /// Plain manifests are named by their folder where it holds nothing else, so that a new file there is checked too.
+    /// Roots are named by a folder above them where it holds nothing else, so that a new one there is checked too.
     fn paths_of(&self, roots: &[&SurveyedFile], build: bool, loaded: &HashSet<&Path>) -> BTreeSet<PathBuf> {
         let (plain, packages): (Vec<_>, Vec<_>) = roots.iter().copied().partition(|it| it.role == FileRole::Manifests);
         let ours: HashSet<_> = plain.iter().map(|file| &file.path).collect();
+        let folders: HashSet<_> = packages.iter().map(|package| package.folder()).collect();
         let is_harmless = |file: &SurveyedFile| match file.role {
+            _ if build && upwards(&file.path).any(|folder| folders.contains(folder)) => true,
             // A build takes every file of a folder for a manifest.
             FileRole::Other | FileRole::Template | FileRole::CatalogSchema => !build,
             _ => ours.contains(&file.path) || loaded.contains(file.path.as_path()),
         };
         let mixed = layout::folders_above(self.files.iter().filter(|file| !is_harmless(file)));
-        let name = plain.first().and_then(|file| cluster_name(file.path.parent()?));
+        let name = roots.first().and_then(|file| cluster_name(file.path.parent()?));
         let may_stand_for = |folder: &Path| {
             !mixed.contains(folder) && cluster_name(folder) == name && !(build && folder == Path::new("."))
         };
+        let highest = |folder: &PathBuf| {
+            let above = || upwards(folder).skip(1);
+            // The search of a folder stops at a package, and so would miss one inside another.
+            let is_nested = above().any(|it| self.packages.contains_key(it));
+            above().take_while(|it| !is_nested && may_stand_for(it)).last().unwrap_or(folder).to_owned()
+        };
         let mut paths = layout::as_folders(plain.iter().copied(), may_stand_for);
-        paths.extend(packages.iter().map(|package| package.folder()));
+        paths.extend(folders.iter().map(highest));
         paths
     }
 }

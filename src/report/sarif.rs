@@ -44,7 +44,9 @@ fn rule(id: &str) -> Value {
             ("The input cannot be read", "Nothing in it was checked, and kubectl would not apply it.".to_owned())
         }
         "schema" => ("The object breaks its schema", "The API server would give the same answer.".to_owned()),
-        _ if id.starts_with("vap/") => (id, "A ValidatingAdmissionPolicy of this name gave it.".to_owned()),
+        _ if id.starts_with(crdgate_core::finding::ADMISSION_PREFIX) => {
+            (id, "A ValidatingAdmissionPolicy of this name gave it.".to_owned())
+        }
         _ => (id, format!("Run `crdgate rules {id}` for the reason, and for how to override it.")),
     };
     json!({"id": id, "shortDescription": {"text": description}, "help": {"text": help}})

@@ -150,6 +150,7 @@ impl<const CUTS: bool> AdmissionRequest<CUTS> {
             object: self.object.filter(|_| operation != Operation::Delete),
             old_object: self.old_object.filter(|_| operation != Operation::Create),
             is_old_from_file: false,
+            unknown_fields: Vec::new(),
             now,
         };
         let is_crossplane = crossplane::is_writer(review.user_info["username"].text(), &review.field_manager);

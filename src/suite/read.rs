@@ -187,7 +187,9 @@ impl CaseReader<'_> {
         if id != RuleId::Schema.as_str() && !known().chain(of_admission()).any(|known| known == id) {
             let advice = match closest(id, of_admission()).or_else(|| policy::closest_id(id, policies)) {
                 Some(near) => format!("did you mean {}?", quote(near)),
-                None if id.starts_with("vap/") => "give its ValidatingAdmissionPolicy with --admission".into(),
+                None if id.starts_with(crdgate_core::finding::ADMISSION_PREFIX) => {
+                    "give its ValidatingAdmissionPolicy with --admission".into()
+                }
                 None => "give its policy among the paths or with --policy".into(),
             };
             part.mistake(format!("no loaded rule has the id {}; {advice}", quote(id)));

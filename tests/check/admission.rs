@@ -122,3 +122,39 @@ fn a_test_can_expect_a_policy_and_lists_the_validations_that_never_failed() {
     run.says("vap/replicas validations[1]").says("2 passed");
     assert_eq!(repo.run("test cases.yaml").says("--admission").code, 2);
 }
+
+#[test]
+fn a_variable_or_an_encrypted_value_decides_no_denial() {
+    let repo = repo(POLICY);
+    repo.write("app/kustomization.yaml", b"resources: [shop.yaml]");
+    repo.write("app/shop.yaml", DEPLOYMENT.replace("replicas: 5", "replicas: ${COUNT}").as_bytes());
+    assert_eq!(repo.check("app --admission vap").says("depends on a variable").code, 0);
+
+    let repo = self::repo(&POLICY.replace(FIRST, "object.spec.replicas <= 3 || object.metadata.name == 'big'"));
+    let encrypted = DEPLOYMENT.replace("replicas: 5", "replicas: ENC[AES256_GCM,data:a,type:int]");
+    repo.write("shop.yaml", format!("{encrypted}sops: {{mac: a}}").as_bytes());
+    assert_eq!(repo.check("shop.yaml --admission vap").says("an encrypted value").code, 0);
+}
+
+#[test]
+fn a_field_that_another_object_has_a_plugin_fill_decides_no_denial() {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}";
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a},
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let range = "{apiVersion: v1, kind: LimitRange, metadata: {name: a},
+        spec: {limits: [{type: Container, default: {memory: 1Gi}}]}}";
+    let class = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: example.com/disk,
+        metadata: {name: a, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}}";
+    for (resource, expression, object, filler, other) in [
+        ("pods", "object.spec.containers.all(c, has(c.resources.limits))", pod, range, class),
+        ("persistentvolumeclaims", "has(object.spec.storageClassName)", claim, class, range),
+    ] {
+        let repo = repo(&POLICY.replace("[apps]", "['']").replace("deployments", resource).replace(FIRST, expression));
+        [("a.yaml", object), ("filler.yaml", filler), ("other.yaml", other)]
+            .iter()
+            .for_each(|(name, text)| repo.write(name, text.as_bytes()));
+        assert_eq!(repo.check("a.yaml other.yaml --admission vap").code, 1);
+        assert_eq!(repo.check("a.yaml filler.yaml --admission vap").says("changes the object first").code, 0);
+        assert_eq!(repo.check("a.yaml --admission vap --admission filler.yaml").code, 0);
+    }
+}

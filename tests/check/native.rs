@@ -217,3 +217,23 @@ fn a_crds_rule_may_call_includes_from_1_37() {
     repo.check("crd.yaml b.yaml --kubernetes 1.37").gives(0, &["crd.yaml:1 allowed", "b.yaml:1 allowed"]);
     repo.check("a.yaml --schema crd.yaml").gives(1, &["a.yaml:1 denied schema@4:7"]);
 }
+
+#[test]
+fn a_part_that_needs_another_is_denied_without_it() {
+    for (container, words) in [
+        ("securityContext: {windowsOptions: {hostProcess: true}}", "spec.hostNetwork"),
+        ("resizePolicy: [{resourceName: cpu}]", "resizePolicy[0].restartPolicy"),
+        ("args: []\n  volumes: [{name: a, csi: {driver: a, nodePublishSecretRef: {}}}]", "nodePublishSecretRef.name"),
+    ] {
+        assert_eq!(check(&pod(container), "--kubernetes 1.34").says(words).code, 1);
+    }
+    assert_eq!(
+        check("{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: a}}", "").says("handler").code,
+        1
+    );
+    let service = |spec| {
+        format!("{{apiVersion: v1, kind: Service, metadata: {{name: a}}, spec: {{{spec}, ports: [{{port: 80}}]}}}}")
+    };
+    let repo = Repo::with(&[("old.yaml", &service("clusterIP: None")), ("new.yaml", &service("type: LoadBalancer"))]);
+    assert_eq!(repo.check("new.yaml --old old.yaml").says("headless").code, 1);
+}

@@ -92,7 +92,7 @@ fn no_mistake_in_a_secret_shows_its_line() {
     }
     let run = check_discreetly(&repo, &format!("{names} --policy policy.yaml --require-schema"));
     (0..MISTAKES.len()).for_each(|number| _ = run.says(&format!("--> {number}.yaml:")));
-    run.says("data[a]: Invalid type or format: ").says("data[a:…]").says("stringData.a=…: duplicate field");
+    run.says("data[a]: Invalid type or format: ").says("stringData.a=…: duplicate field");
     assert!(!run.stdout.contains('@'), "the parser quotes the first character: {run:?}");
     for command in ["render .", "test .", "rules --policy .", "rules --schema .", "check policy.yaml --old ."] {
         let run = repo.run(command);
@@ -126,4 +126,10 @@ fn a_failing_or_malformed_test_of_a_secret_shows_no_value() {
         assert_eq!(run.says(words).code, code);
         assert_no_trace(&format!("{}{}", run.stdout, run.stderr));
     }
+}
+
+#[test]
+fn the_part_of_a_password_after_an_unquoted_comma_is_not_shown_as_a_key() {
+    let secret = format!("{{apiVersion: v1, kind: Secret, metadata: {{name: a}}, stringData: {{a: b,{PLAIN}!}}}}");
+    check_discreetly(&Repo::with(&[("a.yaml", &secret)]), "a.yaml").says("error[schema]: data: ");
 }

@@ -240,9 +240,8 @@ fn an_application_is_followed_to_a_folder_a_kustomization_or_a_chart() {
 
 #[test]
 fn a_change_is_judged_between_two_builds_and_flux_prunes_only_if_told_to() {
-    let stack = "apiVersion: cloud.grafana.crossplane.io/v1alpha1\nkind: Stack\nmetadata: {name: shop}\nspec: {forProvider: {name: a, slug: shop}}\n";
     for prunes in [true, false] {
-        let repo = flux_repo("", &format!("{DEPLOYMENT}---\n{stack}"));
+        let repo = flux_repo("", &format!("{DEPLOYMENT}---\n{STACK}"));
         repo.write(
             "cluster/apps.yaml",
             flux("apps", "./apps/prod", "").replace("true", &prunes.to_string()).as_bytes(),
@@ -253,4 +252,162 @@ fn a_change_is_judged_between_two_builds_and_flux_prunes_only_if_told_to() {
         run.denies_at(1, &["apps/base/shop.yaml:6"]);
         assert_eq!(run.stdout.contains("stack/delete-destroys"), prunes);
     }
+}
+
+const JOB: &str = "apiVersion: batch/v1\nkind: Job\nmetadata: {name: migrate}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}]}}}\n";
+const STACK: &str = "apiVersion: cloud.grafana.crossplane.io/v1alpha1\nkind: Stack\nmetadata: {name: shop}
+spec: {forProvider: {name: a, slug: shop}}\n";
+const FROM_SECRET: &str = "  postBuild: {substituteFrom: [{kind: Secret, name: settings}]}\n";
+
+fn chart_repo(source: &str, template: &str) -> Repo {
+    Repo::with(&[
+        ("cluster/apps.yaml", &application(&format!("    path: chart\n{source}"))),
+        ("chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n"),
+        ("chart/templates/shop.yaml", template),
+    ])
+}
+
+#[test]
+fn an_object_that_its_tool_creates_again_may_change_a_fixed_field() {
+    for (settings, annotation, code) in [
+        ("", "a: b", 1),
+        ("  force: true\n", "a: b", 0),
+        ("", "kustomize.toolkit.fluxcd.io/force: Enabled", 0),
+        ("", "helm.sh/hook: pre-upgrade", 0),
+        ("", "argocd.argoproj.io/hook: PreSync", 0),
+    ] {
+        let job = JOB.replace("migrate", &format!("migrate, annotations: {{{annotation}}}"));
+        let repo = flux_repo(settings, &job);
+        repo.commit();
+        repo.write("apps/base/shop.yaml", job.replace("a:1", "a:2").as_bytes());
+        assert_eq!(repo.built("cluster --since main").code, code, "{settings} {annotation}");
+    }
+    let repo = flux_repo("  force: true\n", DEPLOYMENT);
+    repo.commit();
+    repo.write("apps/base/shop.yaml", DEPLOYMENT.replace("app: shop", "app: web").as_bytes());
+    repo.built("cluster --since main").denies_at(0, &[]).says("deletes the object and creates it again");
+}
+
+#[test]
+fn the_new_kustomization_or_its_deletion_policy_decides_what_is_pruned() {
+    let apps = |prune: bool, rest: &str| flux("apps", "./apps/prod", rest).replace("true", &prune.to_string());
+    let gone = || DEPLOYMENT.to_owned();
+    for (old, new, is_deleted) in [
+        (apps(false, ""), apps(true, ""), true),
+        (apps(true, ""), apps(false, ""), false),
+        (apps(true, ""), gone(), true),
+        (apps(true, "  deletionPolicy: Orphan\n"), gone(), false),
+        (apps(false, "  deletionPolicy: Delete\n"), gone(), true),
+    ] {
+        let repo = flux_repo("", STACK);
+        repo.write("cluster/apps.yaml", old.as_bytes());
+        repo.commit();
+        repo.write("cluster/apps.yaml", new.as_bytes());
+        repo.write("apps/base/shop.yaml", JOB.as_bytes());
+        let run = repo.built("cluster --since main");
+        assert_eq!(run.stdout.contains("stack/delete-destroys"), is_deleted, "{old}{new}{run:?}");
+    }
+}
+
+#[test]
+fn an_unknown_value_excuses_what_depends_on_it_and_no_other_label() {
+    let service = "apiVersion: v1\nkind: Service\nmetadata:\n  name: shop\n  labels: {stage: '${STAGE}', team: web}
+spec: {type: '${TYPE}', loadBalancerSourceRanges: [10.0.0.0/8], ports: [{port: 80, nodePort: 30080}]}\n";
+    flux_repo(FROM_SECRET, service).built("cluster").denies_at(0, &[]);
+    flux_repo(FROM_SECRET, &service.replace("web", "a b")).built("cluster").denies_at(1, &["apps/base/shop.yaml:5"]);
+
+    let repo = flux_repo("", "");
+    repo.write("apps/base/pull.env", b".dockerconfigjson=ENC[AES256_GCM,data:abc=,type:str]\n");
+    let generator = "secretGenerator: [{name: pull, type: kubernetes.io/dockerconfigjson, envs: [pull.env]}]";
+    repo.write("apps/base/kustomization.yaml", generator.as_bytes());
+    repo.built("cluster").denies_at(0, &[]).says("1 value that cannot be known");
+}
+
+#[test]
+fn a_chart_is_rendered_as_the_cluster_and_argo_cd_would_have_it() {
+    let template = r#"{{ if not (.Capabilities.APIVersions.Has "example.com/v1") }}{{ fail "no CRDs" }}{{ end }}
+apiVersion: policy/{{ if .Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget" }}v1{{ else }}v1beta1{{ end }}
+kind: PodDisruptionBudget
+metadata: {name: {{ required "name" .Values.name }}}
+spec: {minAvailable: 1}
+"#;
+    let repo = chart_repo("    helm: {apiVersions: [example.com/v1]}\n", template);
+    repo.write("chart/.argocd-source-shop.yaml", b"helm: {parameters: [{name: name, value: $ARGOCD_APP_NAME-db}]}");
+    repo.built("cluster").denies_at(0, &[]).says(r#""name":"shop-db""#);
+}
+
+#[test]
+fn a_chart_gets_dependencies_whose_names_begin_alike() {
+    let repo = chart_repo("", DEPLOYMENT);
+    let mut chart = "apiVersion: v2\nname: top\nversion: 1.0.0\ndependencies:\n".to_owned();
+    for name in ["web-db", "web"] {
+        chart += &format!("  - {{name: {name}, version: 1.0.0, repository: 'file://../{name}'}}\n");
+        repo.write(&format!("{name}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n").as_bytes());
+        repo.write(&format!("{name}/templates/job.yaml"), JOB.replace("migrate", name).as_bytes());
+    }
+    repo.write("chart/Chart.yaml", chart.as_bytes());
+    repo.built("cluster").denies_at(0, &[]).says(r#""allowed":3"#);
+}
+
+#[test]
+fn no_build_shows_a_value_that_goes_into_a_secret_or_comes_from_one() {
+    let secret =
+        "---\napiVersion: v1\nkind: 'Secret'\nmetadata: {name: db}\nstringData:\n  a: {{ .Values.password }}\n";
+    let template = format!("{}{secret}", DEPLOYMENT.replace("Always", "{{ .Values.pull }}"));
+    let values = |password| format!("    helm: {{valuesObject: {{password: '{password}', pull: Often}}}}\n");
+    let copied = flux_repo("", &format!("{DEPLOYMENT}{}", secret.replace("{{ .Values.password }}", "hunter2")));
+    let replacement = "resources: [shop.yaml]\nreplacements:\n  - source: {kind: Secret, fieldPath: stringData.a}
+    targets: [{select: {kind: Deployment}, fieldPaths: [spec.template.spec.containers.0.imagePullPolicy]}]\n";
+    copied.write("apps/base/kustomization.yaml", replacement.as_bytes());
+    copied.built("cluster").denies_at(1, &["apps/base/kustomization.yaml:4"]);
+    for (repo, code) in
+        [(chart_repo(&values("hunter2"), &template), 1), (chart_repo(&values("*hunter2"), &template), 2), (copied, 1)]
+    {
+        let run = repo.run_with_tools("check cluster --build");
+        assert!(run.code == code && !format!("{run:?}").contains("hunter2"), "{run:?}");
+    }
+}
+
+#[test]
+fn what_lies_elsewhere_is_listed_and_excuses_no_fault_of_the_repositorys_own_files() {
+    let repo = flux_repo("", &format!("{DEPLOYMENT}---\n{DEPLOYMENT}"));
+    repo.write("apps/prod/kustomization.yaml", b"resources: [../base, 'https://example.com/crds.yaml']");
+    assert_eq!(repo.built("cluster").says("already registered id").code, 2);
+
+    let repo = flux_repo("", DEPLOYMENT);
+    repo.write(".sourceignore", b"shop.yaml");
+    repo.built("cluster").denies_at(2, &["apps/base/kustomization.yaml:1"]).says(".sourceignore");
+
+    let source = "---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {name: flux-system}
+spec: {include: [{repository: {name: other}, toPath: vendor}]}\n";
+    repo.write("cluster/apps.yaml", flux("apps", "./vendor/shop", source).as_bytes());
+    repo.built("cluster").denies_at(0, &[]).says("not checked: \"./vendor/shop\" comes from another repository");
+}
+
+#[test]
+fn argo_cd_passes_over_a_marked_file_but_a_misspelt_manifest_is_an_error() {
+    let repo = Repo::with(&[
+        ("cluster/apps.yaml", &application("    path: plain\n")),
+        ("plain/marked.yaml", &format!("# +argocd:skip-file-rendering\n{}", DEPLOYMENT.replace("Always", "Often"))),
+    ]);
+    repo.built("cluster").denies_at(0, &[]);
+    repo.write("plain/shop.yaml", DEPLOYMENT.replace("kind", "knid").as_bytes());
+    assert_eq!(repo.built("cluster").says("it has no kind").code, 2);
+}
+
+#[test]
+fn after_init_an_app_that_is_added_or_removed_is_judged() {
+    let repo = Repo::with(&[]);
+    let add = |name: &str, manifest: &str| {
+        repo.write(&format!("apps/{name}/kustomization.yaml"), b"resources: [app.yaml]");
+        repo.write(&format!("apps/{name}/app.yaml"), manifest.as_bytes());
+    };
+    add("job", JOB);
+    add("stack", STACK);
+    assert_eq!(repo.run_with_tools("init").code, 0);
+    repo.commit();
+    fs::remove_dir_all(repo.0.path().join("apps/stack")).unwrap();
+    add("shop", &DEPLOYMENT.replace("Always", "Often"));
+    repo.built("--since main").denies_at(1, &["apps/shop/app.yaml:13"]).says("stack/delete-destroys");
 }

@@ -95,7 +95,14 @@ pub enum RuleId {
     Policy(Arc<str>),
 }
 
+/// The start of the id of a ValidatingAdmissionPolicy.
+pub const ADMISSION_PREFIX: &str = "vap/";
+
 impl RuleId {
+    pub fn is_admission_policy(&self) -> bool {
+        self.as_str().starts_with(ADMISSION_PREFIX)
+    }
+
     pub fn as_str(&self) -> &str {
         match self {
             RuleId::Schema => "schema",

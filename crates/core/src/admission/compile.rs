@@ -8,7 +8,7 @@ use super::environment::{Environment, Formula};
 use super::matching::Criteria;
 use super::params::ParamRef;
 use crate::diagnostic::Diagnostic;
-use crate::finding::{Action, Reason};
+use crate::finding::{ADMISSION_PREFIX, Action, Reason};
 use crate::json::{Text, Value};
 use crate::path::FieldPath;
 use crate::schema::Gvk;
@@ -72,7 +72,7 @@ impl AdmissionPolicy {
             return Err(environment.mistakes);
         }
         Ok(AdmissionPolicy {
-            id: format!("vap/{}", policy["metadata"]["name"].text()).into(),
+            id: format!("{ADMISSION_PREFIX}{}", policy["metadata"]["name"].text()).into(),
             criteria: Criteria::read(&spec["matchConstraints"]),
             param_kind,
             ignores_errors: spec["failurePolicy"].text() == "Ignore",
@@ -84,7 +84,7 @@ impl AdmissionPolicy {
     }
 
     pub(super) fn is_named(&self, name: &str) -> bool {
-        self.id.strip_prefix("vap/") == Some(name)
+        self.id.strip_prefix(ADMISSION_PREFIX) == Some(name)
     }
 
     /// What each validation says when it fails, in their order.

@@ -13,6 +13,7 @@ use crate::catalogue::Catalogue;
 use crate::engine::Review;
 use crate::finding::{Action, Finding, RuleId};
 use crate::json::Value;
+use crate::path::FieldPath;
 use crate::policy::{Index, Operation};
 use crate::text::quote;
 
@@ -23,6 +24,8 @@ pub struct Occasion<'o> {
     pub index: &'o Index,
     /// An overlay may still give the object a namespace.
     pub is_fragment: bool,
+    /// The fields that hold a stand-in for a value which is not known.
+    pub unknown: &'o [FieldPath],
 }
 
 pub struct Breach {
@@ -45,11 +48,8 @@ impl AdmissionSet {
             old_object: review.object.clone(),
             ..review.clone()
         });
-        let writes: Vec<_> = [review]
-            .into_iter()
-            .chain(&update)
-            .map(|it| AdmittedWrite::new(it, &resource, occasion, self.purpose))
-            .collect();
+        let writes: Vec<_> =
+            [review].into_iter().chain(&update).map(|it| AdmittedWrite::new(it, &resource, occasion, self)).collect();
         let mut dispatch = Dispatch { set: self, arena: Bump::new(), breaches: Vec::new() };
         for (policy, bindings) in self.policies.iter() {
             for binding in bindings {

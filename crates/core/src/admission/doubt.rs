@@ -4,6 +4,8 @@ use std::fmt;
 
 use crdgate_cel::Error;
 
+use crate::path::FieldPath;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Doubt {
     Authorizer,
@@ -12,11 +14,21 @@ pub enum Doubt {
     NamespaceObject,
     ManagedFields,
     Generated,
+    Plugin,
+    Placeholder,
+    Client,
     Conversion,
     Schema,
     Mutation,
     ParamKind,
     Unbound,
+}
+
+/// A field that may have another value in a cluster.
+#[derive(Clone)]
+pub struct Guess {
+    pub field: FieldPath,
+    pub doubt: Doubt,
 }
 
 impl Doubt {
@@ -31,6 +43,9 @@ impl Doubt {
             }
             Doubt::ManagedFields => &"only a cluster knows `metadata.managedFields`",
             Doubt::Generated => &"it depends on a value that the cluster chooses",
+            Doubt::Plugin => &"a LimitRange, a default class or the ServiceAccount changes the object first",
+            Doubt::Placeholder => &"it depends on a variable or an encrypted value",
+            Doubt::Client => &"only the client that writes the object knows its options",
             Doubt::Conversion => &"only a cluster can convert the object to the version that the policy names",
             Doubt::Schema => {
                 &"the CRD of this kind, with its defaults and versions, is not known: add it to --admission"

@@ -195,7 +195,7 @@ impl PolicyRun<'_> {
         let culprit = witness.culprit();
         let is_in_metadata = culprit.holder.is_within(&FieldPath::default().field("metadata"));
         let may_have_default = is_error && culprit.is_missing && !is_in_metadata && self.lacks_schema();
-        let doubt = witness.has_read_guess().then_some(Doubt::Generated).or(may_have_default.then_some(Doubt::Schema));
+        let doubt = witness.guess_read().or(may_have_default.then_some(Doubt::Schema));
         Complaint { culprit, doubt: doubt.map(|doubt| doubt.to_string()), ..complaint }
     }
 

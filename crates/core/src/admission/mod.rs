@@ -14,6 +14,7 @@ mod labels;
 mod lint;
 mod matching;
 mod params;
+mod plugins;
 mod resource;
 mod witness;
 mod write;
@@ -27,6 +28,7 @@ pub use dispatch::{Breach, Occasion};
 use self::compile::Binding;
 use self::matching::Criteria;
 use self::params::Params;
+use self::plugins::PluginInputs;
 use self::resource::ResourceFacts;
 use crate::catalogue::Catalogue;
 use crate::json::Value;
@@ -55,6 +57,7 @@ pub struct AdmissionSet {
     mutations: Arc<[(Criteria, Criteria)]>,
     namespaces: Arc<[Value]>,
     params: Params,
+    plugin_inputs: PluginInputs,
 }
 
 impl AdmissionSet {

@@ -7,6 +7,7 @@ use super::AdmissionSet;
 use super::compile::{AdmissionPolicy, Binding};
 use super::doubt::Doubt;
 use super::labels::LabelSelector;
+use super::plugins::PluginInputs;
 use super::write::{AdmittedWrite, DEFAULT_NAMESPACE};
 use crate::catalogue::Catalogue;
 use crate::json::{Text, Value};
@@ -68,8 +69,13 @@ impl AdmissionSet {
         self.policies.iter().filter(move |(_, bindings)| is_read(bindings)).flat_map(|(policy, _)| &policy.param_kind)
     }
 
+    /// Whether an object of this kind and name can change what the policies say of another.
+    pub fn depends_on(&self, kind: &Gvk, name: &str) -> bool {
+        self.reads_as_param(kind, name) || !self.is_empty() && PluginInputs::reads(kind)
+    }
+
     /// Whether a binding may choose an object of this kind and name.
-    pub fn reads_as_param(&self, kind: &Gvk, name: &str) -> bool {
+    pub(super) fn reads_as_param(&self, kind: &Gvk, name: &str) -> bool {
         let is_for_kind = |it: &AdmissionPolicy| {
             it.param_kind.as_ref().is_some_and(|wanted| wanted.group == kind.group && wanted.kind == kind.kind)
         };
@@ -79,6 +85,7 @@ impl AdmissionSet {
 
     /// Adds an object that the cluster has, unless one with its identity is known already.
     pub fn add_stored_param(&mut self, object: &Value, catalogue: &Catalogue) {
+        self.plugin_inputs.add(object);
         if let Some((id, param)) = self.as_param(object, catalogue) {
             self.params.0.entry(id).or_default().stored.get_or_insert(param);
         }
@@ -86,6 +93,7 @@ impl AdmissionSet {
 
     /// Adds an object that is applied together with those that are judged. All but itself see this version.
     pub fn add_incoming_param(&mut self, object: &Value, catalogue: &Catalogue) {
+        self.plugin_inputs.add(object);
         if let Some((id, param)) = self.as_param(object, catalogue) {
             self.params.0.entry(id).or_default().incoming = Some(param);
         }

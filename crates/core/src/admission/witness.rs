@@ -6,7 +6,7 @@ use std::ptr;
 use crdgate_cel::{Error, Observer};
 
 use super::Purpose;
-use super::doubt::Doubt;
+use super::doubt::{Doubt, Guess};
 use super::write::{AdmittedWrite, Handover};
 use crate::json::{Map, Text, Value};
 use crate::path::{FieldPath, Step, Trail};
@@ -19,7 +19,7 @@ pub struct Witness<'w> {
     handover: &'w Handover,
     /// Each read as its map's address and its key. None while nothing has failed, as noting them takes time.
     reads: Option<RefCell<Vec<(*const Map, Text)>>>,
-    has_read_guess: Cell<bool>,
+    guess_read: Cell<Option<Doubt>>,
 }
 
 /// The field that an expression read last.
@@ -33,15 +33,16 @@ pub struct Culprit {
 
 impl<'w> Witness<'w> {
     pub fn new(write: &'w AdmittedWrite<'w>, handover: &'w Handover) -> Self {
-        Witness { write, handover, reads: None, has_read_guess: Cell::new(false) }
+        Witness { write, handover, reads: None, guess_read: Cell::new(None) }
     }
 
     pub fn recording(self) -> Self {
         Witness { reads: Some(RefCell::default()), ..self }
     }
 
-    pub fn has_read_guess(&self) -> bool {
-        self.has_read_guess.get()
+    /// The doubt about the first guess that was read.
+    pub fn guess_read(&self) -> Option<Doubt> {
+        self.guess_read.get()
     }
 
     /// CEL stops as soon as the result is sure, so the last read is the one that decided it.
@@ -77,20 +78,26 @@ impl<'w> Witness<'w> {
             "managedFields" if write.purpose == Purpose::Check && is_metadata() && is_missing() => {
                 Some(Doubt::ManagedFields)
             }
+            "fieldManager" | "fieldValidation" if is(&request["options"]) => Some(Doubt::Client),
             "apiVersion" | "kind" | "metadata" => None,
             _ => (*is_unconverted && (is(object) || is(old_object))).then_some(Doubt::Conversion),
         }
     }
 
-    fn is_guess(&self, holder: &Map, key: &str) -> bool {
-        self.handover.guesses.iter().filter_map(|path| path.0.split_last()).any(|(last, steps)| {
-            let holder_in = |root| steps.iter().try_fold(root, child);
-            matches!(last, Step::Field(name) if name == key)
-                && [&self.handover.object, &self.handover.old_object]
-                    .into_iter()
-                    .filter_map(holder_in)
-                    .any(|found| is_same(found, holder))
-        })
+    fn guess_at(&self, holder: &Map, key: &str, is_presence_test: bool) -> Option<Doubt> {
+        let Handover { object, old_object, guesses, .. } = self.handover;
+        let is_read = |guess: &&Guess| {
+            // The items of a list are read through its field.
+            let steps = &guess.field.0;
+            let Some(last) = steps.iter().rposition(|step| !matches!(step, Step::Index(_))) else { return false };
+            let mut holders =
+                [object, old_object].into_iter().filter_map(|it| steps[..last].iter().try_fold(it, child));
+            matches!(&steps[last], Step::Field(name) | Step::Key(name) if name == key)
+                && holders.any(|found| is_same(found, holder))
+        };
+        // Only a plugin can change whether a field is there.
+        let mut possible = guesses.iter().filter(|guess| !is_presence_test || guess.doubt == Doubt::Plugin);
+        possible.find(is_read).map(|guess| guess.doubt)
     }
 }
 
@@ -98,7 +105,7 @@ impl Observer for Witness<'_> {
     fn read(&self, holder: &Map, key: &str, is_presence_test: bool) -> Result<(), Error<'static>> {
         if let Some(reads) = &self.reads {
             reads.borrow_mut().push((holder, key.into()));
-            self.has_read_guess.update(|before| before || !is_presence_test && self.is_guess(holder, key));
+            self.guess_read.update(|before| before.or_else(|| self.guess_at(holder, key, is_presence_test)));
         }
         self.doubt_about(holder, key).map_or(Ok(()), |doubt| Err(doubt.error()))
     }

@@ -2,16 +2,16 @@
 
 use std::cell::OnceCell;
 
-use super::Purpose;
 use super::dispatch::Occasion;
-use super::doubt::Doubt;
+use super::doubt::{Doubt, Guess};
 use super::labels::LabelSelector;
+use super::plugins::PluginInputs;
 use super::resource::ResourceFacts;
+use super::{AdmissionSet, Purpose};
 use crate::catalogue::Catalogue;
-use crate::engine::Review;
+use crate::engine::{Review, fields_with_variables};
 use crate::json::{Map, Value};
 use crate::native::StandIns;
-use crate::path::FieldPath;
 use crate::policy::{ObjectId, Operation};
 use crate::schema::Gvk;
 
@@ -30,6 +30,8 @@ pub struct AdmittedWrite<'w> {
     pub namespace_object: Value,
     /// Otherwise `namespace_object` has only what every Namespace has.
     pub is_namespace_known: bool,
+    occasion: Occasion<'w>,
+    plugin_inputs: &'w PluginInputs,
     own_version: OnceCell<Handover>,
 }
 
@@ -39,15 +41,14 @@ pub struct Handover {
     pub object: Value,
     pub old_object: Value,
     pub request: Value,
-    /// As [`StandIns::guesses`].
-    pub guesses: Vec<FieldPath>,
+    pub guesses: Vec<Guess>,
     /// The objects are still in their own version, so only their metadata is right.
     pub is_unconverted: bool,
 }
 
 impl<'w> AdmittedWrite<'w> {
-    pub fn new(review: &'w Review, resource: &'w ResourceFacts, occasion: Occasion<'w>, purpose: Purpose) -> Self {
-        let Occasion { catalogue, index, is_fragment } = occasion;
+    pub fn new(review: &'w Review, resource: &'w ResourceFacts, occasion: Occasion<'w>, set: &'w AdmissionSet) -> Self {
+        let (Occasion { catalogue, index, is_fragment, .. }, purpose) = (occasion, set.purpose);
         let has_namespace = !review.namespace().is_empty() || purpose == Purpose::Test;
         let is_namespaced = catalogue.is_namespaced(&review.kind).or(has_namespace.then_some(true));
         let namespace = match (is_namespaced, review.namespace()) {
@@ -63,6 +64,8 @@ impl<'w> AdmittedWrite<'w> {
             namespace_object: holder.map(|name| namespace_object(name, known.as_deref())).unwrap_or_default(),
             is_namespace_known: known.is_some() || purpose == Purpose::Test,
             own_version: OnceCell::new(),
+            plugin_inputs: &set.plugin_inputs,
+            occasion,
             review,
             resource,
             catalogue,
@@ -97,8 +100,20 @@ impl<'w> AdmittedWrite<'w> {
             let mut stand_ins = StandIns { kind: &review.kind, is_native, now: review.now, guesses: Vec::new() };
             stand_ins.fill(&mut object, &mut old_object);
             let request = self.request(&review.kind.version);
-            Handover { object, old_object, request, guesses: stand_ins.guesses, is_unconverted: false }
+            let generated = stand_ins.guesses.into_iter().map(|field| Guess { field, doubt: Doubt::Generated });
+            let guesses = generated.chain(self.other_guesses(&object)).collect();
+            Handover { object, old_object, request, guesses, is_unconverted: false }
         })
+    }
+
+    fn other_guesses(&self, object: &Value) -> Vec<Guess> {
+        // A stored object has been through the plugins.
+        let meets_plugins = self.resource.is_native && self.purpose != Purpose::Audit;
+        let mut guesses = if meets_plugins { self.plugin_inputs.guesses(object) } else { Vec::new() };
+        let variables = if self.occasion.is_fragment { fields_with_variables(object) } else { Vec::new() };
+        let fields = self.occasion.unknown.iter().cloned().chain(variables);
+        guesses.extend(fields.map(|field| Guess { field, doubt: Doubt::Placeholder }));
+        guesses
     }
 
     /// A CRD with no conversion webhook converts an object by changing its `apiVersion`.

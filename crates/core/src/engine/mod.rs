@@ -30,7 +30,7 @@ pub use native::Scrutiny;
 pub use peers::PeerStakes;
 pub use restore::CLUSTERCTL_MANAGER;
 pub use review::{RequestedResource, Review, WEIGHT_LIMIT};
-pub use unknown::{UNKNOWN_MARK, count_unknown};
+pub use unknown::{UNKNOWN_MARK, count_unknown, fields_with_variables};
 
 use crate::admission::AdmissionSet;
 use crate::catalogue::{Catalogue, Origin};

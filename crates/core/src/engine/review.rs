@@ -4,8 +4,9 @@ use jiff::Timestamp;
 
 use super::Treatment;
 use crate::catalogue::Resource;
-use crate::finding::Findings;
+use crate::finding::{Finding, Findings, Reason};
 use crate::json::{Text, Value};
+use crate::path::{FieldPath, Step};
 use crate::policy::{Context, Index, Operation, Request};
 use crate::schema::{FieldValidation, Gvk};
 use crate::secret;
@@ -53,6 +54,8 @@ pub struct Review {
     pub old_object: Option<Value>,
     /// The old object is a manifest, as on a base branch. It is taken to exist, and lacks what controllers write.
     pub is_old_from_file: bool,
+    /// The fields in which the engine has put a stand-in for a value that only a cluster knows.
+    pub unknown_fields: Vec<FieldPath>,
     /// Decides which overrides have run out.
     pub now: Timestamp,
 }
@@ -79,6 +82,7 @@ impl Review {
             object,
             old_object,
             is_old_from_file: false,
+            unknown_fields: Vec::new(),
             now,
         }
     }
@@ -95,7 +99,20 @@ impl Review {
     /// Takes a Secret's values out of the findings. All findings pass through here before they leave the engine.
     pub(super) fn conceal(&self, findings: &mut Findings) {
         if findings.iter().len() > 0 && self.holds_secret() {
+            findings.iter_mut().for_each(|finding| self.cut_key_without_value(finding));
             findings.conceal();
+        }
+    }
+
+    /// Inside braces, YAML takes what follows a comma in a password for a key with no value.
+    fn cut_key_without_value(&self, finding: &mut Finding) {
+        if let ([Step::Field(map), Step::Key(key) | Step::Field(key)], Some(object)) =
+            (&finding.field.0[..], &self.object)
+            && object[map.as_str()].get(key).is_some_and(|value| value.is_null() || value.as_str() == Some(""))
+            && matches!(map.as_str(), "data" | "stringData")
+            && finding.reason != Reason::Required
+        {
+            finding.field.0.pop();
         }
     }
 

@@ -5,7 +5,7 @@
 use foldhash::HashSet;
 
 use super::{Engine, Review};
-use crate::finding::{Finding, Findings, Reason};
+use crate::finding::{Finding, Findings, Reason, RuleId};
 use crate::json::{Map, Text, Value};
 use crate::path::{FieldPath, Segment, Selector, Step, Trail};
 use crate::schema::Node;
@@ -16,14 +16,38 @@ pub const UNKNOWN_MARK: &str = ":unknown}";
 /// This is a name, a quantity, a port and base64 at once, and few messages hold it by chance.
 const STAND_IN: &str = "7313";
 
+const SWITCHES: [&str; 9] =
+    ["type", "kind", "apiGroup", "protocol", "operator", "effect", "clusterIP", "cidr", "pathType"];
+/// The user chooses their keys.
+const FREE_MAPS: [&str; 5] = ["labels", "matchLabels", "annotations", "data", "stringData"];
+
 /// How many values of an object are not known.
 pub fn count_unknown(object: &Value) -> usize {
     fn count(value: &Value, is_encrypted: bool) -> usize {
         let children = value.items().iter().chain(value.entries().filter(|(key, _)| *key != "sops").map(|(_, it)| it));
-        let is_unknown = value.text().contains(UNKNOWN_MARK) || is_encrypted && value.text().starts_with("ENC[");
+        let text = value.text();
+        let is_unknown =
+            text.contains(UNKNOWN_MARK) || is_encrypted && text.starts_with("ENC[") || is_generated_ciphertext(text);
         usize::from(is_unknown) + children.map(|child| count(child, is_encrypted)).sum::<usize>()
     }
     count(object, is_encrypted(object))
+}
+
+/// The fields that hold a `${NAME}`.
+pub fn fields_with_variables(manifest: &Value) -> Vec<FieldPath> {
+    fn find(value: &Value, at: &Trail, found: &mut Vec<FieldPath>) {
+        found.extend((value.text().contains("${") && !value.text().contains(UNKNOWN_MARK)).then(|| at.path()));
+        value.entries().for_each(|(key, member)| find(member, &at.field(key), found));
+        value.items().iter().enumerate().for_each(|(index, item)| find(item, &at.index(index), found));
+    }
+    let mut found = Vec::new();
+    find(manifest, &Trail::ROOT, &mut found);
+    found
+}
+
+/// A generator of kustomize has put this in base64 from a file that SOPS has encrypted.
+fn is_generated_ciphertext(text: &str) -> bool {
+    text.starts_with("RU5DW0FFUzI1Nl9HQ00s")
 }
 
 fn is_encrypted(object: &Value) -> bool {
@@ -33,7 +57,11 @@ fn is_encrypted(object: &Value) -> bool {
 #[derive(Default)]
 pub struct UnknownValues {
     is_encrypted: bool,
+    paths: Vec<FieldPath>,
+    /// The same, for any item of their lists.
     fields: Vec<Selector>,
+    /// One of them decides what other fields of a native object may hold.
+    has_switch: bool,
     /// The pointers of those fields, and of everything that holds one but the object itself.
     pointers: HashSet<String>,
 }
@@ -53,7 +81,10 @@ impl Engine {
             unknown
         };
         review.old_object.as_mut().map(take);
-        review.object.as_mut().map(take).unwrap_or_default()
+        let mut unknown = review.object.as_mut().map(take).unwrap_or_default();
+        unknown.has_switch &= self.catalogue.is_native(&review.kind);
+        review.unknown_fields = std::mem::take(&mut unknown.paths);
+        unknown
     }
 
     /// Leaves out the findings that may rest on a stand-in.
@@ -67,9 +98,16 @@ impl Engine {
             policies.into_iter().any(|it| unknown.fields.iter().any(|at| it.rule_may_read(finding.rule.as_str(), at)))
         };
         let is_guess = |finding: &Finding| {
+            let (pointer, is_schemas) = (finding.field.pointer(), finding.rule == RuleId::Schema);
+            // SOPS encrypts no keys, and a finding about one entry of these maps quotes it.
+            let stands_alone = finding.reason == Reason::UnknownField
+                || is_schemas && matches!(&*pointer, "/metadata/labels" | "/metadata/annotations");
+            let may_follow_switch = is_schemas
+                && !pointer.starts_with("/metadata/")
+                && matches!(finding.reason, Reason::Forbidden | Reason::Required | Reason::NotFound | Reason::Invalid);
             finding.message.contains(STAND_IN)
-                // SOPS encrypts no keys.
-                || finding.reason != Reason::UnknownField && unknown.pointers.contains(&finding.field.pointer())
+                || !stands_alone && unknown.pointers.contains(&pointer)
+                || unknown.has_switch && may_follow_switch
                 || may_read_one(finding)
         };
         let mut kept = Findings::default();
@@ -94,7 +132,7 @@ impl UnknownValues {
                     self.replace(it, node.and_then(|node| node.member(key)), &at.field(key));
                 }
             }
-            Value::String(text) if self.is_encrypted && text.starts_with("ENC[") => {
+            Value::String(text) if self.is_encrypted && text.starts_with("ENC[") || is_generated_ciphertext(text) => {
                 let sops_type = text.rsplit_once(",type:").map_or("", |(_, name)| name.trim_end_matches(']'));
                 *value = stand_in(sops_type, STAND_IN.into());
                 self.note(at.path());
@@ -105,6 +143,7 @@ impl UnknownValues {
                 if !matches!(path.pointer().as_str(), "/metadata/name" | "/metadata/namespace") {
                     *value = stand_in(node.map_or("", Node::type_name), filled_in(text));
                 }
+                self.has_switch |= is_switch(&path, value);
                 self.note(path);
             }
             _ => {}
@@ -120,11 +159,21 @@ impl UnknownValues {
             Step::Field(name) | Step::Key(name) => Segment::Field(name.clone()),
             Step::Index(_) => Segment::Each,
         };
+        self.paths.push(path.clone());
         self.fields.push(path.0.iter().map(segment).collect());
         while !path.is_root() && self.pointers.insert(path.pointer()) {
             path.0.pop();
         }
     }
+}
+
+/// Whether Kubernetes' validation of other fields reads this one: a flag, a type, or the name of a list's item.
+fn is_switch(path: &FieldPath, stand_in: &Value) -> bool {
+    let (Some(Step::Field(name)), mut above) = (path.0.last(), path.0.iter().rev().skip(1)) else { return false };
+    let is_data = path.0.iter().any(|step| matches!(step, Step::Field(it) if FREE_MAPS.contains(&it.as_str())));
+    let is_choice = SWITCHES.contains(&name.as_str()) || name.ends_with("Mode") || name.ends_with("Policy");
+    let is_item_name = name == "name" && matches!(above.next(), Some(Step::Index(_)));
+    !is_data && (stand_in.as_bool().is_some() || is_choice && name != "imagePullPolicy" || is_item_name)
 }
 
 /// A value of a type as a schema or SOPS names it.

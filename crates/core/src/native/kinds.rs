@@ -31,6 +31,12 @@ pub fn find(gvk: &Gvk) -> Option<&'static NativeKind> {
     all().find(|kind| kind.gvk == *gvk)
 }
 
+/// The kinds that every cluster of a release serves. It may have turned the alpha and beta versions off.
+pub fn stable_kinds(release: Release) -> impl Iterator<Item = &'static Gvk> {
+    let served = all().filter(move |kind| kind.releases.contains(release)).map(|kind| &kind.gvk);
+    served.filter(|gvk| !gvk.version.contains("alpha") && !gvk.version.contains("beta"))
+}
+
 /// One for each kind, with the versions that some known release serves.
 pub fn summaries() -> Vec<Summary> {
     let mut kinds: Vec<_> = all().filter(|kind| kind.struct_name.is_some()).collect();

@@ -20,6 +20,7 @@ mod structure;
 pub(crate) mod validation;
 
 pub(crate) use generated::StandIns;
+pub use kinds::stable_kinds;
 pub(crate) use kinds::summaries;
 pub use kubernetes::Kubernetes;
 pub(crate) use later_functions::check_later_functions;

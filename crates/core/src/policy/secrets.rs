@@ -31,6 +31,7 @@ impl Rule {
             Fault::Changed => "cannot be changed".into(),
             Fault::Keywords(..) => (keyword.and_then(|keyword| keyword.without_values.clone()))
                 .unwrap_or_else(|| "breaks the rule's schema".into()),
+            Fault::False if let Some(description) = &self.heading.description => description.clone(),
             Fault::False => {
                 let source = self.rule.iter().flat_map(|rule| rule.source.split_whitespace());
                 format!("failed rule: {}", source.collect::<Vec<_>>().join(" "))

@@ -163,6 +163,9 @@ fn update(spec: Cursor, old: &Value) {
         spec.keeps_where_both_say(old, &["loadBalancerClass"]);
     }
     let address = spec.get("clusterIP");
+    if is_headless(old) && !address.is_set() && matches!(types[0], "LoadBalancer" | "NodePort") {
+        spec.get("type").invalid("cannot be given to a headless Service: delete the Service and create it again");
+    }
     if types.contains(&"ExternalName") || !address.is_set() {
         return;
     }

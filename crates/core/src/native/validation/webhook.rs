@@ -39,7 +39,10 @@ pub fn rule(rule: Cursor) {
     for operation in rule.get("operations").items() {
         operation.required().one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
     }
-    rule.get("resources").required();
+    let resources = rule.get("resources").required();
+    if resources.count() > 1 && resources.items().any(|item| item.text() == "*/*") {
+        resources.invalid("has more beside \"*/*\": keep that alone");
+    }
     rule.get("scope").one_of(&["Cluster", "Namespaced", "*"]);
 }
 

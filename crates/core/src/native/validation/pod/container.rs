@@ -84,7 +84,7 @@ fn resize_policies(policies: Cursor, spec: Cursor) {
     let restarts = spec.get("restartPolicy").text() != "Never";
     for policy in policies.items() {
         policy.get("resourceName").required().one_of(&["cpu", "memory"]);
-        policy.get("restartPolicy").one_of(if restarts {
+        policy.get("restartPolicy").required().one_of(if restarts {
             &["NotRequired", "RestartContainer"]
         } else {
             &["NotRequired"]

@@ -44,6 +44,7 @@ pub fn check_pod(pod: &PodSpec) {
             name.ratcheted("host sysctls").invalid("cannot be set on the host's network: remove it, or hostNetwork");
         }
     }
+    host_process(pod);
     let refuse_if_true = |flag: Cursor, with: &str| {
         if flag.is_true() {
             flag.refuse(Reason::Forbidden, format_args!("cannot be true while {with}"));
@@ -62,6 +63,14 @@ pub fn check_pod(pod: &PodSpec) {
     }
     if spec.get("hostUsers").is_false() {
         refuse_if_true(spec.get("hostNetwork").since(33).before(35), "hostUsers is false");
+    }
+}
+
+fn host_process(pod: &PodSpec) {
+    let (path, network) = ("securityContext.windowsOptions.hostProcess", pod.spec.get("hostNetwork"));
+    let is_host_process = |container: Cursor| container.get(path).present().unwrap_or(pod.spec.get(path)).is_true();
+    if !network.is_true() && pod.containers().any(is_host_process) {
+        network.refuse(Reason::Invalid, "must be true for a pod with a hostProcess container");
     }
 }
 

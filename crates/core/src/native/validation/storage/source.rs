@@ -50,6 +50,7 @@ pub fn check(kind: &str, source: Cursor) {
         "csi" => {
             let driver = source.get("driver");
             driver.at_most_bytes(63);
+            source.get("nodePublishSecretRef").present().into_iter().for_each(|it| _ = it.get("name").required());
             if !Grammar::Subdomain.accepts(&driver.text().to_lowercase()) {
                 driver.is(Grammar::Subdomain);
             }
