@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
+
 use super::{Release, Releases};
 use crate::catalogue::{Origin, Summary, Version, version_rank};
 use crate::schema::Gvk;
@@ -28,7 +30,8 @@ pub fn all() -> impl Iterator<Item = &'static NativeKind> + Clone {
 }
 
 pub fn find(gvk: &Gvk) -> Option<&'static NativeKind> {
-    all().find(|kind| kind.gvk == *gvk)
+    static BY_NAME: LazyLock<HashMap<&Gvk, &NativeKind>> = LazyLock::new(|| all().map(|it| (&it.gvk, it)).collect());
+    BY_NAME.get(gvk).copied()
 }
 
 /// The kinds that every cluster of a release serves. It may have turned the alpha and beta versions off.
