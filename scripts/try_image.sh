@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the image, and runs it against a real API server as its pod would run: scripts/try_image.sh [STATIC_BINARY]
 #
-# Without a binary it builds a release. It needs root, buildah, crun and skopeo, and what scripts/e2e.sh needs.
+# Without a binary it builds a release. It needs root, buildah with netavark, crun and skopeo, and what scripts/e2e.sh needs.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
 step="finding the tools"
@@ -9,7 +9,7 @@ BUNDLE=$(mktemp -d)
 finish() {
   local code=$?
   ((code == 0)) || echo "error: this step failed: $step" >&2
-  crun --root "$BUNDLE/state" delete --force crdgate 2>/dev/null || true
+  "$root/scripts/crun.sh" --root "$BUNDLE/state" delete --force crdgate 2>/dev/null || true
   rm -rf "$BUNDLE"
 }
 trap finish EXIT

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::*;
-use crate::harness::Release;
+use crate::harness::{Release, repository};
 
 const ACCOUNT_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -51,16 +51,8 @@ fn the_image_serves_as_its_user_with_a_read_only_root_and_a_pods_account() {
     let release = Release::install(&cluster, "{}");
     let mut pod = release.launch_with(&cluster, |command| {
         prepare(bundle.as_ref(), &cluster, command);
-        *command = Command::new("crun");
-        command.args([
-            "--root",
-            &format!("{bundle}/state"),
-            "--cgroup-manager=disabled",
-            "run",
-            "--bundle",
-            &bundle,
-            "crdgate",
-        ]);
+        *command = Command::new(repository("scripts/crun.sh"));
+        command.args(["--root", &format!("{bundle}/state"), "run", "--bundle", &bundle, "crdgate"]);
     });
     pod.await_ready();
     cluster.comes_to_deny(STACKS, &stack("a", "a-b"), "[stack/slug-format]");
