@@ -10,8 +10,8 @@ use crate::json::Value;
 use crate::policy::KindView;
 use crate::schema::Gvk;
 
-/// Each may hold a whole compiled schema.
-const FITTED_KINDS: usize = 64;
+/// Each may hold a whole compiled schema, which takes over half a MiB for a provider's kind.
+const FITTED_KINDS: usize = 24;
 
 /// A kind, and for each policy whether it applies, if that depends on the object.
 pub(super) type Fit = (Gvk, Vec<bool>);
