@@ -44,7 +44,9 @@ fn server_with_peers(count: usize) -> (Server, Cluster) {
 
 pub fn peers() {
     let [(few, _small_cluster), (many, _large_cluster)] = [1, PEERS].map(server_with_peers);
-    let stack = recorded("stack-create");
+    // A dry run writes no claim.
+    let mut stack = recorded("stack-create");
+    stack["request"]["dryRun"] = true.into();
     print_slowdown(
         "peers with other keys",
         [1, PEERS],

@@ -275,7 +275,7 @@ impl Feed {
                 let object = source.resource.complete(object);
                 let id = ObjectId::of(&object);
                 self.peers.iter().for_each(|peers| state.index.remove_from(peers, &id));
-                source.lookups.iter().for_each(|lookup| state.index.lookups().put(*lookup, id.clone().into(), None));
+                source.lookups.iter().for_each(|lookup| state.index.lookups().put(*lookup, id.clone(), None));
                 self.saw(&object);
             }
             WatchNews::Reached(version) => {

@@ -132,7 +132,10 @@ impl PartialEq for Map {
 
 impl<K: Into<Text>> FromIterator<(K, Value)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Map {
-        let mut map = Map::default();
+        // A map that grew would have room for four entries, and an object may hold a million maps of one.
+        let entries = entries.into_iter();
+        let (least, most) = entries.size_hint();
+        let mut map = Map { entries: Vec::with_capacity(most.unwrap_or(least)), index: None };
         for (key, value) in entries {
             map.insert(key, value);
         }

@@ -72,16 +72,15 @@ impl Index {
         if let Some(kind) = treatment.enforced_kind() {
             kind.fill_defaults(object.to_mut(), Write::Whole, &mut Filler::in_memory());
         }
-        let id = Arc::new(ObjectId::of(&object));
         for (policy, lookup) in lookups {
-            lookup.record(policy, review.context_for(&treatment, self), Arc::clone(&id), &object);
+            lookup.record(policy, review.context_for(&treatment, self), &object);
         }
     }
 
     /// Tells lookups that an object is deleted. The inputs of a run still speak for its kind.
     pub fn delete_for_lookups(&self, engine: &Engine, object: &Value) {
         for (_, lookup) in engine.lookups_of(&Gvk::of(object), Some(object)) {
-            self.lookups().put(lookup.fingerprint, ObjectId::of(object).into(), None);
+            self.lookups().put(lookup.fingerprint, ObjectId::of(object), None);
         }
     }
 }

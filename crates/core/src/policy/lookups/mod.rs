@@ -5,7 +5,7 @@ mod tables;
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use crdgate_cel::{Expect, REVIEW_BUDGET};
 
@@ -138,10 +138,8 @@ impl Lookup {
     }
 
     /// Puts what this lookup keeps of a stored object in the context's index. `policy` is the one that declares it.
-    pub fn record(&self, policy: &Policy, context: Context, id: Arc<ObjectId>, object: &Value) {
-        // Most lookups only ask whether an object exists.
-        static NO_VALUE: LazyLock<Arc<Value>> = LazyLock::new(Arc::default);
-        let tables = context.index.lookups();
+    pub fn record(&self, policy: &Policy, context: Context, object: &Value) {
+        let (id, tables) = (ObjectId::of(object), context.index.lookups());
         if !self.only.admits(&id.namespace, &id.name) {
             return tables.put(self.fingerprint, id, None);
         }
@@ -149,8 +147,7 @@ impl Lookup {
         let facts = Facts::new(context, &object, &store, REVIEW_BUDGET);
         let evaluate = |expression| Scope::new(&facts, policy).json(expression, &facts.root).ok();
         let key = self.key.as_ref().map_or(Some(id.name.clone()), |key| evaluate(key)?.as_str().map(Text::from));
-        let value = || self.value.as_ref().map_or(Some(Arc::clone(&NO_VALUE)), |value| evaluate(value).map(Arc::new));
-        let entry = key.map(|key| (key, value()));
+        let entry = key.map(|key| (key, self.value.as_ref().map_or(Some(Value::Null), evaluate).map(Arc::new)));
         tables.put(self.fingerprint, id, entry);
     }
 }

@@ -84,13 +84,13 @@ impl LookupTables {
     }
 
     /// Replaces what a lookup has of an object with this key and value, or with nothing.
-    pub fn put(&self, lookup: u64, id: Arc<ObjectId>, entry: Option<(Text, Kept)>) {
+    pub fn put(&self, lookup: u64, id: ObjectId, entry: Option<(Text, Kept)>) {
         self.change(|contents| {
             let table = contents.tables.entry(lookup).or_default();
             table.kinds.insert((id.group.clone(), id.kind.clone()));
             table.remove(&id);
             if let Some((key, value)) = entry {
-                table.insert(id, key, value);
+                table.insert(Arc::new(id), key, value);
             }
         });
     }
