@@ -117,12 +117,15 @@ def ask_check(binary: Path, flags: list[str], case: Json) -> Answer:
         json.dump(case.get("oldObject"), old)
         old.flush()
         command = [str(binary), "check", "-", "--old", old.name, "--prune", "--as", case.get("user", "dev"), *flags]
+        # One side of a create or a delete is empty, and `serve` has no pack by default.
+        command += ["--allow-empty", "--pack", "none"]
         manifest = json.dumps(case.get("object")).encode()
         done = subprocess.run([*command, "--format", "json"], input=manifest, capture_output=True, check=False)
     results = json.loads(done.stdout)["results"] if done.returncode in (0, 1) else []
     if len(results) != 1:
         sys.exit(f"{case['id']}: check gave no single verdict: {done.stdout.decode()}{done.stderr.decode()}")
-    findings = results[0]["findings"]
+    # The API server has dropped or refused such a null before a webhook is called.
+    findings = [one for one in results[0]["findings"] if "a server-side apply" not in one["message"]]
     denials = sorted((one["field"], one["reason"], one["rule"]) for one in findings if one["action"] == "deny")
     return Answer(done.returncode == 0, denials, len(findings) - len(denials))
 
@@ -133,6 +136,10 @@ def compare(binary: Path, file: Path) -> tuple[int, int]:
     flags = ["--schema", str(crd), "--no-guardrails"] if crd.exists() else []
     cases = [json.loads(line) for line in file.read_bytes().splitlines()]
     cases = [case for case in cases if not case.get("subResource") and not case.get("dryRun")]
+    for case in cases:
+        # Without a uid, `check` takes the object for a file on the base branch, whose status it cannot know.
+        if case["operation"] == "DELETE":
+            case["oldObject"]["metadata"].setdefault("uid", "parity")
     differences = 0
     with serve(binary, flags) as connection, ThreadPoolExecutor(os.cpu_count()) as pool:
         for case, checked in zip(cases, pool.map(partial(ask_check, binary, flags), cases), strict=True):
