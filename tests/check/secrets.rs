@@ -92,7 +92,9 @@ fn no_mistake_in_a_secret_shows_its_line() {
     }
     let run = check_discreetly(&repo, &format!("{names} --policy policy.yaml --require-schema"));
     (0..MISTAKES.len()).for_each(|number| _ = run.says(&format!("--> {number}.yaml:")));
-    run.says("data[a]: Invalid type or format: ").says("stringData.a=…: duplicate field");
+    run.says("data[a]: Invalid type or format: ")
+        .says("data: must be a valid key")
+        .says("stringData.a=…: duplicate field");
     assert!(!run.stdout.contains('@'), "the parser quotes the first character: {run:?}");
     for command in ["render .", "test .", "rules --policy .", "rules --schema .", "check policy.yaml --old ."] {
         let run = repo.run(command);
