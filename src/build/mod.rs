@@ -42,7 +42,7 @@ use crdgate_core::text::counted;
 pub use anchor::Spot;
 use applier::Applier;
 use job::Obstacle;
-pub use object::BuiltObject;
+pub use object::{BuiltObject, has_sync_option, switch_values};
 use repository::Repository;
 use survey::{Batch, Workshop};
 use tool::Tools;

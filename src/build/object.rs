@@ -87,16 +87,25 @@ impl BuiltObject {
     /// Whether it tells Flux, Helm or Argo CD never to delete it.
     pub fn opts_out_of_pruning(&self) -> bool {
         let annotations = &self.value["metadata"]["annotations"];
-        let argo_options = annotations["argocd.argoproj.io/sync-options"].text();
         is_disabled(&self.value, "kustomize.toolkit.fluxcd.io/prune")
             || matches!(self.lineage, Lineage::Template(_)) && annotations["helm.sh/resource-policy"].text() == "keep"
-            || argo_options.split(',').any(|option| option.trim() == "Prune=false")
+            || has_sync_option(&self.value, "Prune=false")
     }
 }
 
 /// Flux takes its switches from a label or an annotation.
+pub fn switch_values<'o>(object: &'o Value, switch: &str) -> [&'o str; 2] {
+    ["labels", "annotations"].map(|place| object["metadata"][place][switch].text())
+}
+
 pub fn is_disabled(object: &Value, switch: &str) -> bool {
-    ["labels", "annotations"].iter().any(|place| object["metadata"][place][switch].text() == "disabled")
+    switch_values(object, switch).contains(&"disabled")
+}
+
+/// Whether the object gives Argo CD this option.
+pub fn has_sync_option(object: &Value, option: &str) -> bool {
+    let options = object["metadata"]["annotations"]["argocd.argoproj.io/sync-options"].text();
+    options.split(',').any(|given| given.trim() == option)
 }
 
 /// The first document of a text.

@@ -42,10 +42,10 @@ impl Template {
     pub fn locate(&self, object: &Value, field: &FieldPath, part: Part) -> (Spot, Option<Arc<WrittenFile>>) {
         let text = self.file.text();
         let lines: Vec<_> = text.lines().collect();
-        let value = value_at(object, &field.0).map_or("", Value::text);
-        let (line, depth) = descend(&lines, document_start(&lines, object), &field.0, value);
+        let value = value_at(object, &field.0);
+        let (line, depth) = descend(&lines, document_start(&lines, object), &field.0, value.map_or("", Value::text));
         let is_whole_path = depth == field.0.len();
-        let from_values = (!is_whole_path || part == Part::Value) && value_at(object, &field.0).is_some();
+        let from_values = (!is_whole_path || part == Part::Value) && value.is_some();
         let references = references(&lines, line, is_whole_path).filter(|_| from_values);
         let mut written = references.filter_map(|keys| self.written(&keys, &field.0[depth..]));
         match written.next() {

@@ -5,11 +5,11 @@
 
 use crdgate_core::catalogue::Summary;
 use crdgate_core::finding::{Action, Finding, Findings, RuleId};
-use crdgate_core::schema::Gvk;
 
 use super::context::Declaration;
 use super::inventory::Inventory;
 use super::plan::Plan;
+use super::run::Run;
 use super::source::Changed;
 
 pub struct Baseline {
@@ -26,24 +26,34 @@ impl Baseline {
                 Some(Declaration::Xrd(summaries)) => summaries,
                 _ => continue,
             };
-            let twin = plan.writes[number].twin.map(|twin| old.entries[twin].bookmark.fetch()).transpose()?;
-            if twin != Some(entry.bookmark.fetch()?) {
+            if !is_untouched(number, new, old, plan)? {
                 redefined.extend_from_slice(summaries);
             }
         }
         Ok(Baseline { redefined })
     }
+}
 
-    /// The findings of an object that the change leaves as it was, with the API server's denials as warnings.
-    pub fn excuse(&self, kind: &Gvk, findings: Findings) -> Findings {
-        if !findings.denies() || self.redefined.iter().any(|it| it.group == kind.group && it.kind == kind.kind) {
-            return findings;
+impl Run<'_> {
+    /// Turns the API server's denials into warnings, if the change leaves the object and its CRD as they were.
+    pub fn excuse_if_untouched(&self, number: usize, findings: Findings) -> Result<Findings, Changed> {
+        let Some(baseline) = self.baseline.as_ref().filter(|_| findings.denies()) else { return Ok(findings) };
+        let kind = &self.new.entries[number].kind;
+        let is_redefined = baseline.redefined.iter().any(|it| it.group == kind.group && it.kind == kind.kind);
+        if is_redefined || !is_untouched(number, &self.new, &self.old, &self.plan)? {
+            return Ok(findings);
         }
         let mut excused = Findings::default();
         for finding in findings.iter().cloned() {
             let is_api_servers = finding.rule == RuleId::Schema || finding.rule.is_admission_policy();
             excused.push(if is_api_servers { Finding { action: Action::Warn, ..finding } } else { finding });
         }
-        excused
+        Ok(excused)
     }
+}
+
+/// Whether a new object is written just as its old twin is.
+fn is_untouched(number: usize, new: &Inventory, old: &Inventory, plan: &Plan) -> Result<bool, Changed> {
+    let Some(twin) = plan.writes[number].twin else { return Ok(false) };
+    Ok(old.entries[twin].bookmark.fetch()? == new.entries[number].bookmark.fetch()?)
 }

@@ -29,8 +29,6 @@ impl Run<'_> {
             return Ok(Outcome::left_out(Subject::of(&value)));
         }
         let facts = self.surroundings.facts(entry);
-        let twin = self.twin_of(number)?;
-        let baseline = self.baseline.as_ref().filter(|_| twin.as_ref() == Some(&value));
         context::note_mistakes(entry, &mut findings);
         self.note_repeat(number, &mut findings);
         let about_kind = facts.finding(&entry.kind, self.settings.require_schema);
@@ -44,6 +42,7 @@ impl Run<'_> {
         if !coverage.is_judged_offline() || facts.coverage.broken.is_some() {
             return Ok(Outcome::skipped(subject, &findings));
         }
+        let twin = self.twin_of(number)?;
         let mut warnings = manifest::nulls(&value, twin.as_ref(), engine.catalogue());
         match twin {
             // A cluster admits a Policy whose spec has not changed, and tells of its mistakes in its status.
@@ -51,11 +50,7 @@ impl Run<'_> {
             None => policies::taken_name(entry, engine).into_iter().for_each(|denial| findings.push(denial)),
         }
         let variables = fields_with_variables(&value);
-        let admitted = self.admit(number, value, twin);
-        findings.append(match baseline {
-            Some(baseline) => baseline.excuse(&entry.kind, admitted),
-            None => admitted,
-        });
+        findings.append(self.excuse_if_untouched(number, self.admit(number, value, twin))?);
         findings.append(without_repeats(warnings, &findings));
         manifest::explain_variables(&mut findings, &variables, self.settings.paths.build);
         let outcome = if coverage.is_known_only_to_packs { Outcome::skipped } else { Outcome::judged };

@@ -5,6 +5,7 @@ use crdgate_core::json::Value;
 use crdgate_core::path::FieldPath;
 
 use super::source::Source;
+use crate::build::{has_sync_option, switch_values};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Recreation {
@@ -16,9 +17,8 @@ pub enum Recreation {
 
 impl Recreation {
     pub fn of(manifest: &Value, source: &Source) -> Option<Recreation> {
-        let (labels, annotations) = (&manifest["metadata"]["labels"], &manifest["metadata"]["annotations"]);
-        let has_switch = |key, value| [labels, annotations].iter().any(|it| it[key].text().eq_ignore_ascii_case(value));
-        let mut argo_options = annotations["argocd.argoproj.io/sync-options"].text().split(',');
+        let annotations = &manifest["metadata"]["annotations"];
+        let has_switch = |key, value| switch_values(manifest, key).iter().any(|it| it.eq_ignore_ascii_case(value));
         if ["helm.sh/hook", "argocd.argoproj.io/hook"].iter().any(|hook| annotations.get(hook).is_some())
             || has_switch("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent")
             || source.built_object().is_some_and(|built| built.may_keep_stored_values())
@@ -27,7 +27,7 @@ impl Recreation {
         }
         let is_forced = source.is_forced()
             || has_switch("kustomize.toolkit.fluxcd.io/force", "enabled")
-            || argo_options.any(|option| option.trim() == "Force=true");
+            || has_sync_option(manifest, "Force=true");
         is_forced.then_some(Recreation::Forced)
     }
 

@@ -72,8 +72,7 @@ fn nearest() -> Option<PathBuf> {
 impl Config {
     pub fn read(file: &Path) -> anyhow::Result<Config> {
         let bytes = files::read(file).with_context(|| load::shown(file))?;
-        let config = read::config(file, &bytes).map_err(|mistakes| load::refusal(&mistakes))?;
-        Ok(Config { file: Some(file.to_owned()), ..config })
+        read::config(file, &bytes).map_err(|mistakes| load::refusal(&mistakes))
     }
 
     /// The file's lists and then those of the flags, so that a flag's schema wins.

@@ -36,7 +36,7 @@ pub fn config(file: &Path, bytes: &[u8]) -> Result<Config, Vec<Diagnostic>> {
     let document = only_document(file, bytes).map_err(|error| vec![error])?;
     let folder = paths::tidy(file.parent().filter(|_| !files::is_pipe(file)).unwrap_or(Path::new(".")));
     let mistakes = RefCell::new(Vec::new());
-    let reader = ConfigReader { folder, positions: &document.positions };
+    let reader = ConfigReader { file, folder, positions: &document.positions };
     // The flag may name a manifest by mistake.
     let config =
         reader.config(Part::root(&document.value, &mistakes).hiding_values(document.positions.may_hold_secret()));
@@ -59,6 +59,7 @@ fn only_document(file: &Path, bytes: &[u8]) -> Result<Document, Diagnostic> {
 }
 
 struct ConfigReader<'r> {
+    file: &'r Path,
     folder: PathBuf,
     positions: &'r Positions,
 }
@@ -76,7 +77,7 @@ impl ConfigReader<'_> {
         let mut names = Vec::new();
         let clusters = document.list("clusters").into_iter().filter_map(|part| self.cluster(part, &mut names));
         Some(Config {
-            file: None,
+            file: Some(self.file.to_owned()),
             folder: Some(self.folder.clone()),
             kubernetes: self.release(&document),
             schemas: each(&document, "schemas", |text| self.schema(text)),

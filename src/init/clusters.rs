@@ -120,10 +120,9 @@ impl<'f> RepositoryMap<'f> {
             !mixed.contains(folder) && cluster_name(folder) == name && !(build && folder == Path::new("."))
         };
         let highest = |folder: &PathBuf| {
-            let above = || upwards(folder).skip(1);
             // The search of a folder stops at a package, and so would miss one inside another.
-            let is_nested = above().any(|it| self.packages.contains_key(it));
-            above().take_while(|it| !is_nested && may_stand_for(it)).last().unwrap_or(folder).to_owned()
+            let is_nested = upwards(folder).skip(1).any(|it| self.packages.contains_key(it));
+            if is_nested { folder.clone() } else { layout::highest(folder, may_stand_for) }
         };
         let mut paths = layout::as_folders(plain.iter().copied(), may_stand_for);
         paths.extend(folders.iter().map(highest));

@@ -69,10 +69,12 @@ pub fn as_folders<'f>(
     chosen: impl IntoIterator<Item = &'f SurveyedFile>,
     may_stand_for: impl Fn(&Path) -> bool,
 ) -> BTreeSet<PathBuf> {
-    let highest = |file: &SurveyedFile| {
-        upwards(&file.path).skip(1).take_while(|folder| may_stand_for(folder)).last().unwrap_or(&file.path).to_owned()
-    };
-    topmost(chosen.into_iter().map(highest).collect())
+    topmost(chosen.into_iter().map(|file| highest(&file.path, &may_stand_for)).collect())
+}
+
+/// The highest folder that `may_stand_for` the path, or else the path itself.
+pub fn highest(path: &Path, may_stand_for: impl Fn(&Path) -> bool) -> PathBuf {
+    upwards(path).skip(1).take_while(|folder| may_stand_for(folder)).last().unwrap_or(path).to_owned()
 }
 
 /// Every folder that holds one of the files, at any depth.

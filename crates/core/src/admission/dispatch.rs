@@ -13,7 +13,6 @@ use crate::catalogue::Catalogue;
 use crate::engine::Review;
 use crate::finding::{Action, Finding, RuleId};
 use crate::json::Value;
-use crate::path::FieldPath;
 use crate::policy::{Index, Operation};
 use crate::text::quote;
 
@@ -24,8 +23,6 @@ pub struct Occasion<'o> {
     pub index: &'o Index,
     /// An overlay may still give the object a namespace.
     pub is_fragment: bool,
-    /// The fields that hold a stand-in for a value which is not known.
-    pub unknown: &'o [FieldPath],
 }
 
 pub struct Breach {

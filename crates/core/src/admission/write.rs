@@ -30,7 +30,7 @@ pub struct AdmittedWrite<'w> {
     pub namespace_object: Value,
     /// Otherwise `namespace_object` has only what every Namespace has.
     pub is_namespace_known: bool,
-    occasion: Occasion<'w>,
+    is_fragment: bool,
     plugin_inputs: &'w PluginInputs,
     own_version: OnceCell<Handover>,
 }
@@ -48,7 +48,7 @@ pub struct Handover {
 
 impl<'w> AdmittedWrite<'w> {
     pub fn new(review: &'w Review, resource: &'w ResourceFacts, occasion: Occasion<'w>, set: &'w AdmissionSet) -> Self {
-        let (Occasion { catalogue, index, is_fragment, .. }, purpose) = (occasion, set.purpose);
+        let (Occasion { catalogue, index, is_fragment }, purpose) = (occasion, set.purpose);
         let has_namespace = !review.namespace().is_empty() || purpose == Purpose::Test;
         let is_namespaced = catalogue.is_namespaced(&review.kind).or(has_namespace.then_some(true));
         let namespace = match (is_namespaced, review.namespace()) {
@@ -65,7 +65,7 @@ impl<'w> AdmittedWrite<'w> {
             is_namespace_known: known.is_some() || purpose == Purpose::Test,
             own_version: OnceCell::new(),
             plugin_inputs: &set.plugin_inputs,
-            occasion,
+            is_fragment,
             review,
             resource,
             catalogue,
@@ -110,8 +110,8 @@ impl<'w> AdmittedWrite<'w> {
         // A stored object has been through the plugins.
         let meets_plugins = self.resource.is_native && self.purpose != Purpose::Audit;
         let mut guesses = if meets_plugins { self.plugin_inputs.guesses(object) } else { Vec::new() };
-        let variables = if self.occasion.is_fragment { fields_with_variables(object) } else { Vec::new() };
-        let fields = self.occasion.unknown.iter().cloned().chain(variables);
+        let variables = if self.is_fragment { fields_with_variables(object) } else { Vec::new() };
+        let fields = self.review.unknown_fields.iter().cloned().chain(variables);
         guesses.extend(fields.map(|field| Guess { field, doubt: Doubt::Placeholder }));
         guesses
     }

@@ -20,8 +20,8 @@ impl Engine {
     /// What the admission policies have against a review that has been through [`Engine::admit`], or against a stored
     /// object.
     pub fn breaches(&self, scrutiny: Scrutiny, review: &Review, index: &Index) -> Vec<Breach> {
-        let (is_fragment, unknown) = (scrutiny == Scrutiny::Fragment, &review.unknown_fields);
-        self.admission.judge(review, Occasion { catalogue: &self.catalogue, index, is_fragment, unknown })
+        let is_fragment = scrutiny == Scrutiny::Fragment;
+        self.admission.judge(review, Occasion { catalogue: &self.catalogue, index, is_fragment })
     }
 
     /// Adds each breach once. An object that could not even be decoded never reaches a policy.

@@ -25,9 +25,7 @@ const FREE_MAPS: [&str; 5] = ["labels", "matchLabels", "annotations", "data", "s
 pub fn count_unknown(object: &Value) -> usize {
     fn count(value: &Value, is_encrypted: bool) -> usize {
         let children = value.items().iter().chain(value.entries().filter(|(key, _)| *key != "sops").map(|(_, it)| it));
-        let text = value.text();
-        let is_unknown =
-            text.contains(UNKNOWN_MARK) || is_encrypted && text.starts_with("ENC[") || is_generated_ciphertext(text);
+        let is_unknown = value.text().contains(UNKNOWN_MARK) || is_ciphertext(value.text(), is_encrypted);
         usize::from(is_unknown) + children.map(|child| count(child, is_encrypted)).sum::<usize>()
     }
     count(object, is_encrypted(object))
@@ -45,9 +43,9 @@ pub fn fields_with_variables(manifest: &Value) -> Vec<FieldPath> {
     found
 }
 
-/// A generator of kustomize has put this in base64 from a file that SOPS has encrypted.
-fn is_generated_ciphertext(text: &str) -> bool {
-    text.starts_with("RU5DW0FFUzI1Nl9HQ00s")
+fn is_ciphertext(text: &str, is_in_sops_file: bool) -> bool {
+    // The second is the same start in base64, as a generator of kustomize makes it from an encrypted file.
+    is_in_sops_file && text.starts_with("ENC[") || text.starts_with("RU5DW0FFUzI1Nl9HQ00s")
 }
 
 fn is_encrypted(object: &Value) -> bool {
@@ -132,7 +130,7 @@ impl UnknownValues {
                     self.replace(it, node.and_then(|node| node.member(key)), &at.field(key));
                 }
             }
-            Value::String(text) if self.is_encrypted && text.starts_with("ENC[") || is_generated_ciphertext(text) => {
+            Value::String(text) if is_ciphertext(text, self.is_encrypted) => {
                 let sops_type = text.rsplit_once(",type:").map_or("", |(_, name)| name.trim_end_matches(']'));
                 *value = stand_in(sops_type, STAND_IN.into());
                 self.note(at.path());
